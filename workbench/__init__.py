@@ -1,0 +1,22 @@
+"""Reproduce CPU optimization studies, and use the fast, exact tokenizer they end in."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from workbench.tokenizer import Tokenizer
+
+__all__ = ["Tokenizer", "WorkbenchError"]
+
+# Imported on first use, so that the library does not pay for the harness, nor `--help` for either.
+_HOMES = {
+    "Tokenizer": "workbench.tokenizer",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""All of the C, and the build that compiles it on first use."""

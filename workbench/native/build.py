@@ -1,0 +1,220 @@
+"""Compile C into the user's cache, once, and load it.
+
+A binary is named `NAME_SOURCES_COMPILER`: a hash of everything that decides what it does
+(sources, includes, flags, CPU, Python), then a hash of the compiler that made it. A new name
+for new code matters, because `dlopen` of a path already loaded returns the old code.
+"""
+
+import hashlib
+import os
+import platform
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, ModuleSpec
+from importlib.util import module_from_spec
+from pathlib import Path
+from types import ModuleType
+
+from workbench.cache import cache_folder, replacing
+from workbench.errors import WorkbenchError
+from workbench.native import cpu
+
+SOURCES = Path(__file__).parent
+
+# Contraction into FMA would change f64 sums, and with them the ids.
+_FLAGS = ("-std=gnu11", "-O3", "-g", "-Wall", "-Wextra", "-ffp-contract=off", "-fPIC", "-shared")
+SANITIZERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+
+_LOCAL_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*"([^"]+)"')
+
+
+class BuildError(WorkbenchError):
+    """The compiler is missing or refused the code, or the cache cannot be written."""
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """How to compile. `WORKBENCH_CFLAGS` is appended to every build."""
+
+    target: str = "native"
+    flags: tuple[str, ...] = ()
+    compiler: str | None = None  # else $CC, else cc
+
+    def command(self) -> list[str]:
+        return shlex.split(self.compiler or os.environ.get("CC") or "cc")
+
+    def all_flags(self) -> list[str]:
+        from_environment = shlex.split(os.environ.get("WORKBENCH_CFLAGS", ""))
+        linking = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
+        return [*_FLAGS, *cpu.target_flags(self.target), *linking, *self.flags, *from_environment]
+
+
+NATIVE = Toolchain()
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """C files, compiled in order as one unit. Relative paths start at `native/`.
+
+    With `declarations` the result is a cffi module; without, a plain shared library.
+    """
+
+    name: str
+    files: tuple[str | Path, ...]
+    declarations: str | None = None
+
+    def paths(self) -> list[Path]:
+        return [SOURCES / file for file in self.files]
+
+
+def load(kernel: Kernel, toolchain: Toolchain = NATIVE) -> ModuleType:
+    """The kernel's cffi module, with `ffi` and `lib`."""
+    path = compile_kernel(kernel, toolchain)
+    return import_binary(path, path.stem)
+
+
+def import_binary(path: Path, name: str) -> ModuleType:
+    loader = ExtensionFileLoader(name, str(path))
+    try:
+        module = module_from_spec(ModuleSpec(name, loader, origin=str(path)))
+        loader.exec_module(module)
+    except ImportError as error:
+        raise BuildError(f"Cannot load {path}: {error}") from error
+    return module
+
+
+def compile_kernel(kernel: Kernel, toolchain: Toolchain = NATIVE) -> Path:
+    """The path of the kernel's binary, compiled now unless the cache has it."""
+    path = cache_folder("native") / f"{_stem(kernel, toolchain)}_{_compiler_hash(toolchain)}.so"
+    if not _is_whole(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _compile(kernel, toolchain, path)
+        except OSError as error:
+            raise BuildError(
+                f"Cannot write compiled code to {path.parent}: {error.strerror}. "
+                "Set WORKBENCH_CACHE to a writable folder."
+            ) from error
+    return path
+
+
+def compile_or_find(kernel: Kernel, toolchain: Toolchain = NATIVE) -> Path:
+    """Like `compile_kernel`, but where nothing can be compiled, any build that runs here will do."""
+    try:
+        return compile_kernel(kernel, toolchain)
+    except BuildError:
+        targets = cpu.runnable_targets() if toolchain.target == "native" else [toolchain.target]
+        for target in targets:
+            stem = _stem(kernel, replace(toolchain, target=target))
+            for path in filter(_is_whole, cache_folder("native").glob(f"{stem}_*.so")):
+                return path
+        raise
+
+
+def _digest(parts: Iterable[object]) -> str:
+    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]
+
+
+def _stem(kernel: Kernel, toolchain: Toolchain) -> str:
+    machine = sorted(cpu.features()) if toolchain.target == "native" else None
+    identity = [kernel.declarations, toolchain.all_flags(), machine, platform.machine()]
+    digest = _digest([*identity, EXTENSION_SUFFIXES[0], *_read_with_includes(kernel.paths())])
+    return f"{re.sub('[^A-Za-z0-9]', '_', kernel.name)[:40]}_{digest}"
+
+
+def _read_with_includes(paths: list[Path]) -> list[bytes]:
+    texts: dict[Path, bytes] = {}
+
+    def visit(path: Path) -> None:
+        if path in texts:
+            return
+        texts[path] = path.read_bytes()
+        for name in map(os.fsdecode, _LOCAL_INCLUDE.findall(texts[path])):
+            found = next(filter(Path.is_file, (path.parent / name, SOURCES / name)), None)
+            if found:
+                visit(Path(os.path.normpath(found)))
+
+    for path in paths:
+        visit(path)
+    return list(texts.values())
+
+
+def _compiler_hash(toolchain: Toolchain) -> str:
+    """Tells compilers apart without running one, which would take longer than a whole load."""
+    command = toolchain.command()
+    found = shutil.which(command[0])
+    if found is None:
+        raise BuildError(
+            f"No C compiler: {command[0]!r} was not found. Install gcc or clang "
+            "(Debian: apt install build-essential; macOS: xcode-select --install), or set CC."
+        )
+    status = Path(found).stat()
+    return _digest([command, status.st_size, status.st_mtime_ns])[:8]
+
+
+def _is_whole(path: Path) -> bool:
+    """Loading a truncated binary kills the process, so each one ends in its own checksum."""
+    try:
+        binary = path.read_bytes()
+    except OSError:
+        return False
+    return sys.platform == "darwin" or binary[-32:] == hashlib.sha256(binary[:-32]).digest()
+
+
+def _compile(kernel: Kernel, toolchain: Toolchain, path: Path) -> None:
+    # Imported here: a load from the cache needs none of them.
+    import subprocess
+
+    from filelock import FileLock
+
+    with FileLock(path.with_suffix(".lock")):
+        if _is_whole(path):
+            return  # another process was building it
+        source = path.with_suffix(".c")
+        includes = _write_source(kernel, source)
+        with replacing(path) as partial:
+            command = [*toolchain.command(), *toolchain.all_flags(), f"-I{SOURCES}", *includes]
+            result = subprocess.run(
+                [*command, str(source), "-o", str(partial), "-lm"],
+                capture_output=True,
+                text=True,
+                errors="replace",
+                check=False,
+            )
+            if result.returncode:
+                raise BuildError(f"{command[0]} could not compile {kernel.name}:\n{result.stderr}")
+            if sys.platform != "darwin":  # there, trailing bytes would void the signature
+                binary = partial.read_bytes()
+                partial.write_bytes(binary + hashlib.sha256(binary).digest())
+
+
+def _write_source(kernel: Kernel, source: Path) -> list[str]:
+    """Write the unit to compile, and return the include flags that it needs."""
+    unit = "".join(f'#include "{path}"\n' for path in kernel.paths())
+    if kernel.declarations is None:
+        source.write_text(unit, encoding="utf-8")
+        return []
+
+    import io
+    import sysconfig
+
+    import cffi
+    import numpy
+
+    python_headers = Path(sysconfig.get_path("include"))
+    if not (python_headers / "Python.h").is_file():
+        raise BuildError(
+            f"Python's C headers are not in {python_headers} (Debian: apt install python3-dev)."
+        )
+    builder = cffi.FFI()
+    builder.cdef(kernel.declarations)
+    builder.set_source(source.stem, unit)
+    generated = io.StringIO()
+    builder.emit_c_code(generated)  # type: ignore[arg-type]
+    source.write_text(generated.getvalue(), encoding="utf-8")
+    # Without the limited API, C can read a `str` where it lies.
+    return ["-D_CFFI_NO_LIMITED_API", f"-isystem{python_headers}", f"-isystem{numpy.get_include()}"]
