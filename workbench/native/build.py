@@ -199,11 +199,11 @@ def _write_source(kernel: Kernel, source: Path) -> list[str]:
         source.write_text(unit, encoding="utf-8")
         return []
 
-    import io
     import sysconfig
 
     import cffi
     import numpy
+    from cffi.recompiler import make_c_source
 
     python_headers = Path(sysconfig.get_path("include"))
     if not (python_headers / "Python.h").is_file():
@@ -213,8 +213,7 @@ def _write_source(kernel: Kernel, source: Path) -> list[str]:
     builder = cffi.FFI()
     builder.cdef(kernel.declarations)
     builder.set_source(source.stem, unit)
-    generated = io.StringIO()
-    builder.emit_c_code(generated)  # type: ignore[arg-type]
-    source.write_text(generated.getvalue(), encoding="utf-8")
+    # `emit_c_code` does the same, but prints a line to standard output.
+    make_c_source(builder, source.stem, unit, str(source))
     # Without the limited API, C can read a `str` where it lies.
     return ["-D_CFFI_NO_LIMITED_API", f"-isystem{python_headers}", f"-isystem{numpy.get_include()}"]
