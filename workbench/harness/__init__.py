@@ -1,0 +1,1 @@
+"""Measure subjects in pinned worker processes. Nothing here knows what a tokenizer is."""

@@ -1,0 +1,1 @@
+"""Studies: declarations of subjects, workloads, published figures and claims."""
