@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
+    from workbench.harness.run import load_run
+    from workbench.running import run
     from workbench.tokenizer import Tokenizer
 
-__all__ = ["Tokenizer", "WorkbenchError"]
+__all__ = ["Tokenizer", "WorkbenchError", "load_run", "run"]
 
 # Imported on first use, so that the library does not pay for the harness, nor `--help` for either.
 _HOMES = {
     "Tokenizer": "workbench.tokenizer",
+    "load_run": "workbench.harness.run",
+    "run": "workbench.running",
 }
 
 

@@ -1,0 +1,45 @@
+"""The `workbench` command. Each subcommand is a thin module with a `command` function.
+
+`--help` imports them all, so they import what is heavy only when they run.
+"""
+
+import signal
+import sys
+from importlib import import_module
+
+import typer
+
+from workbench.errors import WorkbenchError
+
+COMMANDS = (
+    "run",
+    "report",
+)
+
+ERROR, INTERRUPTED = 2, 130
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Reproduce CPU optimization studies, and use the tokenizer that they end in.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in COMMANDS:
+        # A trailing underscore lets a module be named after a keyword.
+        app.command(name.rstrip("_"))(import_module(f"workbench.cli.{name}").command)
+    return app
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl-C
+    try:
+        build_app()(prog_name="workbench")
+    except WorkbenchError as error:
+        print(f"workbench: {error}", file=sys.stderr)
+        sys.exit(ERROR)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

@@ -1,0 +1,1 @@
+"""Text to measure on: built in, catalogued or the user's own, and cutting it into inputs."""

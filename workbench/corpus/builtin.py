@@ -1,0 +1,48 @@
+"""Corpora that need no download. Each yields lines, which may repeat."""
+
+import random
+import sysconfig
+import tokenize
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+_LEAST_SPEAKERS = 1_000_000
+
+
+def english() -> Iterator[str]:
+    """The Python language reference, as `help()` shows it."""
+    from pydoc_data.topics import topics
+
+    for topic in sorted(topics):
+        yield from topics[topic].split("\n")
+
+
+def code() -> Iterator[str]:
+    """Python's standard library."""
+    files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    random.Random(0).shuffle(files)  # so that any prefix is a fair sample
+    for file in files:
+        if not file.name.startswith("_sysconfigdata"):  # it describes the installation
+            with tokenize.open(file) as lines:
+                yield from lines
+
+
+def multilingual() -> Iterator[str]:
+    """The `gflanguages` sample texts of every language with a million speakers."""
+    from gflanguages import LoadLanguages
+
+    languages = LoadLanguages()
+    names = sorted(name for name in languages if languages[name].population >= _LEAST_SPEAKERS)
+    random.Random(0).shuffle(names)
+    for name in names:
+        samples = (text for _, text in languages[name].sample_text.ListFields())
+        lines = dict.fromkeys(line for text in samples for line in text.split("\n"))
+        # The shorter samples are cut from the longer ones.
+        yield from (line for line in lines if sum(line in other for other in lines) == 1)
+
+
+BUILT_IN: dict[str, Callable[[], Iterator[str]]] = {
+    "english": english,
+    "code": code,
+    "multilingual": multilingual,
+}

@@ -1,0 +1,98 @@
+"""A corpus is a text's distinct lines, in order.
+
+Repeated lines are dropped, since a word cache would make text that is not unseen look fast. So
+are blank lines, a byte-order mark and the kind of line ending, which say how a file was saved.
+"""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from workbench.corpus import catalog
+from workbench.corpus.builtin import BUILT_IN
+from workbench.errors import WorkbenchError
+
+USUAL_LIMIT = 1_000_000  # characters; more would lengthen a run and not change its figures
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    text: str
+    origin: str
+    is_whole: bool  # false if the limit cut it short
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+
+def known_names() -> list[str]:
+    return [*BUILT_IN, *catalog.catalog().groups, *catalog.catalog().corpora]
+
+
+def open_corpora(names: Sequence[str | os.PathLike[str]], limit: int = USUAL_LIMIT) -> list[Corpus]:
+    """Open built-in and catalogued corpora, groups of them, text files, and folders of `*.txt`."""
+    groups, named = catalog.catalog().groups, known_names()
+    members = (each for name in names for each in groups.get(name, [name]))  # type: ignore[arg-type]
+    sources = list(dict.fromkeys(each if each in named else Path(each) for each in members))
+    short = [each.stem or str(each) if isinstance(each, Path) else str(each) for each in sources]
+    uses = Counter(short)
+    return [
+        _open(source, name if uses[name] == 1 else _full_name(source), limit)
+        for source, name in zip(sources, short, strict=True)
+    ]
+
+
+def _full_name(source: str | os.PathLike[str]) -> str:
+    return str(source.absolute() if isinstance(source, Path) else source)
+
+
+def _open(source: str | os.PathLike[str], name: str, limit: int) -> Corpus:
+    if isinstance(source, Path):
+        lines, origin = _lines_of(_files_at(source), limit), source.name
+    elif name in BUILT_IN:
+        lines, origin = BUILT_IN[name](), "built in"
+    else:
+        lines, origin = _lines_of(catalog.fetch(name), limit), catalog.credit(name)
+    distinct: dict[str, None] = {}
+    size = 0
+    for line in lines:
+        line = line.removesuffix("\n")
+        if line.strip() and line not in distinct:
+            if size >= limit:
+                return Corpus(name, "\n".join(distinct), origin, is_whole=False)
+            distinct[line] = None
+            size += len(line) + 1
+    if not distinct:
+        raise WorkbenchError(f"The corpus {source} has no text.")
+    return Corpus(name, "\n".join(distinct), origin, is_whole=True)
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not path.exists():
+        names = ", ".join(known_names())
+        raise WorkbenchError(f"The corpus {str(path)!r} is neither a file nor one of {names}.")
+    if path.is_dir():
+        return sorted(file for file in path.rglob("*.[tT][xX][tT]") if file.is_file())
+    return [path]
+
+
+def _lines_of(files: Iterable[Path], longest: int) -> Iterator[str]:
+    for file in files:
+        not_text = f"The corpus {file} is not UTF-8 text"
+        try:
+            with file.open(encoding="utf-8-sig") as stream:
+                for line in iter(partial(stream.readline, longest), ""):
+                    if "\0" in line:  # UTF-16 without a mark decodes as UTF-8, full of these
+                        raise WorkbenchError(f"{not_text}: it holds NUL bytes. Save it as UTF-8.")
+                    yield line
+        except UnicodeDecodeError as error:
+            byte = error.object[error.start]
+            raise WorkbenchError(f"{not_text}: byte 0x{byte:02X}. Save it as UTF-8.") from error
+        except OSError as error:
+            raise WorkbenchError(f"Cannot read the corpus {file}: {error.strerror}.") from error

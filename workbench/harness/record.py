@@ -1,0 +1,145 @@
+"""The format of `run.json`. Saved runs must open in every later release.
+
+A new field needs a default. Any other change needs a new `FORMAT` and a migration in `run.py`.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from workbench.harness.subject import Role
+from workbench.harness.workload import Mode
+
+FORMAT = 1
+
+Source = Literal["counted", "simulated", "estimated", "published", "unavailable"]
+Status = Literal["complete", "interrupted", "failed"]
+
+
+class Metric(Struct, frozen=True):
+    label: str
+    unit: str = ""  # "%" is a fraction in the table, and a percentage only when shown
+    better: Literal["lower", "higher"] = "lower"
+
+
+class Measurement(Struct, frozen=True, omit_defaults=True):
+    """One row of the tidy table. Counts are per call."""
+
+    subject: str
+    workload: str
+    mode: Mode
+    parameters: dict[str, int | str]
+    metric: str
+    source: Source
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    note: str = ""
+    repeats: list[float | None] = []  # each round's value
+
+
+class Hotspot(Struct, frozen=True):
+    """A function's simulated cost per call, or with `line` that of one line in it."""
+
+    subject: str
+    workload: str
+    mode: Mode
+    parameters: dict[str, int | str]
+    function: str
+    file: str
+    line: int | None
+    code: str
+    instructions: float
+    l1_misses: float
+    l2_misses: float
+    branch_misses: float
+
+
+class Cache(Struct, frozen=True):
+    """A cache, or with pages for lines a TLB."""
+
+    size: int
+    ways: int
+    line: int = 64
+
+
+class Machine(Struct, frozen=True):
+    cpu: str
+    architecture: str
+    system: str
+    python: str
+    compiler: str
+    vendor: str = ""
+    family: int = 0
+    model: int = 0
+    cpu_count: int = 0
+    virtual: bool = False
+    caches: dict[str, Cache] = {}  # L1i, L1d, L2, L3
+    governor: str = ""
+    transparent_huge_pages: str = ""
+    reserved_huge_pages: int = 0
+    core_ghz: float = 0.0  # measured
+
+
+class SubjectRecord(Struct, frozen=True):
+    name: str
+    role: Role
+    about: str
+    details: dict[str, str] = {}
+
+
+class WorkloadRecord(Struct, frozen=True):
+    name: str
+    mode: Mode
+    parameters: dict[str, int | str]
+    inputs: int
+    warm_up_inputs: int
+    input_bytes: int
+    sha256: str
+    details: dict[str, str] = {}
+
+
+class Term(Struct, frozen=True):
+    """Names one figure of a run, on the study's first corpus."""
+
+    subject: str
+    metric: str
+    parameters: dict[str, int | str] = {}
+    mode: Mode = "replay"
+
+
+class Claim(Struct, frozen=True, omit_defaults=True):
+    """A published statement: `above`, or `above / below`, lies between `low` and `high`."""
+
+    number: str
+    text: str
+    published: str
+    above: Term | None = None
+    below: Term | float | None = None
+    low: float | None = None
+    high: float | None = None
+    unit: str = "x"
+    note: str = ""  # without `above`, why no run can test it
+
+
+class Record(Struct, kw_only=True):
+    format: int
+    version: str
+    study: str
+    title: str
+    citation: str = ""
+    started: str
+    seconds: float
+    status: Status
+    options: dict[str, Any]
+    machine: Machine
+    cpus: list[int]
+    details: dict[str, str] = {}  # the model, its hash, the simulated geometry, tools' versions
+    notices: list[str] = []
+    metrics: dict[str, Metric]
+    subjects: list[SubjectRecord]
+    workloads: list[WorkloadRecord]
+    measurements: list[Measurement]
+    hotspots: list[Hotspot] = []
+    published: list[Measurement] = []
+    claims: list[Claim] = []

@@ -1,0 +1,181 @@
+"""Carry out a study: plan, build, probe, save."""
+
+import hashlib
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from types import ModuleType
+
+from workbench.errors import WorkbenchError
+from workbench.harness import cores, loop, machine
+from workbench.harness.bench import Bench
+from workbench.harness.metrics import METRICS
+from workbench.harness.probes import clock
+from workbench.harness.protocol import PROTOCOLS, Protocol
+from workbench.harness.record import FORMAT, Record, Status, SubjectRecord, WorkloadRecord
+from workbench.harness.run import Run, new_folder, refuse_used
+from workbench.harness.study import OnProgress, Options, Progress, Study, choose
+from workbench.harness.subject import Subject
+from workbench.harness.workload import Workload
+from workbench.native.build import compile_kernel
+
+PROBES: dict[str, ModuleType] = {"clock": clock}
+
+
+class RunFailed(WorkbenchError):
+    """One of our subjects gave a wrong answer. `run` has the figures of the others."""
+
+    def __init__(self, message: str, run: Run) -> None:
+        super().__init__(message)
+        self.run = run
+
+
+class RunInterrupted(KeyboardInterrupt):
+    """`run` has what was measured until then, and is saved."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"What was measured is in {run.folder}")
+        self.run = run
+
+
+def run_study(
+    study: Study, options: Options, out: Path | None = None, progress: OnProgress | None = None
+) -> Run:
+    """Measure, and save the run in `out`, or else in a new folder under `runs/`."""
+    started, start = datetime.now(UTC), time.monotonic()
+    progress = progress or (lambda _: None)
+    protocol, probes = _protocol(options), _probes(options)
+    if options.cpu is not None:
+        choose("CPU", [str(options.cpu)], map(str, cores.allowed()))
+    if out:
+        refuse_used(out)
+    progress(Progress("plan", 0, 1))
+    compile_kernel(loop.KERNEL)  # without a compiler, say so before downloading anything
+    plan = study.plan(options)
+    progress(Progress("plan", 1, 1))
+
+    most_cores = max(workload.cores for workload in plan.workloads)
+    with cores.claim(most_cores, options.cpu) as cpus, tempfile.TemporaryDirectory() as scratch:
+        facts = machine.describe(cpus[0])
+        bench = Bench(plan, options, protocol, facts, cpus, Path(scratch), progress)
+        bench.prepare()
+        folder = new_folder(study.name, out)
+
+        def save(status: Status, with_samples: bool) -> Run:
+            record = _record(study, bench, probes, status, started, time.monotonic() - start)
+            run = Run(record)
+            run.save(folder, bench.samples if with_samples else None)
+            return run
+
+        def checkpoint() -> None:
+            save("interrupted", with_samples=False)  # what a killed run leaves behind
+
+        bench.checkpoint = checkpoint
+        try:
+            for probe in probes:
+                checkpoint()
+                PROBES[probe].measure(bench)
+        except KeyboardInterrupt:
+            bench.stop()
+            _explain_gaps(bench, probes, "the run was interrupted")
+            raise RunInterrupted(save("interrupted", with_samples=True)) from None
+        _explain_gaps(bench, probes, "not measured")
+        run = save("failed" if bench.wrong else "complete", with_samples=True)
+    if bench.wrong:
+        raise RunFailed(f"{'; '.join(bench.wrong.values())}. The run is in {folder}.", run)
+    return run
+
+
+def _protocol(options: Options) -> Protocol:
+    name = options.protocol or ("quick" if options.quick else "full")
+    choose("protocol", [name], PROTOCOLS)
+    protocol = PROTOCOLS[name]
+    for option, value in (("rounds", options.rounds), ("timeout", options.timeout)):
+        if value is not None and value < 1:
+            raise WorkbenchError(f"--{option} must be at least 1, not {value}.")
+    return replace(
+        protocol,
+        rounds=options.rounds or protocol.rounds,
+        timeout_s=options.timeout or protocol.timeout_s,
+    )
+
+
+def _probes(options: Options) -> list[str]:
+    choose("probe", options.probes, [*PROBES, "all"])
+    usual = [name for name in PROBES if name != "valgrind" or not options.quick]
+    return [name for name in PROBES if {name, "all"} & set(options.probes or usual)]
+
+
+def _explain_gaps(bench: Bench, probes: Sequence[str], otherwise: str) -> None:
+    """Every figure that a probe owes gets a row, with the reason if it has no value."""
+    for subject in bench.plan.subjects:
+        for workload in bench.plan.workloads:
+            owing = [name for name in probes if workload.detailed or name == "clock"]
+            metrics = [metric for name in owing for metric in PROBES[name].METRICS]
+            reason = bench.why_not(subject, workload) or otherwise
+            bench.figures.lose(
+                subject, workload, bench.figures.lacking(subject, workload, metrics), reason
+            )
+
+
+def _record(
+    study: Study,
+    bench: Bench,
+    probes: Sequence[str],
+    status: Status,
+    started: datetime,
+    seconds: float,
+) -> Record:
+    plan, protocol = bench.plan, bench.protocol
+    asked = {each.name: _plain(getattr(bench.options, each.name)) for each in fields(Options)}
+    return Record(
+        format=FORMAT,
+        version=metadata.version("tokenizer-workbench"),
+        study=study.name,
+        title=study.title,
+        citation=study.citation,
+        started=started.isoformat(timespec="seconds"),
+        seconds=round(seconds, 1),
+        status=status,
+        options=asked | {"probes": probes, "protocol": protocol.name, "rounds": protocol.rounds},
+        machine=bench.machine,
+        cpus=list(bench.cpus),
+        details=bench.details,
+        notices=bench.notices,
+        metrics=METRICS | dict(study.metrics),
+        subjects=[
+            SubjectRecord(each.name, each.role, each.about, bench.subject_details[each.name])
+            for each in plan.subjects
+        ],
+        workloads=list(map(_workload_record, plan.workloads)),
+        measurements=bench.figures.rows(plan.subjects, plan.workloads),
+        hotspots=bench.hotspots,
+        published=list(study.published),
+        claims=list(study.claims),
+    )
+
+
+def _plain(option: object) -> object:
+    if isinstance(option, list | tuple):
+        return list(map(_plain, option))
+    if isinstance(option, Subject):
+        return option.name
+    return option if isinstance(option, int | None) else str(option)
+
+
+def _workload_record(workload: Workload) -> WorkloadRecord:
+    text = repr([list(workload.warm_up), list(workload.inputs)])
+    return WorkloadRecord(
+        workload.name,
+        workload.mode,
+        dict(workload.parameters),
+        inputs=len(workload.inputs),
+        warm_up_inputs=len(workload.warm_up),
+        input_bytes=sum(workload.input_bytes),
+        sha256=hashlib.sha256(text.encode()).hexdigest(),
+        details=dict(workload.details),
+    )

@@ -1,0 +1,71 @@
+"""A study is a declaration. Adding one changes nothing in the harness."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from workbench.errors import WorkbenchError
+from workbench.harness.record import Claim, Measurement, Metric
+from workbench.harness.subject import Subject
+from workbench.harness.workload import Workload
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for. Whatever is empty or None, the study or the protocol decides."""
+
+    quick: bool = False
+    model: PathLike | None = None
+    corpus: Sequence[PathLike] = ()
+    subjects: Sequence[PathLike | Subject] = ()  # names, C files, or ready-made subjects
+    tokens: Sequence[int] = ()
+    document_bytes: Sequence[int] = ()
+    modes: Sequence[str] = ()
+    probes: Sequence[str] = ()
+    protocol: str | None = None
+    rounds: int | None = None
+    geometry: str | None = None
+    cpu: int | None = None
+    timeout: int | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    subjects: Sequence[Subject]
+    workloads: Sequence[Workload]
+    details: Mapping[str, str] = field(default_factory=dict)  # such as the model and its hash
+    notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    title: str
+    plan: Callable[[Options], Plan]
+    citation: str = ""
+    published: Sequence[Measurement] = ()
+    claims: Sequence[Claim] = ()
+    metrics: Mapping[str, Metric] = field(default_factory=dict)  # those its subjects bring
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Sent on the caller's thread. Raising KeyboardInterrupt from the callback stops the run."""
+
+    step: str
+    done: int
+    total: int
+    detail: str = ""
+
+
+OnProgress = Callable[[Progress], None]
+
+
+def choose(what: str, names: Iterable[str], known: Iterable[str]) -> None:
+    """Refuse a name that is not known."""
+    known = list(known)
+    for name in names:
+        if name not in known:
+            raise WorkbenchError(f"Unknown {what} {name!r}: choose from {', '.join(known)}.")

@@ -1,0 +1,66 @@
+"""A run as one self-contained HTML file."""
+
+import base64
+import io
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from workbench.cache import replacing
+from workbench.errors import WorkbenchError
+from workbench.harness.run import Run
+from workbench.report import charts_of, spell, summary, tables_of
+from workbench.report.registry import SECTIONS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def as_html(run: Run) -> str:
+    sections = {}
+    for section in SECTIONS:
+        tables = [{"view": view, "table": table} for view, table in tables_of(run, section)]
+        charts = [
+            {"view": view, "title": figure.get_suptitle(), "image": _data_address(figure)}
+            for view, figure in charts_of(run, section)
+        ]
+        # A chart stands just above the table of the same name.
+        order = list(dict.fromkeys(each["view"].name for each in [*charts, *tables]))
+        if order:
+            sections[section] = sorted(
+                [*charts, *tables], key=lambda each: order.index(each["view"].name)
+            )
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("workbench.report", "."), autoescape=True, trim_blocks=True
+    )
+    return environment.get_template("report.html.jinja").render(
+        record=run.record,
+        setting=summary.setting(run),
+        findings=summary.findings(run),
+        notices=summary.notices(run),
+        legend=spell.LEGEND,
+        sections=sections,
+        is_figures=spell.is_figures,
+    )
+
+
+def save_html(run: Run, path: Path) -> None:
+    page = as_html(run)
+    try:
+        with replacing(path) as partial:
+            partial.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise WorkbenchError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _data_address(figure: "Figure") -> str:
+    import matplotlib
+
+    svg = io.BytesIO()
+    # Text stays text, so the browser finds glyphs for any script that matplotlib's font lacks.
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

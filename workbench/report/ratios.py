@@ -1,0 +1,58 @@
+"""Ratios within one run. Subjects took turns, so a ratio is taken round by round."""
+
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from workbench.harness.record import Measurement
+from workbench.harness.run import Run
+from workbench.harness.statistics import Estimate, by_round, summarize
+from workbench.report import select
+from workbench.report.registry import NothingToShow
+from workbench.report.select import Column
+
+
+@dataclass(frozen=True)
+class Lead:
+    """Our throughput on one corpus, against that of the peer which was fastest there."""
+
+    column: Column
+    ours: Measurement
+    peer: Measurement
+    ratio: Estimate
+
+
+def ratio(above: Measurement | None, below: Measurement | None) -> Estimate | None:
+    if above is None or below is None or above.value is None or not below.value:
+        return None
+    rounds = by_round(above.repeats, below.repeats)
+    if any(rounds):
+        return summarize(rounds)
+    if above.low is None or above.high is None or not (below.low and below.high):
+        return Estimate(above.value / below.value)
+    return Estimate(above.value / below.value, above.low / below.high, above.high / below.low)
+
+
+def leads(run: Run, subject: str | None = None, **parameters: int | str) -> list[Lead]:
+    """For each corpus, on unseen text. The default subject is the library's public call."""
+    found = []
+    for name in [subject] if subject else run.subjects("library")[:1]:
+        for column in select.by_corpus(run, **parameters):
+            speeds = (select.figure(run, peer, column, "mb_per_s") for peer in run.subjects("peer"))
+            best = max(filter(None, speeds), key=select.value, default=None)
+            ours = select.figure(run, name, column, "mb_per_s")
+            if ours and best and (lead := ratio(ours, best)):
+                found.append(Lead(column, ours, best, lead))
+    if not found:
+        raise NothingToShow("The run has no unseen text timed for both the library and a peer.")
+    return found
+
+
+def overall(found: list[Lead]) -> Estimate:
+    """The geometric mean of the leads, with an interval from how it varies between rounds."""
+    mean = geometric_mean(lead.ratio.value for lead in found)
+    rounds = zip(*(by_round(lead.ours.repeats, lead.peer.repeats) for lead in found), strict=False)
+    means = [geometric_mean(filter(None, each)) for each in rounds if all(each)]
+    around = summarize(means) if means else Estimate(mean)
+    if around.low is None or around.high is None:
+        return Estimate(mean)
+    return Estimate(mean, mean * around.low / around.value, mean * around.high / around.value)

@@ -1,0 +1,89 @@
+"""Figures as text, each with its interval and a mark for its source."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from workbench.harness.probes.clock import CONTENDED
+from workbench.harness.record import Measurement
+from workbench.harness.run import Run
+from workbench.harness.statistics import Estimate
+
+MISSING = "-"
+LEGEND = (
+    "Unmarked figures are counted; * simulated; ~ estimated; - unavailable. ± is a 95% interval "
+    "between processes. ! taken under contention; ≠ the output differs from the oracle's."
+)
+
+
+def number(value: float) -> str:
+    """Three significant digits.
+
+    >>> [number(x) for x in (0, 7, 0.01234, 63.14, 7295, 299171, 3.66e6, 999.7)]
+    ['0', '7', '0.0123', '63.1', '7,295', '299K', '3.66M', '1,000']
+    """
+    for scale, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "K")):
+        if abs(value) >= max(scale * 0.9995, 1e4):
+            return number(value / scale) + suffix
+    if value == int(value) or abs(value) >= 99.95:
+        return f"{value:,.0f}"
+    return f"{value:.{min(2 - math.floor(math.log10(abs(value))), 6)}f}"
+
+
+def quantity(value: float, unit: str) -> str:
+    """
+    >>> quantity(0.0817, "%"), quantity(2.5, "x"), quantity(1.25, "gain")
+    ('8.17%', '2.50x', '20.0%')
+    """
+    if unit == "gain":  # a ratio of times, shown as the share of time saved
+        return f"{1 - 1 / value:.1%}"
+    return (
+        number(value * 100) + "%" if unit == "%" else number(value) + ("x" if unit == "x" else "")
+    )
+
+
+def spread(estimate: Estimate | Measurement) -> str:
+    if not estimate.value or estimate.low is None or estimate.high is None:
+        return ""
+    half = (estimate.high - estimate.low) / 2 / estimate.value
+    return "" if half < 0.0005 else " ±>99%" if half > 0.99 else f" ±{half:.{int(half < 0.0095)}%}"
+
+
+def source_mark(*sources: str) -> str:
+    return "~" if "estimated" in sources else "*" if "simulated" in sources else ""
+
+
+def cell(run: Run, measurement: Measurement | None, interval: bool = True) -> str:
+    if measurement is None or measurement.value is None:
+        return MISSING
+    text = quantity(measurement.value, run.metric(measurement.metric).unit)
+    flags = "!" * (CONTENDED in measurement.note) + "≠" * ("differs from" in measurement.note)
+    shown_spread = spread(measurement) if interval else ""
+    return f"{text}{source_mark(measurement.source)}{shown_spread} {flags}".strip()
+
+
+def ratio(estimate: Estimate | None, unit: str = "x") -> str:
+    """With the whole interval, since what matters is whether it holds some value."""
+    if estimate is None:
+        return MISSING
+    text = quantity(estimate.value, unit)
+    if estimate.low is None or estimate.high is None or estimate.low == estimate.high:
+        return text
+    return f"{text} ({quantity(estimate.low, unit)} to {quantity(estimate.high, unit)})"
+
+
+def heading(run: Run, metric: str) -> str:
+    found = run.metric(metric)
+    return found.label if found.unit in ("", "%") else f"{found.label} ({found.unit})"
+
+
+def table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataFrame:
+    frame = pd.DataFrame(list(rows), columns=list(columns), dtype=str)
+    frame.attrs["title"] = title
+    return frame
+
+
+def is_figures(column: "pd.Series[str]") -> bool:
+    """Whether a table's column holds numbers, and so is aligned to the right."""
+    return bool(column.str.fullmatch(r"-?|-?\d[\d.,]*[KMGx%]?[*~]?( [±(!≠].*)?").all())

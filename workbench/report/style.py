@@ -1,0 +1,52 @@
+"""One colour and one marker for each subject, the same in every chart of every run.
+
+Colours are from the colour-blind safe sets of Okabe and Ito and of Paul Tol. No palette can keep
+seventeen subjects apart, so markers differ too, and peers' lines are dashed.
+"""
+
+import zlib
+
+PUBLISHED = "#222222"
+
+_KNOWN = {
+    "hashmap": ("#332288", "o"),
+    "baseline": ("#0072B2", "s"),
+    "darts": ("#56B4E9", "^"),
+    "packed": ("#44AA99", "D"),
+    "hugepages": ("#117733", "v"),
+    "fast": ("#E69F00", "P"),
+    "workbench": ("#D55E00", "*"),
+    "tokenizers-0.23": ("#555555", "o"),
+    "tokenizers-1.0": ("#999999", "s"),
+    "sentencepiece": ("#882255", "^"),
+    "iree-tokenizer": ("#CC6677", "D"),
+    "splintr-rs": ("#AA4499", "v"),
+    "tokie": ("#8C6D31", "X"),
+}
+_OTHER_COLOURS = ("#999933", "#CCBB44", "#EE8866", "#6699CC", "#009988", "#EE3377", "#225555")
+_OTHER_MARKERS = "<>phdH8X"
+
+PHASE_COLOURS = {
+    "prepare": "#77AADD",
+    "cache": "#EEDD88",
+    "search": "#EE8866",
+    "backtrack": "#44BB99",
+    "outside": "#DDDDDD",
+}
+
+
+def _look(subject: str) -> tuple[str, str]:
+    digest = zlib.crc32(subject.encode())
+    other = (
+        _OTHER_COLOURS[digest % len(_OTHER_COLOURS)],
+        _OTHER_MARKERS[digest % len(_OTHER_MARKERS)],
+    )
+    return _KNOWN.get(subject, other)
+
+
+def colour(subject: str) -> str:
+    return _look(subject)[0]
+
+
+def marker(subject: str) -> str:
+    return _look(subject)[1]

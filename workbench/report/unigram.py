@@ -1,0 +1,189 @@
+"""The Unigram study's ladder, and the post's tables and six charts, ours beside theirs."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from workbench.harness.run import Run
+from workbench.harness.statistics import Estimate
+from workbench.report import charts, plot, ratios, select, spell, style
+from workbench.report.plot import Canvas
+from workbench.report.registry import CHARTS, TABLES
+from workbench.report.tables import MAIN_METRICS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STUDY, _POST = "unigram", "The post, recreated"
+_REFERENCE = ("tokenizers-0.23", "hashmap")  # the library, and our rebuilding of its design
+_PEERS = ("tokenizers-0.23", "sentencepiece", "iree-tokenizer")
+_LATENCY = ("p50_us", "p99_us")
+
+
+def _theirs(run: Run, subject: str, column: select.Column) -> float | None:
+    """The post has no `hashmap` of its own: it measured the library whose design that is."""
+    name = _REFERENCE[0] if subject == "hashmap" else subject
+    found = select.published(run, name, column, "p50_us")
+    return found.value if found else None
+
+
+@TABLES.add("ladder", "Results", _STUDY)
+def ladder(run: Run, **size: int) -> pd.DataFrame:
+    """Each stage adds one idea to the one above it. The post measured replay only, on another CPU
+    and other text, and its figure for hashmap is that of Hugging Face 0.22. Speed-ups are over
+    the first row.
+    """
+    timed = next((each.mode for each in run.record.workloads if each.inputs), "replay")
+    column = select.one(run, timed, None, **size)
+    names = select.having(run, None, [column], "p50_us")
+    unseen = [
+        each
+        for each in run.record.workloads
+        if each is not column and (each.name, each.parameters) == (column.name, column.parameters)
+    ]
+    first_theirs = _theirs(run, names[0], column)
+
+    def here(name: str, where: select.Column) -> list[str]:
+        first, own = (select.figure(run, each, where, "p50_us") for each in (names[0], name))
+        gain = ratios.ratio(first, own)
+        return [spell.cell(run, own), spell.ratio(gain and Estimate(gain.value))]
+
+    rows = []
+    for name in names:
+        theirs = _theirs(run, name, column)
+        gain = Estimate(first_theirs / theirs) if theirs and first_theirs else None
+        post = [spell.number(theirs), spell.ratio(gain)] if theirs else ["", ""]
+        rows.append([name, *here(name, column), *post, *(c for u in unseen for c in here(name, u))])
+    kinds = [column.mode, "published", *(each.mode for each in unseen)]
+    headings = [f"{kind} {what}" for kind in kinds for what in ("p50 (µs)", "speed-up")]
+    title = f"The ladder: {select.size_name(column)}, {column.name}"
+    return spell.table(title, ["subject", *headings], rows)
+
+
+@CHARTS.add("ladder-unseen", "Results", _STUDY, mode="unseen")
+@CHARTS.add("ladder", "Results", _STUDY)
+def ladder_chart(run: Run, mode: str = "replay", **size: int) -> "Figure":
+    """Stages in order, then peers. The post's figures are from a Xeon Platinum 8488C."""
+    column = select.one(run, mode, None, **size)
+    names = select.having(run, None, [column], "p50_us")
+    canvas = Canvas(
+        run, f"The ladder: {select.column_name(column)}", 1, plot.height_for(len(names))
+    )
+    axes = canvas.panels[0]
+    canvas.bars(axes, list(filter(None, (select.figure(run, n, column, "p50_us") for n in names))))
+    marks = {row: x for row, name in enumerate(names) if (x := _theirs(run, name, column))}
+    if marks:
+        axes.plot(
+            list(marks.values()),
+            list(marks),
+            "D",
+            color=style.PUBLISHED,
+            markerfacecolor="white",
+            label="published",
+        )
+        axes.set_xlim(0, max(axes.get_xlim()[1], 1.05 * max(marks.values())))
+        canvas.drawn += filter(None, (select.published(run, n, column, "p50_us") for n in names))
+    return canvas.finish()
+
+
+@TABLES.add(
+    "post-packed",
+    _POST,
+    _STUDY,
+    title="A packed node",
+    subjects=(*_REFERENCE, "baseline", "darts", "packed", "hugepages"),
+)
+@TABLES.add(
+    "post-darts", _POST, _STUDY, title="A double array", subjects=(*_REFERENCE, "baseline", "darts")
+)
+@TABLES.add(
+    "post-baseline", _POST, _STUDY, title="No allocation", subjects=(*_REFERENCE, "baseline")
+)
+@TABLES.add("post-peers", _POST, _STUDY, title="The peers", subjects=_PEERS)
+@TABLES.add(
+    "post-first",
+    _POST,
+    _STUDY,
+    title="The first table",
+    subjects=_PEERS,
+    metrics=("p50_us", "instructions", "ipc"),
+    table="post, first table",
+)
+def beside_the_post(
+    run: Run,
+    subjects: Sequence[str],
+    title: str,
+    metrics: Sequence[str] = MAIN_METRICS,
+    table: str = "post",
+) -> pd.DataFrame:
+    """The post linked its peers natively and used Hugging Face 0.22. Ours are today's releases,
+    called from Python.
+    """
+    column = select.one(run, "replay", None, tokens=514)
+    rows = []
+    for name in select.having(run, subjects, [column], *metrics):
+        ours = (spell.cell(run, select.figure(run, name, column, m), False) for m in metrics)
+        rows.append([name, "here", *ours])
+        theirs = [select.published(run, name, column, metric, table) for metric in metrics]
+        if any(theirs):
+            rows.append([name, "published", *(spell.cell(run, each) for each in theirs)])
+    headings = ["subject", "figures", *(spell.heading(run, metric) for metric in metrics)]
+    return spell.table(f"{title}: {select.column_name(column)}", headings, rows)
+
+
+@TABLES.add("post-hugepages", _POST, _STUDY)
+def huge_pages(run: Run) -> pd.DataFrame:
+    """The gain is the share of packed's p50 that 2 MB pages save."""
+    columns = select.by_size(run, "replay")
+    pair = [select.having(run, [name], columns, "p50_us")[0] for name in ("packed", "hugepages")]
+    rows = []
+    for column in columns:
+        row = [select.size_name(column)]
+        for find in (select.figure, select.published):
+            small, huge = (find(run, name, column, "p50_us") for name in pair)
+            gain = spell.ratio(ratios.ratio(small, huge), "gain")
+            row += [spell.cell(run, small), spell.cell(run, huge), gain]
+        rows.append(row)
+    headings = ["packed (µs)", "hugepages (µs)", "gain"]
+    headings = ["size", *headings, *(f"published {each}" for each in headings)]
+    return spell.table(f"Huge pages by size: {columns[0].name}, replay", headings, rows)
+
+
+@TABLES.add("post-allocations", _POST, _STUDY)
+def allocations(run: Run) -> pd.DataFrame:
+    """Calls to libc's allocator in one encode."""
+    columns = select.by_size(run, "replay")
+    names = select.having(run, _REFERENCE, columns, "allocations")
+    rows = [
+        [
+            select.size_name(column),
+            *(spell.cell(run, select.figure(run, name, column, "allocations")) for name in names),
+            spell.cell(run, select.published(run, _REFERENCE[0], column, "allocations")),
+        ]
+        for column in columns
+    ]
+    title = f"The reference's allocations: {columns[0].name}, replay"
+    return spell.table(title, ["size", *names, "published"], rows)
+
+
+_WITH_BASELINE = (*_REFERENCE, "baseline")
+_CHARTS = (
+    ("The reference's latency", _LATENCY, _REFERENCE),
+    ("The reference's L2 miss rate", ("l2_miss_rate",), _REFERENCE),
+    ("The reference's allocated bytes", ("allocated_bytes",), _REFERENCE),
+    ("The reference beside baseline", _LATENCY, _WITH_BASELINE),
+    ("L2 miss rate beside baseline", ("l2_miss_rate",), _WITH_BASELINE),
+    ("Every engine", _LATENCY, None),
+)
+for _number, (_title, _metrics, _subjects) in enumerate(_CHARTS, 1):
+    CHARTS.add(
+        f"post-{_number}",
+        _POST,
+        _STUDY,
+        mode="replay",
+        metrics=_metrics,
+        subjects=_subjects,
+        with_published=True,
+        title=f"{_number}. {_title}",
+    )(charts.by_size)

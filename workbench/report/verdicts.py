@@ -1,0 +1,101 @@
+"""Test the claims that a run carries against the figures in it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.harness.record import Claim, Measurement, Term
+from workbench.harness.run import Run
+from workbench.harness.statistics import Estimate
+from workbench.report import ratios, select, spell
+
+Outcome = Literal["holds", "differs", "cannot be tested here"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    claim: Claim
+    outcome: Outcome
+    ours: Estimate | None = None
+    sources: tuple[str, ...] = ()
+    note: str = ""
+
+
+class _Untestable(Exception):
+    pass
+
+
+def judge(run: Run, claim: Claim) -> Verdict:
+    try:
+        if claim.above is None:
+            raise _Untestable(claim.note)
+        terms = [term for term in (claim.above, claim.below) if isinstance(term, Term)]
+        figures = [_find(run, term) for term in terms]
+        ours = _estimate(figures, claim.below)
+    except _Untestable as reason:
+        return Verdict(claim, "cannot be tested here", note=str(reason))
+    outcome = decide(ours, claim.low, claim.high)
+    notes = ["the interval is too wide to tell"] if outcome == "cannot be tested here" else []
+    notes += [_python_cost(run, each) for each in figures if each.subject in run.subjects("peer")]
+    sources = tuple(each.source for each in figures)
+    return Verdict(claim, outcome, ours, sources, "; ".join(filter(None, [claim.note, *notes])))
+
+
+def decide(ours: Estimate, low: float | None, high: float | None) -> Outcome:
+    """A claim differs if our whole interval misses its range.
+
+    It holds if our figure is in the range and not there by luck: the interval may reach past
+    either end by no more than the range is wide, and not at all past a one-sided bound.
+
+    >>> decide(Estimate(5, 4.8, 5.2), 4, 6), decide(Estimate(7, 6.5, 7.5), 4, 6)
+    ('holds', 'differs')
+    >>> decide(Estimate(5, 1, 25), 4, 6)
+    'cannot be tested here'
+    """
+    least, most = -math.inf if low is None else low, math.inf if high is None else high
+    bottom = ours.value if ours.low is None else ours.low
+    top = ours.value if ours.high is None else ours.high
+    if top < least or bottom > most:
+        return "differs"
+    slack = most - least if math.isfinite(most - least) else 0
+    if least <= ours.value <= most and least - slack <= bottom and top <= most + slack:
+        return "holds"
+    return "cannot be tested here"
+
+
+def _find(run: Run, term: Term) -> Measurement:
+    if term.subject not in run.subjects():
+        raise _Untestable(f"{term.subject} was not in this run")
+    wanted = (term.mode, term.parameters)
+    column = next(
+        (each for each in run.record.workloads if (each.mode, each.parameters) == wanted), None
+    )
+    if column is None:
+        raise _Untestable("this size or mode was not in this run")
+    found = run.find(term.subject, column.name, term.mode, term.parameters, term.metric)
+    if found is None or found.value is None:
+        label = run.metric(term.metric).label
+        raise _Untestable(f"{label}: {found.note if found else 'its probe was not in this run'}")
+    return found
+
+
+def _estimate(figures: list[Measurement], below: Term | float | None) -> Estimate:
+    first = figures[0]
+    if isinstance(below, Term):
+        found = ratios.ratio(first, figures[1])
+        if found is None:
+            raise _Untestable(f"{below.subject}'s figure is zero")
+        return found
+    scale = below or 1
+    low, high = (None if end is None else end / scale for end in (first.low, first.high))
+    return Estimate(select.value(first) / scale, low, high)
+
+
+def _python_cost(run: Run, peer: Measurement) -> str:
+    """The post linked its peers natively. Ours pay for a call from Python."""
+    key = (peer.subject, peer.workload, peer.mode, peer.parameters)
+    empty, whole = run.find(*key, "empty_call_us"), run.find(*key, "p50_us")
+    if not (empty and empty.value and whole and whole.value):
+        return f"{peer.subject} is called from Python"
+    cost = f"{spell.number(empty.value)} µs, {empty.value / whole.value:.1%} of its p50"
+    return f"{peer.subject} is called from Python: an empty call takes {cost}"

@@ -1,0 +1,92 @@
+"""`workbench.run`: what `workbench run` does, from Python."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from workbench.errors import WorkbenchError
+from workbench.harness.run import Run
+from workbench.harness.runner import RunFailed, RunInterrupted, run_study
+from workbench.harness.study import OnProgress, Options, PathLike, Progress
+from workbench.harness.subject import Subject
+from workbench.studies import find_study
+
+Item = TypeVar("Item")
+
+
+def run(
+    study: str,
+    *,
+    quick: bool = False,
+    model: PathLike | None = None,
+    corpus: PathLike | Iterable[PathLike] | None = None,
+    subjects: str | Iterable[PathLike | Subject] | None = None,
+    tokens: int | str | Iterable[int] | None = None,
+    document_bytes: int | str | Iterable[int] | None = None,
+    modes: str | Iterable[str] | None = None,
+    probes: str | Iterable[str] | None = None,
+    protocol: str | None = None,
+    rounds: int | None = None,
+    geometry: str | None = None,
+    cpu: int | None = None,
+    timeout: int | None = None,
+    out: PathLike | None = None,
+    html: bool = True,
+    progress: OnProgress | None = None,
+) -> Run:
+    """Measure a study and save the run. The options are those of `workbench run`.
+
+    Lists may be given as "a,b". `html=False` skips `report.html`. `progress` is called as the run
+    goes. A wrong answer from one of our subjects raises `RunFailed`, and Ctrl-C raises
+    `RunInterrupted`; both carry what was measured as `.run`.
+    """
+    options = Options(
+        quick=quick,
+        model=model,
+        corpus=_listed(corpus, separator=None),  # a path may hold commas
+        subjects=_listed(subjects),
+        tokens=_sizes("--tokens", tokens),
+        document_bytes=_sizes("--document-bytes", document_bytes),
+        modes=_listed(modes),
+        probes=_listed(probes),
+        protocol=protocol,
+        rounds=rounds,
+        geometry=geometry,
+        cpu=cpu,
+        timeout=timeout,
+    )
+
+    def report(measured: Run) -> Run:
+        if html and measured.folder:
+            from workbench.report.html import save_html
+
+            if progress:
+                progress(Progress("report", 0, 1))
+            save_html(measured, measured.folder / "report.html")
+            if progress:
+                progress(Progress("report", 1, 1))
+        return measured
+
+    try:
+        return report(run_study(find_study(study), options, Path(out) if out else None, progress))
+    except (RunFailed, RunInterrupted) as ended:
+        progress = None  # it may be what interrupted us
+        report(ended.run)
+        raise
+
+
+def _listed(value: Item | Iterable[Item] | None, separator: str | None = ",") -> list[Item]:
+    if value is None:
+        return []
+    if isinstance(value, str):
+        parts = [part.strip() for part in value.split(separator)] if separator else [value]
+        return [part for part in parts if part]  # type: ignore[misc]
+    return list(value) if isinstance(value, Iterable) else [value]
+
+
+def _sizes(option: str, value: int | str | Iterable[int] | None) -> list[int]:
+    sizes: list[object] = _listed(value)
+    try:
+        return [int(str(size)) for size in sizes]
+    except ValueError:
+        raise WorkbenchError(f"{option} takes whole numbers, such as 130,514: {value!r}.") from None
