@@ -1,0 +1,36 @@
+/* collect.h: from the winners in their lanes to ids in the order of the text.
+ * Part of lane_search.h. */
+#pragma once
+
+/* Mark the segments that hold a doubted winner, or a walk that outlasted DEEPEST steps. */
+__attribute__((noinline)) static void mark_doubts(const lane_search *search, const symbol *text,
+                                                  const uint32_t *tokens, batch_result *found) {
+    found->any_doubted = true;
+    for (size_t segment = 0; segment < found->segments; segment++)
+        for (size_t i = found->bounds[segment]; i < found->bounds[segment + 1]; i++)
+            found->doubted[segment] |= tokens[i] >> 31;
+    for (size_t i = 0, at = 0, segment = 0; i < search->too_long; i++) {
+        while (at < search->positions[i]) segment += text[++at] >> 15;
+        found->doubted[segment] = true;
+    }
+}
+
+static inline void collect_ids(lane_search *restrict search, const uint32_t *node_ids,
+                               const symbol *text, size_t length, batch_result *restrict found) {
+    uint32_t *tokens = search->matched;
+    size_t count = 0, segments = 0;
+    lane_bits doubts = 0;
+    for (size_t at = 0; at < length; at += LANES) {
+        lanes winner = gather(search->winners, search->cell_of + at, sizeof(uint32_t));
+        lane_bits ends = first_lanes(length - at) & lanes_sharing(winner, all_lanes(1));
+        doubts |= ends & lanes_sharing(winner, all_lanes(DOUBTED));
+        count = append_lanes(tokens, count, winner | (widen_shorts(text + at + 1) & CUT), ends);
+    }
+    SCALAR_LOOP(i, count) found->ids[i] = node_ids[search->slots[(tokens[i] & ~DOUBTED) >> ITEM_SHIFT]];
+    for (size_t i = 0; i < count; i += LANES) {
+        lane_bits last = first_lanes(count - i) & lanes_sharing(load_lanes(tokens + i), all_lanes(CUT));
+        segments = append_lanes(found->bounds + 1, segments, lane_numbers() + (uint32_t)i + 1, last);
+    }
+    found->segments = segments;
+    if (unlikely(doubts || search->too_long)) mark_doubts(search, text, tokens, found);
+}

@@ -1,0 +1,59 @@
+/* unknowns.h: the last pass. Turn stand-ins into real ids.
+ *
+ * The searches know nothing of unknown characters. A symbol that is no piece has a stand-in
+ * piece, with id `vocabulary size + symbol` and the unknown score. The unknown token's own text
+ * is the stand-in of NO_SYMBOL. Runs of stand-ins fuse within a word. */
+#pragma once
+#include "text/utf8.h"
+#include "unigram/symbols/workspace.h"
+
+static inline bool is_stand_in(const workspace *work, uint32_t id) {
+    return id >= work->tables->model->scores_size;
+}
+
+/* The end of the token that starts with ids[at]: the next id, or the end of a run of stand-ins. */
+static inline size_t token_end(const workspace *work, const uint32_t *ids, size_t at, size_t count) {
+    const uint16_t *shapes = work->tables->symbols.shapes;
+    if (!is_stand_in(work, ids[at++])) return at;
+    while (at < count && is_stand_in(work, ids[at]) && !(shapes[ids[at]] & STARTS_WORD)) at++;
+    return at;
+}
+
+static inline void append_token(workspace *work, const uint32_t *ids, size_t count) {
+    const unigram_model *model = work->tables->model;
+    if (!is_stand_in(work, ids[0])) return push(work->ids, ids[0]);
+    byte_buffer *run = &work->unknown_run;
+    run->count = 0;
+    for (size_t i = 0; model->byte_ids_size && i < count; i++) {
+        uint32_t unknown = ids[i] - model->scores_size, id = model->unknown_id;
+        if (unknown == NO_SYMBOL) append(run, model->text + model->starts[id], piece_size(model, id));
+        else if (unknown - FIRST_BYTE < 256) push(run, unknown - FIRST_BYTE);
+        else run->count += write_utf8(reserve(run, 4), work->tables->symbols.characters[unknown]);
+    }
+    append_unknown(model, run->items, run->count, work->ids);
+}
+
+static inline bool any_stand_in(const workspace *work, size_t from) {
+    uint32_t *ids = reserve(work->ids, 0) - work->ids->count, size = work->tables->model->scores_size;
+    lanes highest = all_lanes(0);
+    store_lanes(ids + work->ids->count, highest);
+    for (; from < work->ids->count; from += LANES) highest = lanes_max(highest, load_lanes(ids + from));
+    return lanes_equal(lanes_max(highest, all_lanes(size)), highest);
+}
+
+/* Move the ids from `from` on into `unresolved`. */
+static inline void set_aside(workspace *work, size_t from) {
+    work->unresolved.count = 0;
+    append(&work->unresolved, work->ids->items + from, work->ids->count - from);
+    work->ids->count = from;
+}
+
+static inline void resolve_unknowns(workspace *work, size_t from) {
+    if (!any_stand_in(work, from)) return;
+    set_aside(work, from);
+    const uint32_t *ids = work->unresolved.items;
+    for (size_t at = 0, end; at < work->unresolved.count; at = end) {
+        end = token_end(work, ids, at, work->unresolved.count);
+        append_token(work, ids + at, end - at);
+    }
+}

@@ -1,0 +1,22 @@
+/* types.h: a Unigram model, as Python hands it over.
+ * cffi parses this file, so it holds declarations only. */
+#pragma once
+#include "text/template_types.h"
+#include "text/types.h"
+
+typedef struct {
+    text_pipeline pipeline;
+    special_template single, pair;
+
+    const uint8_t *text;    /* piece i is the UTF-8 in text[starts[i]..starts[i + 1]] */
+    const uint32_t *starts;
+    const double *scores;
+    size_t scores_size;     /* the number of pieces */
+    const uint32_t *sorted; /* the ids that can match, by their text; of twins, the last */
+    size_t sorted_size;
+
+    uint32_t unknown_id;    /* or UINT32_MAX */
+    double unknown_score;
+    const uint32_t *byte_ids; /* with byte fallback: the id of each <0xNN>, or UINT32_MAX */
+    size_t byte_ids_size;
+} unigram_model;

@@ -1,0 +1,60 @@
+/* portable.h: the helpers of lanes.h in plain C. */
+#pragma once
+
+#define EACH_LANE(lane) for (int lane = 0; lane < LANES; lane++)
+
+HOT lanes widen_bytes(const uint8_t *from) { return (lanes){from[0], from[1], from[2], from[3]}; }
+
+HOT lanes widen_shorts(const uint16_t *from) { return (lanes){from[0], from[1], from[2], from[3]}; }
+
+/* Every lane must be below 65,536. */
+HOT void store_shorts(uint16_t *to, lanes values) { EACH_LANE(i) to[i] = values[i]; }
+
+HOT lane_bits lanes_equal(lanes a, lanes b) {
+    lane_bits bits = 0;
+    EACH_LANE(i) bits |= (lane_bits)(a[i] == b[i]) << i;
+    return bits;
+}
+
+/* The lanes in which `a` and `b` have a bit in common. */
+HOT lane_bits lanes_sharing(lanes a, lanes b) {
+    return lanes_equal(a & b, all_lanes(0)) ^ first_lanes(LANES);
+}
+
+/* a < b ? then : otherwise. Like the next two, it compares without sign. */
+HOT lanes if_below(lanes a, lanes b, lanes then, lanes otherwise) {
+    lanes below = (lanes)(a < b);
+    return (then & below) | (otherwise & ~below);
+}
+
+HOT lanes lanes_min(lanes a, lanes b) { return if_below(a, b, a, b); }
+
+HOT lanes lanes_max(lanes a, lanes b) { return if_below(a, b, b, a); }
+
+/* The chosen lanes, moved to the front. Each lane after them is zero or a lane of `values`. */
+HOT lanes left_pack(lanes values, lane_bits chosen) {
+    uint32_t packed[LANES] = {0}, count = 0;
+    EACH_LANE(i) packed[count] = values[i], count += chosen >> i & 1;
+    return load_lanes(packed);
+}
+
+/* The 32 bits at `table + scale * index`, for each of LANES indexes. */
+HOT lanes gather(const void *table, const uint32_t *indexes, size_t scale) {
+    uint32_t found[LANES];
+    EACH_LANE(i) memcpy(&found[i], (const char *)table + scale * indexes[i], 4);
+    return load_lanes(found);
+}
+
+/* Both halves of LANES 8-byte records. */
+HOT void gather_pairs(const void *table, const uint32_t *indexes, lanes *first, lanes *second) {
+    *first = gather(table, indexes, 8);
+    *second = gather((const char *)table + 4, indexes, 8);
+}
+
+/* Whether 32 bytes, under a mask, equal 32 others. */
+HOT bool masked_equal(const void *bytes, const void *mask, const void *others) {
+    uint64_t a[4], m[4], b[4], difference = 0;
+    memcpy(a, bytes, 32), memcpy(m, mask, 32), memcpy(b, others, 32);
+    for (int i = 0; i < 4; i++) difference |= (a[i] & m[i]) ^ b[i];
+    return !difference;
+}

@@ -1,0 +1,57 @@
+"""A file's added tokens, numbered and matched as the oracle does it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.tokenizer import schema, unicode
+from workbench.tokenizer.builder import Strings
+from workbench.tokenizer.unicode import Record
+
+MAX_LENGTH = 1024
+
+
+@dataclass(frozen=True)
+class Added:
+    id: int
+    text: str  # as it is matched and decoded: normalized, if the token says so
+    token: schema.AddedToken
+
+
+def number_added_tokens(
+    file: schema.File, ids: Mapping[str, int], size: int, steps: list[Record]
+) -> list[Added]:
+    """A token keeps the id that it has among the model's `size` pieces, or gets the next one."""
+    tokens = sorted((t for t in file.added_tokens or [] if t.content), key=lambda t: t.id)
+    if any(len(token.content) > MAX_LENGTH for token in tokens):
+        raise schema.ModelError(f"an added token is longer than {MAX_LENGTH} characters")
+    forms = Strings.of([token.content for token in tokens])
+    for step in steps:
+        forms = forms.after(step, whole_gaps=True)
+    new_ids: dict[str, int] = {}
+    added: dict[int, Added] = {}
+    for token, form in zip(tokens, forms.texts(), strict=True):
+        number = ids.get(token.content)
+        if number is None:
+            number = new_ids.setdefault(token.content, size + len(new_ids))
+        added[number] = Added(number, form if token.normalized else token.content, token)
+    return [added[number] for number in sorted(added)]
+
+
+def matcher(added: list[Added], normalized: bool) -> Record:
+    """The `added_tokens` struct for the raw text, or for the normalized text."""
+    by_text = {a.text: a for a in reversed(added) if a.token.normalized == normalized and a.text}
+    chosen = [by_text[text] for text in sorted(by_text)]
+    texts = Strings.of([a.text for a in chosen])
+    flags = [a.token.single_word + 2 * a.token.lstrip + 4 * a.token.rstrip for a in chosen]
+    record: Record = {
+        "codes": texts.codes,
+        "starts": texts.starts,
+        "ids": np.array([a.id for a in chosen], np.uint32),
+        "flags": np.array(flags, np.uint32),
+        "firsts": np.unique(texts.codes[texts.starts[:-1]]),
+    }
+    if any(a.token.single_word for a in chosen):
+        record["is_word"] = unicode.char_table(unicode.table("is_word"))
+    return record

@@ -1,0 +1,142 @@
+"""Where a normalizer's result depends on a character's neighbours.
+
+native/unigram/symbols/map.h normalizes by one look-up per character, and needs to know when that
+is not enough. Each character is followed through the steps, and each step says what it could do
+across the edges of the character's image. Every flag may be set too often, never too seldom.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.tokenizer import unicode
+from workbench.tokenizer.builder import Strings
+from workbench.tokenizer.unicode import CODE_POINTS, Record, has_grapheme_class
+
+Flags = NDArray[np.bool_]
+_MAX_RULE_PREFIXES = 50_000
+
+
+class Unpredictable(Exception):
+    """No table can describe this normalizer, so all text takes the plain preparation."""
+
+
+@dataclass
+class Context:
+    """For each of the first code points. Two neighbours may interact if, in either of two
+    channels, the first has `right` and the second has `left`."""
+
+    images: Strings
+    left: Flags = field(init=False)
+    right: Flags = field(init=False)
+    always: Flags = field(init=False)  # may interact with any neighbour
+    attached: Flags = field(init=False)  # what comes of it may depend on the text before
+    margin: int = 0  # the number of steps that look at neighbours
+
+    def __post_init__(self) -> None:
+        count = len(self.images.lengths)
+        self.left, self.right = np.zeros((2, count), bool), np.zeros((2, count), bool)
+        self.always, self.attached = np.zeros(count, bool), np.zeros(count, bool)
+
+    @property
+    def anchors(self) -> Flags:
+        empty = self.images.lengths == 0
+        return np.asarray(~(self.left.any(axis=0) | self.always | self.attached | empty))
+
+    def link(self, channel: int, right: Flags, left: Flags) -> None:
+        """A character that has vanished hides its other neighbour, so it links to anything."""
+        self.right[channel] |= right
+        self.left[channel] |= left | (self.images.lengths == 0)
+
+
+def _table(codes: NDArray[np.integer] | list[int]) -> Flags:
+    table = np.zeros(CODE_POINTS, bool)
+    table[codes] = True
+    return table
+
+
+def follow_characters(pipeline: Record, count: int) -> Context:
+    """Follow the code points below `count` through the pipeline's normalizer."""
+    if len(pipeline["normalized_tokens"]["ids"]):
+        raise Unpredictable
+    codes = np.arange(count, dtype=np.uint32)
+    surrogates = codes >> 11 == 0xD800 >> 11
+    codes[surrogates] = 0
+    context = Context(Strings(codes, np.arange(count + 1, dtype=np.uint32)))
+    context.always |= surrogates  # the plain preparation reports them
+    whitespace = _table(unicode.codes_of(unicode.WHITESPACE))
+    for step in pipeline["steps"]:
+        images = context.images
+        context.margin += step["kind"] != "SUBSTITUTE"
+        match step["kind"]:
+            case "CHARSMAP":
+                collapses = pipeline["marking"] == "MARK_WORDS" and step is pipeline["steps"][-1]
+                _follow_charsmap(context, step, collapses)
+            case "DECOMPOSE":
+                marks, decomposed = unicode.table("combining_ranks") > 0, images.after(step)
+                context.link(1, decomposed.last(marks), decomposed.first(marks))
+            case "COMPOSE":
+                marks = unicode.table("combining_ranks") > 0
+                seconds = _table(unicode.table("compositions")[1])
+                context.always |= images.first(seconds) | images.first(marks) & images.holds(seconds)
+            case "REPLACE":
+                literal = step["data"]
+                context.link(1, images.last(_table(literal[:-1])), images.first(_table(literal[1:])))
+            case "REPLACE_RUN":
+                members = _table(step["data"])
+                context.link(1, images.last(members), images.first(members))
+            case "STRIP_LEFT" | "STRIP_RIGHT":
+                context.attached |= images.first(whitespace)
+            case "REPLACE_PATTERN":
+                raise Unpredictable
+        context.attached |= images.lengths == 0
+        context.images = images.after(step)
+    return context
+
+
+def _follow_charsmap(context: Context, step: Record, spaces_collapse: bool) -> None:
+    """A cluster under six bytes differs from its characters mapped alone in two ways: a rule for
+    its first character swallows the rest, or a rule covers several characters."""
+    images, rules = context.images, _short_rules(step)
+    joiners = has_grapheme_class("GCB=Extend", "GCB=ZWJ", "GCB=SpacingMark")
+    prepends = has_grapheme_class("GCB=Prepend")
+    heads = _table([ord(rule) for rule in rules if len(rule) == 1])
+    seconds = _table([ord(rule[1]) for rule in rules if len(rule) > 1]) & joiners
+    two_bytes, three_bytes = np.arange(CODE_POINTS) < 0x800, np.arange(CODE_POINTS) < 0x10000
+
+    context.always |= images.holds(seconds | prepends)
+    context.always |= images.holds(heads & three_bytes) & images.holds(joiners) & (images.lengths > 1)
+    context.link(0, images.last(heads & two_bytes), images.first(joiners))
+    context.link(1, images.last(heads & three_bytes & ~two_bytes), images.first(joiners & two_bytes))
+    # CR LF is one cluster. That changes nothing if it comes to whitespace either way.
+    results = Strings.of(["\r", "\n", "\r\n"]).after(step).texts()
+    if not (spaces_collapse and all(r and not r.strip(unicode.WHITESPACE) for r in results)):
+        context.link(1, images.last(_table([0x0D])), images.first(_table([0x0A])))
+    # Whether these start a cluster depends on the text before them.
+    dependent = ("GCB=RI", "GCB=L", "GCB=V", "GCB=T", "GCB=LV", "GCB=LVT")
+    context.attached |= images.first(
+        has_grapheme_class(*dependent, "Extended_Pictographic", "InCB=Consonant")
+    )
+
+
+def _short_rules(step: Record) -> list[str]:
+    """The keys under six bytes in a character map's trie (see native/text/charsmap.h)."""
+    units = step["data"].astype(np.int64)
+    offsets = units >> 10 << ((units & 0x200) >> 6)
+    every_byte = np.arange(1, 256)
+    places, keys, rules = offsets[:1], np.zeros((1, 0), np.uint8), []
+    for _ in range(5):
+        children = places[:, None] ^ every_byte
+        labels = units[np.minimum(children, len(units) - 1)] & 0x800000FF
+        parent, byte = np.nonzero((children < len(units)) & (labels == every_byte))
+        if len(parent) > _MAX_RULE_PREFIXES:
+            raise Unpredictable
+        children = children[parent, byte]
+        keys = np.column_stack([keys[parent], every_byte[byte]]).astype(np.uint8)
+        places = children ^ offsets[children]
+        rules += [key.tobytes() for key in keys[units[children] & 0x100 > 0]]
+    try:
+        return [rule.decode() for rule in rules]
+    except UnicodeDecodeError:
+        raise Unpredictable from None

@@ -1,0 +1,102 @@
+"""A file's decoder. Steps that see one token at a time are applied to the vocabulary in advance,
+so that C only has to join strings (native/python/decoder.h). Others run here, on the token list.
+"""
+
+import itertools
+import re
+from collections.abc import Callable
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from workbench.tokenizer import patterns, schema
+from workbench.tokenizer.schema import Part
+from workbench.tokenizer.unicode import Record
+
+Step = Callable[[list[str]], list[str]]
+_BYTE_TOKEN = re.compile("<0x[0-9A-Fa-f]{2}>")
+_PER_TOKEN = ("Metaspace", "Replace", "Strip")
+
+
+class _Strip(Struct):
+    content: schema.Character
+    start: Annotated[int, Meta(ge=0)]
+    stop: Annotated[int, Meta(ge=0)]
+
+
+def compile_decoder(decoder: Part | None, tokens: list[str]) -> tuple[Record, list[str]]:
+    """The decoder's record, and what each token decodes to when it is not the first."""
+    if decoder is None:
+        return {"steps": None, "joins": True}, [f" {token}" for token in tokens]
+    parts = schema.steps_of(decoder, "decoders")
+    decode = decoding(parts)
+    if any(part["type"] not in _PER_TOKEN for part in parts):
+        return {"steps": parts, "joins": False}, []
+    return {"steps": parts, "joins": True}, decode(["", *tokens])[1:]
+
+
+def decoding(parts: list[Part] | None) -> Step:
+    """From tokens to the strings that make the text when they are joined."""
+    steps = [lambda tokens: [" ".join(tokens)]] if parts is None else [*map(_step, parts)]
+
+    def decode(tokens: list[str]) -> list[str]:
+        for step in steps:
+            tokens = step(tokens)
+        return tokens
+
+    return decode
+
+
+def _step(part: Part) -> Step:
+    match part["type"]:
+        case "Metaspace":
+            return _metaspace(schema.read(part, schema.Metaspace))
+        case "Replace":
+            return _replace(schema.read(part, schema.Replace))
+        case "Strip":
+            return _strip(schema.read(part, _Strip))
+        case "ByteFallback":
+            return _byte_fallback
+        case "Fuse":
+            return lambda tokens: ["".join(tokens)]
+    raise schema.unsupported("decoder", part["type"])
+
+
+def _metaspace(step: schema.Metaspace) -> Step:
+    mark, in_first = step.replacement, " " if step.scheme == "never" else ""
+    return lambda tokens: [t.replace(mark, " " if i else in_first) for i, t in enumerate(tokens)]
+
+
+def _replace(step: schema.Replace) -> Step:
+    literal, expression = step.pattern.String, step.pattern.expression
+    if expression is None:
+        return lambda tokens: [t.replace(literal, step.content) if literal else t for t in tokens]
+    patterns.compile_pattern(expression)
+
+    def replace(token: str) -> str:
+        edges = [0, *itertools.chain(*patterns.find_spans(expression, token)), len(token)]
+        return step.content.join(token[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+
+    return lambda tokens: [replace(token) if token else token for token in tokens]
+
+
+def _strip(step: _Strip) -> Step:
+    def strip(token: str) -> str:
+        start = min(step.start, len(token) - len(token.lstrip(step.content)))
+        return token[start : max(len(token) - step.stop, len(token.rstrip(step.content)))]
+
+    return lambda tokens: list(map(strip, tokens))
+
+
+def _byte_fallback(tokens: list[str]) -> list[str]:
+    decoded: list[str] = []
+    for are_bytes, run in itertools.groupby(tokens, lambda t: bool(_BYTE_TOKEN.fullmatch(t))):
+        if not are_bytes:
+            decoded += run
+            continue
+        data = bytes(int(token[3:5], 16) for token in run)
+        try:
+            decoded.append(data.decode())
+        except UnicodeDecodeError:
+            decoded += "\ufffd" * len(data)
+    return decoded

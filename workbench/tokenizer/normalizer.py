@@ -1,0 +1,81 @@
+"""A file's normalizer, as the steps of native/text/normalize.h."""
+
+import base64
+import binascii
+from collections.abc import Iterator
+
+import numpy as np
+
+from workbench.tokenizer import patterns, schema, unicode
+from workbench.tokenizer.schema import ModelError, Part
+from workbench.tokenizer.unicode import Record, char_table, codes_of
+
+
+def compile_normalizer(normalizer: Part | None) -> list[Record]:
+    return [step for part in schema.steps_of(normalizer, "normalizers") for step in _steps(part)]
+
+
+def _steps(part: Part) -> Iterator[Record]:
+    match kind := part["type"]:
+        case "Precompiled":
+            yield _charsmap(schema.read(part.get("precompiled_charsmap"), str, kind))
+        case "Lowercase":
+            yield {"kind": "SUBSTITUTE", **unicode.substitutions("lowercase")}
+        case "StripAccents":
+            yield {"kind": "SUBSTITUTE", **unicode.substitutions("strip_accents")}
+        case "NFD" | "NFKD" | "NFC" | "NFKC":
+            yield from _normal_form(compatible="K" in kind, composed=kind.endswith("C"))
+        case "Replace":
+            yield from _replace(schema.read(part, schema.Replace))
+        case "Strip":
+            for side in ("left", "right"):
+                if schema.read(part.get(f"strip_{side}"), bool, f"Strip's strip_{side}"):
+                    yield {"kind": f"STRIP_{side.upper()}"}
+        case "Prepend":
+            prefix = schema.read(part.get("prepend"), str, kind)
+            yield {"kind": "PREPEND", "content": codes_of(prefix)}
+        case _:
+            raise schema.unsupported("normalizer", kind)
+
+
+def _charsmap(encoded: str) -> Record:
+    """A size, a trie of that many bytes, then the replacements."""
+    try:
+        blob = base64.b64decode(encoded, validate=True)
+        size = int.from_bytes(blob[:4], "little")
+        trie, strings = np.frombuffer(blob, "<u4", size // 4, 4), blob[4 + size :]
+        strings.decode()
+    except (binascii.Error, ValueError) as error:
+        raise ModelError(f"the Precompiled character map is malformed: {error}") from None
+    if size == 0 or size % 4:
+        raise ModelError(f"the Precompiled character map is malformed: its trie has {size} bytes")
+    return {
+        "kind": "CHARSMAP",
+        "table": char_table(unicode.table("graphemes")),
+        "data": trie.copy(),
+        "strings": np.frombuffer(strings + b"\0", np.uint8),
+    }
+
+
+def _normal_form(compatible: bool, composed: bool) -> Iterator[Record]:
+    classes = char_table(unicode.table("combining_ranks"))
+    names = ("nfd", "nfkd") if compatible else ("nfd",)
+    yield {"kind": "DECOMPOSE", "classes": classes, **unicode.substitutions(*names)}
+    if composed:
+        columns = unicode.table("compositions")
+        seconds = np.isin(np.arange(unicode.CODE_POINTS), columns[1])
+        triples = columns.T.ravel()
+        yield {"kind": "COMPOSE", "classes": classes, "table": char_table(seconds), "data": triples}
+
+
+def _replace(step: schema.Replace) -> Iterator[Record]:
+    content, expression = codes_of(step.content), step.pattern.expression
+    if expression is None:
+        if step.pattern.String:
+            yield {"kind": "REPLACE", "data": codes_of(step.pattern.String), "content": content}
+    elif run := patterns.as_run(expression):
+        characters = codes_of(run[0])
+        yield {"kind": "REPLACE_RUN", "data": characters, "shortest": run[1], "content": content}
+    else:
+        patterns.compile_pattern(expression)
+        yield {"kind": "REPLACE_PATTERN", "find": expression, "content": content}

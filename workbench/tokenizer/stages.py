@@ -1,0 +1,110 @@
+"""The stages of the Unigram study: each is one C file that runs the whole encode."""
+
+import weakref
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.errors import WorkbenchError
+from workbench.native.build import NATIVE, SOURCES, Kernel, Toolchain, compile_kernel, import_binary
+from workbench.tokenizer.pages import Pages, address_of, allocate, pages_of
+from workbench.tokenizer.store import Source, load_tables
+from workbench.tokenizer.structs import Structs, declarations
+
+STAGES = {
+    "hashmap": "a hash map per node, and a string per match",
+    "baseline": "id and score in the node; no allocation",
+    "darts": "a double array",
+    "packed": "one cache line per node",
+    "hugepages": "the nodes on 2 MB pages",
+    "symbols": "one look-up and one trie step per character",
+    "cached": "a cache of words",
+    "lanes": "a search without branches, in vector lanes",
+    "fast": "cuts wherever no piece can span",
+}
+_ON_SYMBOLS = ("symbols", "cached", "lanes", "fast")
+
+MODEL_HEADERS = (
+    "text/types.h",
+    "text/template_types.h",
+    "unigram/types.h",
+    "unigram/symbols/types.h",
+)
+_FUNCTIONS = """
+typedef ... stage;
+stage *new_stage(const unigram_model *model, const void *prebuilt);
+void free_stage(stage *);
+const arena *stage_memory(const stage *);
+const uint32_t *stage_ids(const stage *);
+size_t stage_id_count(const stage *);
+"""
+
+
+def source_of(stage: str | Path) -> Path:
+    """The C file of one of our stages, or a user's own."""
+    path = SOURCES / "unigram" / f"{stage}.c" if stage in STAGES else Path(stage).absolute()
+    if not path.is_file():
+        raise WorkbenchError(f"{stage} is neither a C file nor one of {', '.join(STAGES)}.")
+    return path
+
+
+def compile_stage(stage: str | Path, toolchain: Toolchain = NATIVE) -> Path:
+    source = source_of(stage)
+    interface = declarations("memory/types.h", *MODEL_HEADERS) + _FUNCTIONS
+    return compile_kernel(Kernel(source.stem, (source, "python/stage.h"), interface), toolchain)
+
+
+class Stage:
+    """A stage with its tables built. For one thread at a time."""
+
+    encode: Callable[[str], int]
+    """Encode, with special tokens, into a reused buffer, and return the number of ids."""
+
+    def __init__(self, stage: str | Path, model_path: Path, toolchain: Toolchain = NATIVE) -> None:
+        self.binary = compile_stage(stage, toolchain)
+        module = import_binary(self.binary, self.binary.stem)
+        self._ffi, self._lib = module.ffi, module.lib
+        self._on_symbols = stage in _ON_SYMBOLS
+        allocator = partial(allocate, huge=self._on_symbols)
+        self._tables = load_tables(Source.read(model_path), allocator)
+
+        structs = Structs(self._ffi)
+        model = structs.new("unigram_model", self._tables.record["model"])
+        prebuilt = structs.new("symbol_tables", self._tables.record["prebuilt"])
+        self._stage = self._lib.new_stage(model, prebuilt)
+        if not self._stage:
+            raise WorkbenchError(f"There is not enough memory to build the tables of {stage}.")
+        weakref.finalize(structs, self._lib.free_stage, self._stage)
+        address = int(self._ffi.cast("uintptr_t", self._stage))
+        self.encode = import_binary(self.binary, "stage").bind(address, structs)
+        self._structs = structs
+
+    def ids(self) -> NDArray[np.uint32]:
+        """A copy of the last result."""
+        size = 4 * self._lib.stage_id_count(self._stage)
+        return np.frombuffer(self._ffi.buffer(self._lib.stage_ids(self._stage), size), np.uint32).copy()
+
+    @property
+    def table_bytes(self) -> int:
+        """The size of what the search reads: neither the normalizer nor any word cache."""
+        if self._on_symbols:
+            prebuilt = self._tables.record["prebuilt"]
+            return sum(prebuilt[name].nbytes for name in ("nodes", "node_ids", "scores"))
+        return int(self._lib.stage_memory(self._stage).table_bytes)
+
+    def pages(self) -> Pages:
+        start = address_of(self._tables.block)
+        ranges = [range(start, start + len(self._tables.block))]
+        mapping = self._lib.stage_memory(self._stage).mappings
+        while mapping:
+            start = int(self._ffi.cast("uintptr_t", mapping.start))
+            ranges.append(range(start, start + mapping.size))
+            mapping = mapping.next
+        return pages_of(ranges)
+
+
+def load_stage(stage: str | Path, model_path: Path, toolchain: Toolchain = NATIVE) -> Stage:
+    return Stage(stage, model_path, toolchain)

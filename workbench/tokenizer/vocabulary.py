@@ -1,0 +1,71 @@
+"""Tokens and their ids, for look-up and decoding."""
+
+from bisect import bisect_right
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from workbench.tokenizer import schema
+from workbench.tokenizer.builder import starts_of
+from workbench.tokenizer.decoders import compile_decoder
+from workbench.tokenizer.unicode import Record
+
+if TYPE_CHECKING:
+    from workbench.tokenizer.added_tokens import Added
+
+_PADDING_NAMES = ("<pad>", "[PAD]", "<|pad|>")
+
+
+def utf8_table(texts: list[str]) -> Record:
+    """Text i is `text[starts[i]:starts[i + 1]]`. Zeros follow, for copies that overshoot."""
+    encoded = [text.encode() for text in texts]
+    return {
+        "text": np.frombuffer(b"".join(encoded) + bytes(32), np.uint8),
+        "starts": starts_of(map(len, encoded)),
+    }
+
+
+def compile_vocabulary(file: schema.File, pieces: list[str], added: "list[Added]") -> Record:
+    tokens = pieces + [""] * sum(a.id >= len(pieces) for a in added)
+    special = np.zeros(len(tokens), np.uint8)
+    for a in added:
+        tokens[a.id], special[a.id] = a.text, a.token.special
+    by_name = {a.text: a.id for a in added}
+    named = [by_name[name] for name in _PADDING_NAMES if name in by_name]
+    decoder, decoded = compile_decoder(file.decoder, tokens)
+    return {
+        "tokens": utf8_table(tokens),
+        "by_text": np.array(sorted(range(len(tokens)), key=tokens.__getitem__), np.uint32),
+        "added": {a.token.content: a.id for a in added},
+        "pad_id": file.padding.pad_id if file.padding else next(iter(named), None),
+        "decoder": {**decoder, **utf8_table(decoded), "special": special},
+    }
+
+
+class Vocabulary:
+    """Looks tokens up in the compiled arrays, so that loading builds no dictionary."""
+
+    def __init__(self, record: Record) -> None:
+        self._text = memoryview(record["tokens"]["text"])
+        self._starts = memoryview(record["tokens"]["starts"])
+        self._by_text = memoryview(record["by_text"])
+        self._added: dict[str, int] = record["added"]
+        self._special = memoryview(record["decoder"]["special"])
+
+    def __len__(self) -> int:
+        return len(self._by_text)
+
+    def token(self, number: int) -> str | None:
+        if not 0 <= number < len(self):
+            return None
+        return str(self._text[self._starts[number] : self._starts[number + 1]], "utf-8")
+
+    def id(self, token: str) -> int | None:
+        if token in self._added:
+            return self._added[token]
+        place = bisect_right(self._by_text, token, key=self.token)  # type: ignore[arg-type]
+        found = self._by_text[place - 1]
+        return found if self.token(found) == token else None
+
+    def is_special(self, number: int) -> bool:
+        return bool(self._special[number])
