@@ -8,13 +8,15 @@ from workbench.errors import WorkbenchError
 if TYPE_CHECKING:
     from workbench.harness.run import load_run
     from workbench.running import run
-    from workbench.tokenizer import Tokenizer
+    from workbench.tokenizer import Padding, Tokenizer, Truncation
 
-__all__ = ["Tokenizer", "WorkbenchError", "load_run", "run"]
+__all__ = ["Padding", "Tokenizer", "Truncation", "WorkbenchError", "load_run", "run"]
 
 # Imported on first use, so that the library does not pay for the harness, nor `--help` for either.
 _HOMES = {
+    "Padding": "workbench.tokenizer",
     "Tokenizer": "workbench.tokenizer",
+    "Truncation": "workbench.tokenizer",
     "load_run": "workbench.harness.run",
     "run": "workbench.running",
 }

@@ -49,6 +49,7 @@ def matcher(added: list[Added], normalized: bool) -> Record:
         "codes": texts.codes,
         "starts": texts.starts,
         "ids": np.array([a.id for a in chosen], np.uint32),
+        "longest": int(texts.lengths.max(initial=0)),
         "flags": np.array(flags, np.uint32),
         "firsts": np.unique(texts.codes[texts.starts[:-1]]),
     }

@@ -48,6 +48,15 @@ def starts_of(lengths: Iterable[int] | NDArray[Any]) -> Codes:
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.uint32)
 
 
+def utf8_table(texts: list[str]) -> Record:
+    """Text i is `text[starts[i]:starts[i + 1]]`. Zeros follow, for copies that overshoot."""
+    encoded = [text.encode() for text in texts]
+    return {
+        "text": np.frombuffer(b"".join(encoded) + bytes(32), np.uint8),
+        "starts": starts_of(map(len, encoded)),
+    }
+
+
 @dataclass(frozen=True)
 class Strings:
     """Many strings in one array: string i is `codes[starts[i]:starts[i + 1]]`."""

@@ -79,10 +79,14 @@ def follow_characters(pipeline: Record, count: int) -> Context:
             case "COMPOSE":
                 marks = unicode.table("combining_ranks") > 0
                 seconds = _table(unicode.table("compositions")[1])
-                context.always |= images.first(seconds) | images.first(marks) & images.holds(seconds)
+                context.always |= images.first(seconds) | images.first(marks) & images.holds(
+                    seconds
+                )
             case "REPLACE":
                 literal = step["data"]
-                context.link(1, images.last(_table(literal[:-1])), images.first(_table(literal[1:])))
+                context.link(
+                    1, images.last(_table(literal[:-1])), images.first(_table(literal[1:]))
+                )
             case "REPLACE_RUN":
                 members = _table(step["data"])
                 context.link(1, images.last(members), images.first(members))
@@ -106,9 +110,13 @@ def _follow_charsmap(context: Context, step: Record, spaces_collapse: bool) -> N
     two_bytes, three_bytes = np.arange(CODE_POINTS) < 0x800, np.arange(CODE_POINTS) < 0x10000
 
     context.always |= images.holds(seconds | prepends)
-    context.always |= images.holds(heads & three_bytes) & images.holds(joiners) & (images.lengths > 1)
+    context.always |= (
+        images.holds(heads & three_bytes) & images.holds(joiners) & (images.lengths > 1)
+    )
     context.link(0, images.last(heads & two_bytes), images.first(joiners))
-    context.link(1, images.last(heads & three_bytes & ~two_bytes), images.first(joiners & two_bytes))
+    context.link(
+        1, images.last(heads & three_bytes & ~two_bytes), images.first(joiners & two_bytes)
+    )
     # CR LF is one cluster. That changes nothing if it comes to whitespace either way.
     results = Strings.of(["\r", "\n", "\r\n"]).after(step).texts()
     if not (spaces_collapse and all(r and not r.strip(unicode.WHITESPACE) for r in results)):

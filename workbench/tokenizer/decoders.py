@@ -7,9 +7,11 @@ import re
 from collections.abc import Callable
 from typing import Annotated
 
+import numpy as np
 from msgspec import Meta, Struct
 
 from workbench.tokenizer import patterns, schema
+from workbench.tokenizer.builder import utf8_table
 from workbench.tokenizer.schema import Part
 from workbench.tokenizer.unicode import Record
 
@@ -24,15 +26,23 @@ class _Strip(Struct):
     stop: Annotated[int, Meta(ge=0)]
 
 
-def compile_decoder(decoder: Part | None, tokens: list[str]) -> tuple[Record, list[str]]:
-    """The decoder's record, and what each token decodes to when it is not the first."""
-    if decoder is None:
-        return {"steps": None, "joins": True}, [f" {token}" for token in tokens]
-    parts = schema.steps_of(decoder, "decoders")
+def compile_decoder(decoder: Part | None, tokens: list[str]) -> Record:
+    """The decoder's steps and, where C can do the work, the fields of a `decoder_tables`."""
+    parts = None if decoder is None else schema.steps_of(decoder, "decoders")
     decode = decoding(parts)
-    if any(part["type"] not in _PER_TOKEN for part in parts):
-        return {"steps": parts, "joins": False}, []
-    return {"steps": parts, "joins": True}, decode(["", *tokens])[1:]
+    if parts is None:
+        later, first = [f" {token}" for token in tokens], tokens
+    elif all(part["type"] in _PER_TOKEN for part in parts):
+        later, first = decode(["", *tokens])[1:], [decode([token])[0] for token in tokens]
+    else:
+        return {"steps": parts}
+    # A token at the start of the text must decode as it does elsewhere, less a few ASCII bytes.
+    pairs = zip(later, first, strict=True)
+    prefixes = [a[: len(a) - len(b)] if a.endswith(b) else "\x80" for a, b in pairs]
+    if not all(prefix.isascii() and len(prefix) < 256 for prefix in prefixes):
+        return {"steps": parts}
+    drops = np.fromiter(map(len, prefixes), np.uint8)
+    return {"steps": parts, **utf8_table(later), "dropped_if_first": drops}
 
 
 def decoding(parts: list[Part] | None) -> Step:

@@ -85,7 +85,9 @@ class Stage:
     def ids(self) -> NDArray[np.uint32]:
         """A copy of the last result."""
         size = 4 * self._lib.stage_id_count(self._stage)
-        return np.frombuffer(self._ffi.buffer(self._lib.stage_ids(self._stage), size), np.uint32).copy()
+        return np.frombuffer(
+            self._ffi.buffer(self._lib.stage_ids(self._stage), size), np.uint32
+        ).copy()
 
     @property
     def table_bytes(self) -> int:

@@ -5,14 +5,14 @@ from msgspec import Raw
 
 from workbench.tokenizer import schema
 from workbench.tokenizer.added_tokens import matcher, number_added_tokens
-from workbench.tokenizer.builder import Strings
+from workbench.tokenizer.builder import Strings, utf8_table
 from workbench.tokenizer.normalizer import compile_normalizer
 from workbench.tokenizer.schema import ModelError
 from workbench.tokenizer.scores import read_score
 from workbench.tokenizer.symbols import compile_symbols
 from workbench.tokenizer.templates import compile_templates
 from workbench.tokenizer.unicode import Record
-from workbench.tokenizer.vocabulary import compile_vocabulary, utf8_table
+from workbench.tokenizer.vocabulary import compile_vocabulary
 
 NO_TOKEN = 0xFFFFFFFF
 MAX_PIECES = 1 << 22

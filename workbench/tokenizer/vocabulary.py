@@ -6,23 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from workbench.tokenizer import schema
-from workbench.tokenizer.builder import starts_of
+from workbench.tokenizer.builder import utf8_table
 from workbench.tokenizer.decoders import compile_decoder
-from workbench.tokenizer.unicode import Record
+from workbench.tokenizer.unicode import Codes, Record
 
 if TYPE_CHECKING:
     from workbench.tokenizer.added_tokens import Added
 
 _PADDING_NAMES = ("<pad>", "[PAD]", "<|pad|>")
-
-
-def utf8_table(texts: list[str]) -> Record:
-    """Text i is `text[starts[i]:starts[i + 1]]`. Zeros follow, for copies that overshoot."""
-    encoded = [text.encode() for text in texts]
-    return {
-        "text": np.frombuffer(b"".join(encoded) + bytes(32), np.uint8),
-        "starts": starts_of(map(len, encoded)),
-    }
 
 
 def compile_vocabulary(file: schema.File, pieces: list[str], added: "list[Added]") -> Record:
@@ -32,13 +23,12 @@ def compile_vocabulary(file: schema.File, pieces: list[str], added: "list[Added]
         tokens[a.id], special[a.id] = a.text, a.token.special
     by_name = {a.text: a.id for a in added}
     named = [by_name[name] for name in _PADDING_NAMES if name in by_name]
-    decoder, decoded = compile_decoder(file.decoder, tokens)
     return {
         "tokens": utf8_table(tokens),
         "by_text": np.array(sorted(range(len(tokens)), key=tokens.__getitem__), np.uint32),
         "added": {a.token.content: a.id for a in added},
         "pad_id": file.padding.pad_id if file.padding else next(iter(named), None),
-        "decoder": {**decoder, **utf8_table(decoded), "special": special},
+        "decoder": {**compile_decoder(file.decoder, tokens), "special": special},
     }
 
 
@@ -67,5 +57,6 @@ class Vocabulary:
         found = self._by_text[place - 1]
         return found if self.token(found) == token else None
 
-    def is_special(self, number: int) -> bool:
-        return bool(self._special[number])
+    def tokens(self, ids: Codes, skip_special: bool) -> list[str]:
+        known = ids[ids < len(self)].tolist()
+        return [self.token(i) or "" for i in known if not (skip_special and self._special[i])]

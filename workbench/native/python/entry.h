@@ -26,6 +26,18 @@ static inline PyObject *raise_failure(failure cause) {
     return NULL;
 }
 
+/* Say which item of a batch the pending exception is about. */
+static inline void name_item(size_t item, size_t count) {
+    if (count < 2 || PyErr_ExceptionMatches(PyExc_MemoryError)) return;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_Format(type, "item %zu of the batch: %S", item, value);
+    Py_XDECREF(type), Py_XDECREF(value), Py_XDECREF(traceback);
+}
+
+/* A call is bound to a tuple: the address of its state, and whatever keeps that alive. */
+static inline void *bound_address(PyObject *bound) { return PyLong_AsVoidPtr(PyTuple_GET_ITEM(bound, 0)); }
+
 /* False, with an exception set, if `object` is no text that we can encode. */
 static inline bool view_string(PyObject *object, text_view *text) {
     if (!PyUnicode_Check(object)) {

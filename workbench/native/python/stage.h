@@ -49,9 +49,8 @@ __attribute__((noinline)) void stage_encode(void *argument) {
     enter_phase(PHASE_OUTSIDE);
 }
 
-/* `bound` is (the stage's address, whatever keeps the stage alive). */
 static PyObject *call_stage(PyObject *bound, PyObject *text) {
-    stage *self = PyLong_AsVoidPtr(PyTuple_GET_ITEM(bound, 0));
+    stage *self = bound_address(bound);
     if (!view_string(text, &self->text)) return NULL;
     failure cause = attempt(stage_encode, self);
     return cause ? raise_failure(cause) : PyLong_FromSize_t(self->ids.count);

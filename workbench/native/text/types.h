@@ -40,7 +40,7 @@ enum { SINGLE_WORD = 1, LSTRIP = 2, RSTRIP = 4 };
 /* Added tokens, sorted by their text, which is codes[starts[i]..starts[i + 1]]. */
 typedef struct {
     const uint32_t *codes, *starts, *ids, *flags;
-    size_t ids_size;
+    size_t ids_size, longest;
     const uint32_t *firsts; /* their distinct first characters */
     size_t firsts_size;
     char_table is_word;     /* present if a token is SINGLE_WORD */

@@ -56,11 +56,12 @@ static void take_added_token(void *self, uint32_t id, size_t start, size_t end) 
     push(((workspace *)self)->ids, id);
 }
 
-/* Encode the gap, or only until `ids` holds more than `enough`. Returns whether it got to the end. */
-static inline bool encode_gap(workspace *work, text_view text, gap *g, size_t enough) {
+/* Encode the gap, or only until `ids` holds more than `enough`. Returns whether it got to the end.
+ * A gap that is `resumed` really started earlier, and g->start is a calm place within it. */
+static inline bool encode_gap(workspace *work, text_view text, gap *g, bool resumed, size_t enough) {
     const text_pipeline *pipeline = &work->tables->model->pipeline;
     size_t first = work->ids->count, settled = first, counted = first;
-    open_gap(work, wants_prefix(pipeline, g->start == 0));
+    open_gap(work, !resumed && wants_prefix(pipeline, g->start == 0));
     bool ends = false;
     for (size_t start = g->start, end; !ends && settled <= enough; start = end) {
         /* Near the limit, a block is about as long as the ids that are missing. */
@@ -71,7 +72,7 @@ static inline bool encode_gap(workspace *work, text_view text, gap *g, size_t en
             if (end < g->end || g->closed) break;
         }
         ends = end == g->end;
-        int edges = (start == g->start ? AT_START : 0) | (ends ? AT_END : 0);
+        int edges = (start == g->start && !resumed ? AT_START : 0) | (ends ? AT_END : 0);
         if (end > start) map_block(work, (block){slice(text, start, end), edges, 0});
         encode_entries(work, ends);
         /* Stand-ins may fuse, so only the first of a run is sure to leave an id. */
@@ -84,21 +85,21 @@ static inline bool encode_gap(workspace *work, text_view text, gap *g, size_t en
 }
 
 /* Append the ids of `text`, without special tokens. It may stop once `ids` holds more than
- * `enough`, of which the first `enough` are then right. */
-static void encode_until(const tables *built, workspace *work, text_view text, u32_buffer *ids,
-                         size_t enough) {
+ * `enough`, of which the first `enough` are then right. `from` is 0, or a place to resume at. */
+static void encode_part(const tables *built, workspace *work, text_view text, size_t from,
+                        u32_buffer *ids, size_t enough) {
     const text_pipeline *pipeline = &built->model->pipeline;
     work->tables = built, work->ids = ids;
     enter_phase(PHASE_PREPARE);
     if (!built->symbols.map_size)
         return prepare(pipeline, &work->normalizer, text, (receiver){take_marked, take_added_token, work, false});
-    for (gap g = gap_from(0); g.next < text.length && ids->count <= enough;) {
+    for (gap g = gap_from(from); g.next < text.length && ids->count <= enough;) {
         g = gap_from(g.next);
-        if (!encode_gap(work, text, &g, enough)) return;
+        if (!encode_gap(work, text, &g, from && g.start == from, enough)) return;
         if (g.token != NO_TOKEN) push(ids, g.token);
     }
 }
 
 static inline void encode_text(const tables *built, workspace *work, text_view text, u32_buffer *ids) {
-    encode_until(built, work, text, ids, SIZE_MAX);
+    encode_part(built, work, text, 0, ids, SIZE_MAX);
 }

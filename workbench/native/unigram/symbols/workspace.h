@@ -52,12 +52,14 @@ static void build_tables(tables *built, const unigram_model *model, const void *
     *built = (tables){model, *(const symbol_tables *)prebuilt};
 }
 
-static void release_workspace(workspace *work) {
+/* Give back the buffers, which have grown to fit the longest word so far. The cache stays. */
+static void release_buffers(workspace *work) {
     release_normalizer(&work->normalizer);
     release(&work->looked_up), release(&work->entries), release(&work->symbols), release(&work->cuts);
     release(&work->exact.best), release(&work->unresolved), release(&work->unknown_run);
-    release_arena(&work->memory);
 }
+
+static void release_workspace(workspace *work) { release_buffers(work), release_arena(&work->memory); }
 
 /* Never from the reserved pool: a forked child that writes there dies if the pool is empty. */
 static inline void *allocate_scratch(workspace *work, size_t size) {

@@ -1,0 +1,206 @@
+"""`Tokenizer`: the last stage of the study, as a library."""
+
+import os
+import weakref
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from workbench.native.build import NATIVE, Kernel, Toolchain, compile_or_find, import_binary
+from workbench.tokenizer import decoders
+from workbench.tokenizer.batch import Batch, Ids
+from workbench.tokenizer.locate import locate
+from workbench.tokenizer.options import Padding, Truncation, check_count
+from workbench.tokenizer.pages import allocate
+from workbench.tokenizer.stages import MODEL_HEADERS
+from workbench.tokenizer.store import Source, Tables, copy_block, load_tables
+from workbench.tokenizer.structs import Structs, declarations
+from workbench.tokenizer.vocabulary import Vocabulary
+
+Input = str | tuple[str, str]
+Padded = dict[str, NDArray[np.int64]]
+
+_DEFAULT_THREADS = 8  # at most; each keeps a word cache of its own
+_FUNCTIONS = """
+typedef ... encoder;
+encoder *new_encoder(const void *model, const void *prebuilt, const decoder_tables *decoder);
+void free_encoder(encoder *);
+"""
+
+
+def library_kernel() -> Kernel:
+    files = ("unigram/fast.c", "unigram/symbols/library.h", "python/library.h")
+    return Kernel("library", files, declarations(*MODEL_HEADERS, "library/types.h") + _FUNCTIONS)
+
+
+class Tokenizer:
+    """Gives the ids of Hugging Face `tokenizers` 1.0, faster.
+
+    One tokenizer can be shared between threads, across `fork`, and through pickle.
+    """
+
+    def __init__(self, tables: Tables, toolchain: Toolchain = NATIVE) -> None:
+        """Use `load` or `from_json`."""
+        self._tables = tables
+        self._vocabulary = Vocabulary(tables.record["vocabulary"])
+        self.pad_id: int | None = tables.record["vocabulary"]["pad_id"]
+
+        binary = compile_or_find(library_kernel(), toolchain)
+        module = import_binary(binary, binary.stem)
+        structs = Structs(module.ffi)
+        encoder = module.lib.new_encoder(
+            structs.new("unigram_model", tables.record["model"]),
+            structs.new("symbol_tables", tables.record["prebuilt"]),
+            structs.new("decoder_tables", tables.record["vocabulary"]["decoder"]),
+        )
+        if not encoder:
+            raise MemoryError
+        # Not at exit: a daemon thread may still be encoding then.
+        weakref.finalize(structs, module.lib.free_encoder, encoder).atexit = False
+        address = int(module.ffi.cast("uintptr_t", encoder))
+        calls = import_binary(binary, "library").bind(address, structs)
+        self._encode, self._encode_bare, self._encode_batch, self._decode = calls
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str], toolchain: Toolchain = NATIVE) -> "Tokenizer":
+        """`model` is a name on the Hugging Face Hub, a folder, or a `tokenizer.json`."""
+        return cls(load_tables(Source.read(Path(locate(model))), allocate), toolchain)
+
+    @classmethod
+    def from_json(cls, json: str, exact_scores: bool = False) -> "Tokenizer":
+        """From the text of a `tokenizer.json`. Pass `exact_scores` if it is the `to_str()` of a
+        live tokenizer whose ids you want: reading a file rounds scores, and that one has not."""
+        return cls(load_tables(Source(json.encode(), "this tokenizer", exact_scores), allocate))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (bytes(self._tables.block),)
+
+    def encode(
+        self,
+        text: Input,
+        add_special_tokens: bool = True,
+        truncation: int | Truncation | None = None,
+    ) -> Ids:
+        """The ids of a text, or of a pair `(a, b)`, in an array that is the caller's own."""
+        ids: Ids
+        if truncation is not None or type(text) is tuple:
+            ids = self._encode_batch((text,), add_special_tokens, False, 1, _limits(truncation))[1]
+        elif add_special_tokens:
+            ids = self._encode(text)
+        else:
+            ids = self._encode_bare(text)
+        return ids
+
+    def encode_with_offsets(
+        self,
+        text: Input,
+        add_special_tokens: bool = True,
+        truncation: int | Truncation | None = None,
+    ) -> tuple[Ids, NDArray[np.int64]]:
+        """The ids, and for each the start and end of its characters; (0, 0) for the template's."""
+        arrays = self._encode_batch((text,), add_special_tokens, True, 1, _limits(truncation))
+        return arrays[1], arrays[4]
+
+    @overload
+    def encode_batch(
+        self,
+        texts: Iterable[str | Sequence[str]],
+        add_special_tokens: bool = ...,
+        truncation: int | Truncation | None = ...,
+        *,
+        padding: Literal[False] | None = ...,
+        threads: int | None = ...,
+        char_offsets: bool = ...,
+    ) -> Batch: ...
+    @overload
+    def encode_batch(
+        self,
+        texts: Iterable[str | Sequence[str]],
+        add_special_tokens: bool = ...,
+        truncation: int | Truncation | None = ...,
+        *,
+        padding: Literal[True] | Padding,
+        threads: int | None = ...,
+        char_offsets: bool = ...,
+    ) -> Padded: ...
+    def encode_batch(
+        self,
+        texts: Iterable[str | Sequence[str]],
+        add_special_tokens: bool = True,
+        truncation: int | Truncation | None = None,
+        *,
+        padding: bool | Padding | None = None,
+        threads: int | None = None,
+        char_offsets: bool = False,
+    ) -> Batch | Padded:
+        """Encode texts and pairs: a ragged `Batch` or, with `padding`, a model's int64 inputs
+        (`input_ids`, `attention_mask`, `token_type_ids`, and `offset_mapping` on request).
+
+        A batch that is large enough is shared among `threads`, by default up to eight cores.
+        """
+        if isinstance(texts, str | bytes):
+            raise TypeError("encode_batch takes a list of texts; use encode for a single one")
+        check_count("threads", threads, lowest=1)
+        items = tuple(texts)
+        if list in set(map(type, items)):
+            items = tuple(tuple(item) if type(item) is list else item for item in items)
+        options = [add_special_tokens, char_offsets, threads or _cores(), _limits(truncation)]
+        if not padding:
+            offsets, ids, types, _, spans = self._encode_batch(items, *options)
+            return Batch(ids, offsets, types, spans)
+        if not isinstance(padding, bool | Padding):
+            raise TypeError(f"padding must be True or a Padding, not {padding!r}")
+        pad = (Padding() if padding is True else padding).for_c(self.pad_id)
+        _, ids, types, mask, spans = self._encode_batch(items, *options, pad)
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+        return inputs | {"offset_mapping": spans} if char_offsets else inputs
+
+    def decode(self, ids: ArrayLike, skip_special_tokens: bool = True) -> str:
+        """The text of a row of ids. As in the oracle, ids past the vocabulary are skipped."""
+        skip = bool(skip_special_tokens)
+        text: str | None = self._decode(ids, skip)
+        if text is None:
+            row = _as_ids(ids)
+            text = self._decode(row, skip)
+            if text is None:  # this decoder looks at several tokens at once
+                steps = self._tables.record["vocabulary"]["decoder"]["steps"]
+                text = "".join(decoders.decoding(steps)(self._vocabulary.tokens(row, skip)))
+        return text
+
+    def token_to_id(self, token: str) -> int | None:
+        return self._vocabulary.id(token)
+
+    def id_to_token(self, id: int) -> str | None:
+        return self._vocabulary.token(id)
+
+    @property
+    def vocab_size(self) -> int:
+        """Added tokens included."""
+        return len(self._vocabulary)
+
+
+def _unpickle(block: bytes) -> Tokenizer:
+    return Tokenizer(copy_block(block, allocate))
+
+
+def _limits(truncation: int | Truncation | None) -> tuple[int, int, bool]:
+    if truncation is None:
+        return -1, 0, False
+    return (truncation if isinstance(truncation, Truncation) else Truncation(truncation)).for_c()
+
+
+def _cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, _DEFAULT_THREADS)
+
+
+def _as_ids(ids: ArrayLike) -> Ids:
+    row = np.asarray(ids)
+    if row.ndim != 1 or (row.size and row.dtype.kind not in "iu"):
+        raise TypeError(f"ids must be one row of integers, not {row.dtype} of shape {row.shape}")
+    if row.size and not 0 <= row.min() <= row.max() < 1 << 32:
+        raise ValueError(f"ids cannot be negative or over 32 bits: got {row.min()} to {row.max()}")
+    return row.astype(np.uint32)
