@@ -120,6 +120,11 @@ def test_time_off_the_core_is_flagged(tmp_path):
     assert "under contention" in figure(run, "nap", "p50_us").note
 
 
+def test_a_subject_does_not_pay_for_the_fork(tmp_path):
+    run = measure(tmp_path, [toy("s", toys.scribble)], [words("w", "x", 500)], rounds=1)
+    assert figure(run, "s", "page_faults").value < 0.1  # one for each call, if memory stays shared
+
+
 def test_a_command_reports_its_own_figures(tmp_path):
     run = measure(tmp_path, [toy("command", toys.command)], [toys.replay(21)], rounds=2)
     assert figure(run, "command", "draft_us").repeats == [42, 42]

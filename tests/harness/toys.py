@@ -112,6 +112,17 @@ def touch_pages():
     return Loaded(touch)
 
 
+def scribble():
+    """It writes to a new page of a large, old buffer in each call."""
+    buffer, pages = bytearray(b"x" * (3 << 20)), iter(range(0, 3 << 20, mmap.PAGESIZE))
+
+    def call(text):
+        buffer[next(pages)] = 0
+        return text.upper()
+
+    return Loaded(call, str.encode)
+
+
 def own_allocator():
     """Its tables come straight from the kernel, and only its result from libc."""
     arena = mmap.mmap(-1, 32 << 20, flags=mmap.MAP_PRIVATE)
