@@ -11,19 +11,36 @@ from typer import Argument, Option
 class Format(StrEnum):
     TERMINAL = "terminal"
     HTML = "html"
+    MARKDOWN = "md"
+    LATEX = "latex"
     CSV = "csv"
 
 
 def command(
     run: Annotated[Path, Argument(help="A run's folder, or its run.json.")],
     format: Annotated[
-        Format, Option(help="html writes report.html beside run.json. The others print.")
-    ] = Format.TERMINAL,
+        Format | None, Option(help="html writes report.html beside run.json. The others print.")
+    ] = None,
+    figures: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write every chart and table, with its data and caption."),
+    ] = None,
+    style: Annotated[
+        str, Option(metavar="NAME", help="For --figures: blog, paper or slide.")
+    ] = "blog",
+    images: Annotated[
+        str, Option(metavar="A,B", help="For --figures: any of svg, pdf and png.")
+    ] = "svg,pdf,png",
 ) -> None:
-    """Show a saved run: every table, the HTML report, or the tidy table as CSV."""
+    """Show a saved run as tables, HTML, Markdown, LaTeX or CSV, or export its figures."""
     from workbench.harness.run import load_run
 
     saved = load_run(run)
+    if figures:
+        from workbench.report.export import export_run
+
+        written = export_run(saved, figures, style, map(str.strip, images.lower().split(",")))
+        print(f"Wrote {len(written)} files in {figures}", file=sys.stderr)
     if format == Format.CSV:
         from workbench.report.csv import as_csv
 
@@ -34,7 +51,11 @@ def command(
         path = (saved.folder or Path()) / "report.html"
         save_html(saved, path)
         print(path)
-    else:
+    elif format in (Format.MARKDOWN, Format.LATEX):
+        from workbench.report.documents import as_latex, as_markdown
+
+        sys.stdout.write(as_latex(saved) if format == Format.LATEX else as_markdown(saved))
+    elif format or not figures:
         from workbench.report.terminal import show_run
 
         show_run(saved, everything=True)

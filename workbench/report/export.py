@@ -1,0 +1,138 @@
+"""Charts and tables as files, each with its data and its caption."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from workbench.cache import replacing
+from workbench.errors import WorkbenchError
+from workbench.harness.run import Run
+from workbench.harness.study import choose
+from workbench.report import CHARTS, NothingToShow, captions, plot, spell, tables_of
+from workbench.report.csv import as_csv
+from workbench.report.latex import as_latex
+from workbench.report.markdown import as_markdown
+from workbench.report.styles import STYLES, styled
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+IMAGE_FORMATS = ("svg", "pdf", "png")
+TABLE_FORMATS = ("md", "tex", "csv")
+_UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+@dataclass(frozen=True)
+class Picture:
+    image: bytes
+    title: str
+    data: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A way to draw a figure, since each style draws it afresh."""
+
+    draw: Callable[[], "Figure"]
+    run: Run | None = None
+    about: str = ""
+    data: pd.DataFrame | None = None  # else the measurements on its `Canvas`
+
+    def render(self, format: str = "png", style: str = "blog", dpi: int | None = None) -> Picture:
+        choose("image format", [format], IMAGE_FORMATS)
+        with styled(style) as look:
+            figure = self.draw()
+            title = figure.get_suptitle()
+            width, height = figure.get_size_inches()
+            scaled = height * max(look.width / width, look.points / 10)
+            figure.set_size_inches(look.width, max(scaled, look.width * look.aspect))
+            if not look.titled:
+                figure.suptitle("").set_visible(False)
+            image = io.BytesIO()
+            figure.savefig(image, format=format, dpi=dpi or look.dpi, metadata=_UNDATED[format])
+        data = plot.data_of(figure) if self.data is None else self.data
+        return Picture(image.getvalue(), title, data)
+
+    def save(self, path: str | os.PathLike[str], style: str = "blog") -> list[Path]:
+        """Write NAME.svg, .pdf or .png, its data as NAME.csv, and its caption as NAME.txt."""
+        path = Path(path)
+        picture = self.render(path.suffix[1:].lower(), style)
+        sources = picture.data["source"].unique() if "source" in picture.data else []
+        origin = f"Figures are {' and '.join(sources)}." if len(sources) else ""
+        return [
+            write(path, picture.image),
+            write(path.with_suffix(".csv"), as_csv(picture.data)),
+            write(
+                path.with_suffix(".txt"),
+                captions.caption(self.run, picture.title, self.about, origin) + "\n",
+            ),
+        ]
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame  # of text, as `spell.table` makes it
+    run: Run | None = None
+    about: str = ""
+
+    @property
+    def caption(self) -> str:
+        legend = spell.LEGEND if self.run else ""
+        return captions.caption(self.run, self.frame.attrs["title"], self.about, legend)
+
+    def save(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write NAME.md or NAME.tex, and always NAME.csv with its caption as NAME.txt."""
+        path = Path(path)
+        format = path.suffix[1:].lower()
+        choose("table format", [format], TABLE_FORMATS)
+        spelled = {"md": as_markdown, "tex": as_latex}.get(format)
+        return [
+            *([write(path, spelled(self.frame, self.caption))] if spelled else []),
+            write(path.with_suffix(".csv"), as_csv(self.frame)),
+            write(path.with_suffix(".txt"), self.caption + "\n"),
+        ]
+
+
+def charts(run: Run) -> Iterator[tuple[str, Chart]]:
+    """Every chart of the run's study. Drawing one raises `NothingToShow` if its data is absent."""
+    for name, view in CHARTS.items():
+        if view.study in (None, run.record.study):
+            yield name, Chart(partial(view, run), run, view.about)
+
+
+def export_run(
+    run: Run,
+    folder: str | os.PathLike[str],
+    style: str = "blog",
+    formats: Iterable[str] = IMAGE_FORMATS,
+) -> list[Path]:
+    """Every chart in `folder`, and every table and the whole tidy table in `folder/tables`."""
+    folder, formats = Path(folder), list(formats)
+    choose("style", [style], STYLES)
+    choose("image format", formats, IMAGE_FORMATS)
+    written = [write(folder / "tables" / "tidy.csv", as_csv(run.frame))]
+    for name, chart in charts(run):
+        with suppress(NothingToShow):
+            for format in formats:
+                written += chart.save(folder / f"{name}.{format}", style)
+    for view, frame in tables_of(run):
+        for format in ("md", "tex"):
+            written += Table(frame, run, view.about).save(folder / f"tables/{view.name}.{format}")
+    return list(dict.fromkeys(written))
+
+
+def write(path: Path, content: str | bytes) -> Path:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as partial_file:
+            partial_file.write_bytes(content.encode() if isinstance(content, str) else content)
+    except OSError as error:
+        raise WorkbenchError(f"Cannot write {path}: {error.strerror}.") from error
+    return path

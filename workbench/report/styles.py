@@ -1,0 +1,65 @@
+"""How a chart looks in a paper, on a slide and on a web page. Colours never change."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from workbench.harness.study import choose
+
+
+@dataclass(frozen=True)
+class Style:
+    width: float  # inches
+    font: str  # one that comes with matplotlib
+    points: float
+    dpi: int
+    titled: bool = True
+    aspect: float = 0.0  # the least height, as a share of the width
+
+
+STYLES = {
+    "blog": Style(8.0, "DejaVu Sans", 10, dpi=200),
+    "paper": Style(6.5, "STIXGeneral", 9.5, dpi=300, titled=False),  # the caption has the title
+    "slide": Style(13.33, "DejaVu Sans", 16, dpi=144, aspect=9 / 16),
+}
+
+# For glyphs that the style's font lacks: Linux's fonts, then those of macOS and Windows.
+_SCRIPTS = "Arabic Hebrew Thai Devanagari Bengali Tamil Telugu Malayalam Kannada Gujarati Gurmukhi"
+_MORE_SCRIPTS = "Sinhala Myanmar Khmer Lao Ethiopic Georgian Armenian Oriya Symbols Symbols2"
+_FALLBACKS = (
+    "DejaVu Sans",
+    "Noto Sans CJK JP",
+    *(f"Noto Sans {script}" for script in f"{_SCRIPTS} {_MORE_SCRIPTS}".split()),
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Nirmala UI",
+    "Leelawadee UI",
+)
+
+
+@cache
+def _installed_fallbacks() -> list[str]:
+    from matplotlib.font_manager import fontManager
+
+    installed = set(fontManager.get_font_names())
+    return [name for name in _FALLBACKS if name in installed]
+
+
+@contextmanager
+def styled(name: str) -> Iterator[Style]:
+    """A chart must be both drawn and saved in here, since matplotlib makes ticks late."""
+    import matplotlib
+
+    choose("style", [name], STYLES)
+    style = STYLES[name]
+    settings: Any = {
+        "font.family": list(dict.fromkeys([style.font, *_installed_fallbacks()])),
+        "font.size": style.points,
+        "savefig.facecolor": "white",
+        "svg.hashsalt": "workbench",  # the same chart gives the same file
+        "pdf.fonttype": 42,  # publishers refuse Type 3
+    }
+    with matplotlib.rc_context(settings):
+        yield style
