@@ -14,6 +14,9 @@ from workbench.errors import WorkbenchError
 COMMANDS = (
     "run",
     "report",
+    "compare",
+    "doctor",
+    "calibrate",
 )
 
 ERROR, INTERRUPTED = 2, 130

@@ -45,6 +45,7 @@ class Bench:
         self.hotspots: list[Hotspot] = []
         self.samples: dict[str, Sequence[int]] = {}
         self.wrong: dict[str, str] = {}  # subjects whose wrong answers fail the run
+        self.unshared: set[tuple[str, Workload]] = set()  # cells that a fork alone would slow
         self.checkpoint: Callable[[], None] = lambda: None
 
         self._launches: dict[tuple[str, Toolchain], Launch] = {}
@@ -86,6 +87,15 @@ class Bench:
         """Those on which the subject can still be measured."""
         wanted = (each for each in self.plan.workloads if each.detailed or not detailed)
         return [each for each in wanted if (subject.name, each) not in self._broken]
+
+    def measurable(self) -> list[Subject]:
+        return [each for each in self.plan.subjects if self.workloads(each, detailed=True)]
+
+    def lose_everywhere(self, metrics: Sequence[str], reason: str) -> None:
+        """A probe cannot work on this machine."""
+        for subject in self.plan.subjects:
+            for workload in self.workloads(subject, detailed=True):
+                self.figures.lose(subject, workload, metrics, reason)
 
     def why_not(self, subject: Subject, workload: Workload) -> str:
         return self._broken.get((subject.name, workload), "")
@@ -129,6 +139,7 @@ class Bench:
                 for session in group:
                     session.cpu = self.cpus[0]
                     self.check(session)
+                    session.is_timed = True
                     yield session
 
     def side_by_side(self, step: str, jobs: Sequence[Job], do: Callable[[Job, int], None]) -> None:
@@ -165,9 +176,11 @@ class Bench:
         self, session: "Session", action: Callable[..., Any], workload: Workload, **arguments: Any
     ) -> Any:
         cpus = [session.cpu] if workload.cores == 1 else self.cpus[: workload.cores]
+        unshare = session.is_timed and (session.subject.name, workload) in self.unshared
         try:
             if not self._stopping.is_set():
-                return session.worker.perform(action, self._files[workload], cpus, **arguments)
+                file = self._files[workload]
+                return session.worker.perform(action, file, cpus, unshare, arguments)
         except Lost:
             if not self._stopping.is_set():
                 raise
@@ -181,13 +194,16 @@ class Bench:
         self._checked.add(subject.name)
         for workload in self.workloads(subject):
             try:
-                wrong = session.perform(cell.check, workload)
+                checked = session.perform(cell.check, workload)
             except Lost as lost:
                 self.give_up(subject, [workload], str(lost))
                 continue
-            if wrong is None:
+            if checked is None:
                 continue
+            wrong, own = checked
             self.figures.add(subject, workload, "mismatches", [len(wrong)])
+            for metric, value in own.items():
+                self.figures.add(subject, workload, metric, [value])
             if not wrong:
                 continue
             differs = f"differs from the oracle on {len(wrong)} of {len(workload.inputs)} inputs"
@@ -216,6 +232,7 @@ class Session:
 
     def __init__(self, bench: Bench, subject: Subject, worker: Worker, cpu: int) -> None:
         self._bench, self.subject, self.worker, self.cpu = bench, subject, worker, cpu
+        self.is_timed = False
 
     def perform(self, action: Callable[..., Any], workload: Workload, **arguments: Any) -> Any:
         """Run `action(cell, **arguments)` in a fork of the worker. Raises `Lost`."""

@@ -3,8 +3,6 @@
 These actions run there. Each takes the `Cell` and returns something that can be pickled.
 """
 
-import resource
-import time
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,8 +13,6 @@ from workbench.harness.protocol import LEAST_FOR_P50, LEAST_FOR_P99, Protocol
 from workbench.harness.subject import Loaded
 from workbench.harness.workload import Workload
 
-_WINDOW_WARM_UPS = 20
-
 
 @dataclass(frozen=True)
 class Cell:
@@ -24,9 +20,12 @@ class Cell:
     workload: Workload
     loop: Loop
 
-    def warm_up(self, replays: int = _WINDOW_WARM_UPS) -> None:
+    def warm_up(self, replays: int = 1) -> None:
         workload = self.workload
         self.loop.call(workload.warm_up if workload.mode == "unseen" else self.inputs(replays))
+
+    def own_figures(self) -> dict[str, float]:
+        return dict(self.subject.figures(self.workload)) if self.subject.figures else {}
 
     def inputs(self, replays: int) -> Sequence[Any]:
         """Every unseen input, or the replayed one so many times."""
@@ -44,8 +43,8 @@ class Timing:
     facts: dict[str, str]
 
 
-def check(cell: Cell) -> list[int] | None:
-    """Which inputs got a wrong answer, or None if there is nothing to check against.
+def check(cell: Cell) -> tuple[list[int], dict[str, float]] | None:
+    """Which inputs got a wrong answer, and the subject's own figures. None if it has no oracle.
 
     The calls are those that will be timed, in their order, so caches are in the same state.
     """
@@ -56,7 +55,8 @@ def check(cell: Cell) -> list[int] | None:
     inputs = cell.inputs(replays=3)
     indices = (position % len(expected) for position in range(len(inputs)))
     pairs = zip(indices, inputs, strict=True)
-    return sorted({index for index, each in pairs if answer(call(each)) != expected[index]})
+    wrong = sorted({index for index, each in pairs if answer(call(each)) != expected[index]})
+    return wrong, cell.own_figures()
 
 
 def time_calls(cell: Cell, protocol: Protocol) -> Timing:
@@ -64,21 +64,20 @@ def time_calls(cell: Cell, protocol: Protocol) -> Timing:
     ns: list[int] = []
     off_cpu, page_faults, empty_call_ns = 0.0, 0, None
     if subject.call is not None:
-        if workload.mode == "replay":
+        is_replay = workload.mode == "replay"
+        if is_replay:
             cell.loop.call(cell.inputs(1))  # the first call may allocate, and eat the budget
             cell.loop.time(cell.inputs(protocol.warm_up_calls - 1), protocol.replay_s / 4)
         else:
             cell.warm_up()
-        faults, wall, cpu = _page_faults(), time.perf_counter(), time.process_time()
-        ns = (
-            _replay(cell, protocol) if workload.mode == "replay" else cell.loop.time(cell.inputs(1))
-        )
-        off_cpu = 1 - (time.process_time() - cpu) / (time.perf_counter() - wall)
-        page_faults = _page_faults() - faults
+        cell.loop.reset_usage()
+        ns = _replay(cell, protocol) if is_replay else cell.loop.time(workload.inputs)
+        usage = cell.loop.usage
+        off_cpu, page_faults = 1 - usage.cpu_ns / max(usage.wall_ns, 1), usage.page_faults
         if workload.empty_input is not None:
             empty = sorted(cell.loop.time([workload.empty_input] * 200, budget_s=0.005))
             empty_call_ns = empty[len(empty) // 2]
-    figures = dict(subject.figures(workload)) if subject.figures else {}
+    figures = cell.own_figures()
     facts = dict(subject.facts()) if subject.facts else {}
     return Timing(array("Q", ns), empty_call_ns, off_cpu, page_faults, figures, facts)
 
@@ -89,7 +88,3 @@ def _replay(cell: Cell, protocol: Protocol) -> list[int]:
     if missing > 0 and missing * min(ns) < protocol.patience_s * 1e9:
         ns += cell.loop.time(cell.inputs(missing))
     return ns + cell.loop.time(cell.inputs(LEAST_FOR_P50 - len(ns)))
-
-
-def _page_faults() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt

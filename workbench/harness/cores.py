@@ -11,6 +11,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from workbench.errors import WorkbenchError
+
 CPUS = Path("/sys/devices/system/cpu")
 BUSY = 0.25  # a CPU that works more than this share of the time has another user
 _MOST_SPARE = 7  # each loaded worker takes a few hundred MB
@@ -37,6 +39,11 @@ def parse_list(text: str) -> list[int]:
 
 def allowed() -> list[int]:
     return sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else [0]
+
+
+def require(cpu: int | None) -> None:
+    if cpu is not None and cpu not in allowed():
+        raise WorkbenchError(f"This process may not use CPU {cpu}, only {allowed()}.")
 
 
 def threads_of(cpu: int) -> list[int]:

@@ -81,10 +81,15 @@ class Worker:
         return self._loaded
 
     def perform(
-        self, action: Callable[..., Any], workload: Path, cpus: Sequence[int], **arguments: Any
+        self,
+        action: Callable[..., Any],
+        workload: Path,
+        cpus: Sequence[int],
+        unshare: bool,
+        arguments: Mapping[str, Any],
     ) -> Any:
         self.wait_until_loaded()
-        self._send(Task(action, arguments, workload, tuple(cpus), self._timeout_s))
+        self._send(Task(action, arguments, workload, tuple(cpus), self._timeout_s, unshare))
         return self._receive()
 
     def kill(self) -> None:

@@ -10,8 +10,10 @@ KERNEL = Kernel(
     "loop",
     ("probes/loop.c",),
     """
-    size_t time_calls(void *call, void *inputs, void *errors, uint64_t budget_ns, uint64_t *ns);
-    void make_calls(void *call, void *inputs, void *errors, void *window);
+    typedef struct { uint64_t wall_ns, cpu_ns, page_faults; } usage;
+    size_t time_calls(void *call, void *inputs, void *errors, uint64_t budget_ns, uint64_t *ns,
+                      usage *used);
+    void make_calls(void *call, void *inputs, void *errors, void *window, size_t lead_in);
     """,
 )
 
@@ -22,16 +24,23 @@ class Loop:
     def __init__(self, binary: Path, call: Callable[[Any], Any] | None) -> None:
         module = import_binary(binary, binary.stem)
         self._ffi, self._lib, self._call = module.ffi, module.lib, call
+        self.reset_usage()
+
+    def reset_usage(self) -> None:
+        """`usage` adds up `wall_ns`, `cpu_ns` and `page_faults` over the timings from now on."""
+        self.usage = self._ffi.new("usage *")
 
     def time(self, inputs: Sequence[Any], budget_s: float = float("inf")) -> list[int]:
         """Nanoseconds for each input, stopping early once the budget is spent."""
         ns = self._ffi.new("uint64_t[]", [1] * len(inputs))  # written, so no page faults later
-        done = self._run(self._lib.time_calls, inputs, int(min(budget_s * 1e9, _FOREVER_NS)), ns)
+        budget_ns = int(min(budget_s * 1e9, _FOREVER_NS))
+        done = self._run(self._lib.time_calls, inputs, budget_ns, ns, self.usage)
         return list(ns[0:done])
 
-    def call(self, inputs: Sequence[Any], window: int = 0) -> None:
-        """Call on each input. `window` is the address of a probe's `window_switch`."""
-        self._run(self._lib.make_calls, inputs, self._ffi.cast("void *", window))
+    def call(self, inputs: Sequence[Any], window: int = 0, lead_in: Sequence[Any] = ()) -> None:
+        """Call on each input. `window`, the address of a `window_switch`, leaves out `lead_in`."""
+        switch = self._ffi.cast("void *", window)
+        self._run(self._lib.make_calls, [*lead_in, *inputs], switch, len(lead_in))
 
     def _run(self, function: Callable[..., Any], inputs: Sequence[Any], *arguments: Any) -> Any:
         if self._call is None:

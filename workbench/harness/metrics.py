@@ -45,3 +45,8 @@ METRICS = {
     "cache_us": Metric("word cache", "µs"),
     "outside_us": Metric("the call", "µs"),
 }
+
+
+def is_time(metric: str) -> bool:
+    """Whether it depends on the machine's speed at the moment, as its name's unit says."""
+    return metric.endswith(("_us", "_ms", "_per_s"))

@@ -11,21 +11,30 @@ LEAST_FOR_P99 = 100
 @dataclass(frozen=True)
 class Protocol:
     name: str
-    rounds: int  # fresh processes for each subject
-    replay_s: float  # a replay stops at this or at `replay_calls`; its warm-up gets a quarter
-    patience_s: float  # ...but goes on for this long to get enough samples for a p99
-    timeout_s: int  # for one cell, or 0 for none
-    window_bytes: int  # how much unseen input the simulator sees
+    rounds: int = 10  # fresh processes for each subject
     warm_up_calls: int = 1_000
     replay_calls: int = 10_000
-    load_together: bool = False  # load on spare cores, several at once; timing is still in turn
+    replay_s: float = 0.08  # a replay stops at this or at `replay_calls`; its warm-up at a quarter
+    patience_s: float = 3.0  # it goes on for up to this long, to get enough samples for a p99
+    timeout_s: int = 300  # for one cell, or 0 for none
+    counter_rounds: int = 3
+    phase_samples: int = 2_000
+    window_bytes: int = 24_000  # how much unseen input the simulator counts
+    load_together: bool = False  # load several at once on spare cores; timing is still in turn
 
 
 PROTOCOLS = {
-    protocol.name: protocol
-    for protocol in (
-        Protocol("quick", 3, 0.02, 0.06, timeout_s=60, window_bytes=16_000, load_together=True),
-        Protocol("full", 10, 0.08, 3.0, timeout_s=300, window_bytes=24_000),
-        Protocol("published", 3, math.inf, math.inf, timeout_s=0, window_bytes=24_000),
-    )
+    "quick": Protocol(
+        "quick",
+        rounds=3,
+        replay_s=0.012,
+        patience_s=0.06,
+        timeout_s=60,
+        counter_rounds=1,
+        phase_samples=400,
+        window_bytes=16_000,
+        load_together=True,
+    ),
+    "full": Protocol("full"),
+    "published": Protocol("published", 3, replay_s=math.inf, patience_s=math.inf, timeout_s=0),
 }

@@ -14,7 +14,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness import cores, loop, machine
 from workbench.harness.bench import Bench
 from workbench.harness.metrics import METRICS
-from workbench.harness.probes import clock
+from workbench.harness.probes import allocations, clock, estimates, geometry, perf, phases, valgrind
 from workbench.harness.protocol import PROTOCOLS, Protocol
 from workbench.harness.record import FORMAT, Record, Status, SubjectRecord, WorkloadRecord
 from workbench.harness.run import Run, new_folder, refuse_used
@@ -23,7 +23,14 @@ from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import compile_kernel
 
-PROBES: dict[str, ModuleType] = {"clock": clock}
+# In the order that they run. The first checks every subject's answers, on all the spare cores.
+PROBES: dict[str, ModuleType] = {
+    "allocations": allocations,
+    "clock": clock,
+    "perf": perf,
+    "phases": phases,
+    "valgrind": valgrind,
+}
 
 
 class RunFailed(WorkbenchError):
@@ -49,8 +56,9 @@ def run_study(
     started, start = datetime.now(UTC), time.monotonic()
     progress = progress or (lambda _: None)
     protocol, probes = _protocol(options), _probes(options)
-    if options.cpu is not None:
-        choose("CPU", [str(options.cpu)], map(str, cores.allowed()))
+    cores.require(options.cpu)
+    if options.geometry:
+        geometry.choose(options.geometry, machine.describe(0, measure_clock=False))
     if out:
         refuse_used(out)
     progress(Progress("plan", 0, 1))
@@ -79,6 +87,7 @@ def run_study(
             for probe in probes:
                 checkpoint()
                 PROBES[probe].measure(bench)
+            estimates.add(bench)
         except KeyboardInterrupt:
             bench.stop()
             _explain_gaps(bench, probes, "the run was interrupted")
@@ -106,7 +115,7 @@ def _protocol(options: Options) -> Protocol:
 
 def _probes(options: Options) -> list[str]:
     choose("probe", options.probes, [*PROBES, "all"])
-    usual = [name for name in PROBES if name != "valgrind" or not options.quick]
+    usual = [name for name in PROBES if name != "valgrind" or options.geometry or not options.quick]
     return [name for name in PROBES if {name, "all"} & set(options.probes or usual)]
 
 

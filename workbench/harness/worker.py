@@ -20,6 +20,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness.cell import Cell
 from workbench.harness.loop import Loop
 from workbench.harness.subject import Loaded
+from workbench.harness.unshare import unshare_memory
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Task:
     workload: Path
     cpus: tuple[int, ...]
     timeout_s: int
+    unshare: bool
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,8 @@ def _perform(task: Task, subject: Loaded, loop: Loop) -> bytes:
     try:
         signal.alarm(task.timeout_s)
         pin(task.cpus)
+        if task.unshare:
+            unshare_memory()
         # Read after the fork: inputs are then new objects on private pages, as a user's are.
         workload = pickle.loads(task.workload.read_bytes())
         if subject.configure:

@@ -14,6 +14,9 @@ _KNOWN = {
     "darts": ("#56B4E9", "^"),
     "packed": ("#44AA99", "D"),
     "hugepages": ("#117733", "v"),
+    "symbols": ("#999933", "<"),
+    "cached": ("#CCBB44", ">"),
+    "lanes": ("#EE8866", "p"),
     "fast": ("#E69F00", "P"),
     "workbench": ("#D55E00", "*"),
     "tokenizers-0.23": ("#555555", "o"),
@@ -23,8 +26,8 @@ _KNOWN = {
     "splintr-rs": ("#AA4499", "v"),
     "tokie": ("#8C6D31", "X"),
 }
-_OTHER_COLOURS = ("#999933", "#CCBB44", "#EE8866", "#6699CC", "#009988", "#EE3377", "#225555")
-_OTHER_MARKERS = "<>phdH8X"
+_OTHER_COLOURS = ("#EE3377", "#6699CC", "#009988", "#CC3311", "#225555", "#99AA00", "#663333")
+_OTHER_MARKERS = "hdH8X"
 
 PHASE_COLOURS = {
     "prepare": "#77AADD",

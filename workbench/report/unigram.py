@@ -122,9 +122,11 @@ def beside_the_post(
     """
     column = select.one(run, "replay", None, tokens=514)
     rows = []
-    for name in select.having(run, subjects, [column], *metrics):
-        ours = (spell.cell(run, select.figure(run, name, column, m), False) for m in metrics)
-        rows.append([name, "here", *ours])
+    measured = select.having(run, subjects, [column], *metrics)
+    for name in subjects:
+        if name in measured:
+            ours = (spell.cell(run, select.figure(run, name, column, m), False) for m in metrics)
+            rows.append([name, "here", *ours])
         theirs = [select.published(run, name, column, metric, table) for metric in metrics]
         if any(theirs):
             rows.append([name, "published", *(spell.cell(run, each) for each in theirs)])

@@ -27,9 +27,10 @@ class Sizes:
     """What a study measures when the user names no size."""
 
     tokens: Sequence[int]
+    unseen_tokens: Sequence[int]  # those measured on unseen text too
     detailed_tokens: Sequence[int]  # those whose unseen text every probe measures
     most_inputs: int  # unseen inputs of one size in tokens
-    corpus_limit: int = USUAL_LIMIT  # characters of each default corpus
+    most_documents: int = _MOST_DOCUMENTS  # from each corpus that the user did not ask for
 
 
 def text_workloads(
@@ -44,24 +45,26 @@ def text_workloads(
     _check_sizes(options, least_tokens=model.count("") + 1)
     modes = [mode for mode in MODES if mode in (options.modes or MODES)]
     largest = max([0, *options.document_bytes, *(5 * tokens for tokens in options.tokens)])
-    limit = USUAL_LIMIT if options.corpus else usual.corpus_limit
-    corpora = open_corpora(options.corpus or list(BUILT_IN), max(limit, 12 * largest))
+    most_documents = _MOST_DOCUMENTS if options.corpus else usual.most_documents
+    corpora = open_corpora(options.corpus or list(BUILT_IN), max(USUAL_LIMIT, 12 * largest))
 
     workloads: list[Workload] = []
     if options.tokens or options.document_bytes:
         for corpus in corpora if options.corpus else corpora[:1]:
             for tokens in dict.fromkeys(options.tokens):
                 workloads += _some(_in_tokens(corpus, tokens, model, modes, usual.most_inputs))
+        document_modes: Sequence[Mode] = modes if options.modes else ["unseen"]
         for size in dict.fromkeys(options.document_bytes):
             for corpus in corpora:
-                workloads += _some(_documents(corpus, size, modes if options.modes else ["unseen"]))
+                workloads += _some(_documents(corpus, size, document_modes, _MOST_DOCUMENTS))
     else:
         for tokens in usual.tokens:
-            for each in _in_tokens(corpora[0], tokens, model, modes, usual.most_inputs):
+            its_modes = [m for m in modes if m == "replay" or tokens in usual.unseen_tokens]
+            for each in _in_tokens(corpora[0], tokens, model, its_modes, usual.most_inputs):
                 detailed = each.mode == "replay" or tokens in usual.detailed_tokens
                 workloads.append(replace(each, detailed=detailed))
         for corpus in corpora if "unseen" in modes else ():
-            documents = _documents(corpus, DOCUMENT_BYTES, ["unseen"])
+            documents = _documents(corpus, DOCUMENT_BYTES, ["unseen"], most_documents)
             workloads += [replace(each, detailed=corpus is corpora[0]) for each in documents]
         _some(workloads)
 
@@ -102,8 +105,8 @@ def _in_tokens(
     return _each_mode(corpus, {"tokens": tokens}, f"{tokens:,} tokens", inputs, warm, modes)
 
 
-def _documents(corpus: Corpus, size: int, modes: Sequence[Mode]) -> Iterator[Workload]:
-    inputs = list(islice(cut.by_bytes(corpus.text, size), _MOST_DOCUMENTS))
+def _documents(corpus: Corpus, size: int, modes: Sequence[Mode], most: int) -> Iterator[Workload]:
+    inputs = list(islice(cut.by_bytes(corpus.text, size), most))
     warm = max(len(inputs) // 2, 1)
     return _each_mode(corpus, {"document_bytes": size}, f"{size:,} bytes", inputs, warm, modes)
 
@@ -122,7 +125,10 @@ def _each_mode(
         if mode == "replay" and inputs:
             yield replace(blank, inputs=inputs[:1])
         elif len(inputs) - warm >= LEAST_FOR_P50:
-            yield replace(blank, inputs=inputs[warm:], warm_up=inputs[:warm])
+            # An outsize input first lets reused buffers grow, as they have in any real service.
+            longest = max(len(text.encode()) for text in inputs)
+            outsize = inputs[0] * (2 * longest // len(inputs[0]) + 1)
+            yield replace(blank, inputs=inputs[warm:], warm_up=[outsize, *inputs[:warm]])
         else:
             wanted = f"{LEAST_FOR_P50} unseen inputs of {size} and a warm-up" if inputs else size
             length = f"{len(corpus.text.encode()):,} bytes of distinct lines"

@@ -9,6 +9,7 @@ import numpy as np
 from workbench.harness import cell, cores
 from workbench.harness.bench import Bench, Session
 from workbench.harness.launcher import Lost
+from workbench.harness.metrics import is_time
 from workbench.harness.protocol import LEAST_FOR_P50, LEAST_FOR_P99
 from workbench.harness.run import sample_name
 from workbench.harness.study import Progress
@@ -18,6 +19,8 @@ from workbench.harness.workload import Workload
 METRICS = ("p50_us", "p99_us", "mb_per_s", "load_ms")
 CONTENDED = "under contention"
 _OFF_CPU = 0.1
+_FAULT_NS = 2_000  # about what copying a page on write costs
+_TOLERATED_FAULTS = 0.01  # of the timed window
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,10 @@ def _take_turn(bench: Bench, session: Session, workload: Workload, round_index: 
     timing: cell.Timing = session.perform(cell.time_calls, workload, protocol=bench.protocol)
     busy = cores.busy_since(ticks)
     subject = session.subject
+    faults_matter = timing.page_faults * _FAULT_NS > _TOLERATED_FAULTS * sum(timing.ns)
+    if faults_matter and (subject.name, workload) not in bench.unshared:
+        bench.unshared.add((subject.name, workload))
+        return _take_turn(bench, session, workload, round_index)
     bench.subject_details[subject.name] |= timing.facts
     place = bench.plan.subjects.index(subject), bench.plan.workloads.index(workload)
     bench.samples[sample_name(*place, round_index)] = timing.ns
@@ -96,8 +103,7 @@ def _summarize(bench: Bench, subject: Subject, workload: Workload, turns: dict[i
     for metric in dict.fromkeys(name for turn in turns.values() for name in turn.values):
         rounds = range(max(turns) + 1)
         repeats = [turns[index].values.get(metric) if index in turns else None for index in rounds]
-        is_timed = metric.endswith(("_us", "_ms", "_per_s"))
-        bench.figures.add(subject, workload, metric, repeats, note=note if is_timed else "")
+        bench.figures.add(subject, workload, metric, repeats, note=note if is_time(metric) else "")
     if calls := next(iter(turns.values())).calls:
         for metric, least in (("p50_us", LEAST_FOR_P50), ("p99_us", LEAST_FOR_P99)):
             reason = f"{calls} samples in a process, and {metric[:3]} needs {least}"

@@ -3,14 +3,15 @@
  * cffi lets go of the GIL and cannot pass objects, so they come as addresses. */
 #include <Python.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <time.h>
 
 /* A probe's switch: called with 1 just before the first call and with 0 just after the last. */
 typedef void (*window_switch)(int open);
 
-static inline uint64_t now_ns(void) {
+static inline uint64_t read_ns(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
@@ -31,28 +32,46 @@ static inline int call_once(PyObject *call, PyObject *input, PyObject *errors) {
     return 0;
 }
 
+static uint64_t faults_so_far(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_minflt;
+}
+
+/* What else happened while `time_calls` ran. Each call adds to it. */
+typedef struct {
+    uint64_t wall_ns, cpu_ns, page_faults;
+} usage;
+
 /* Time each input until they or the budget run out, and return how many were timed. */
-size_t time_calls(void *call, void *inputs, void *errors, uint64_t budget_ns, uint64_t *ns) {
+size_t time_calls(void *call, void *inputs, void *errors, uint64_t budget_ns, uint64_t *ns,
+                  usage *used) {
     PyGILState_STATE gil = PyGILState_Ensure();
     size_t count = (size_t)PyList_GET_SIZE((PyObject *)inputs), done = 0;
-    uint64_t start = now_ns(), before = start;
+    uint64_t cpu_ns = read_ns(CLOCK_PROCESS_CPUTIME_ID), faults = faults_so_far();
+    uint64_t start = read_ns(CLOCK_MONOTONIC), before = start;
     while (done < count && before - start < budget_ns) {
         if (!call_once(call, PyList_GET_ITEM((PyObject *)inputs, done), errors)) break;
-        uint64_t after = now_ns();
+        uint64_t after = read_ns(CLOCK_MONOTONIC);
         ns[done++] = after - before;
         before = after;
     }
+    used->wall_ns += before - start;
+    used->page_faults += faults_so_far() - faults;
+    used->cpu_ns += read_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns;
     PyGILState_Release(gil);
     return done;
 }
 
-/* Call on each input, with no clock, inside a probe's window if there is one. */
-void make_calls(void *call, void *inputs, void *errors, void *window) {
+/* Call on each input, with no clock. A probe's window, if there is one, opens after the first
+ * `lead_in` calls: going back to Python in between would disturb the caches that they warmed. */
+void make_calls(void *call, void *inputs, void *errors, void *window, size_t lead_in) {
     PyGILState_STATE gil = PyGILState_Ensure();
-    Py_ssize_t count = PyList_GET_SIZE((PyObject *)inputs);
-    if (window) ((window_switch)window)(1);
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (!call_once(call, PyList_GET_ITEM((PyObject *)inputs, i), errors)) break;
-    if (window) ((window_switch)window)(0);
+    size_t count = (size_t)PyList_GET_SIZE((PyObject *)inputs), done = 0;
+    for (; done < count; done++) {
+        if (window && done == lead_in) ((window_switch)window)(1);
+        if (!call_once(call, PyList_GET_ITEM((PyObject *)inputs, done), errors)) break;
+    }
+    if (window && done >= lead_in) ((window_switch)window)(0);
     PyGILState_Release(gil);
 }

@@ -1,0 +1,62 @@
+"""Calls to the allocator, and bytes asked for, through a preloaded counter."""
+
+import os
+import platform
+
+from workbench.errors import WorkbenchError
+from workbench.harness import windows
+from workbench.harness.bench import Bench, Session
+from workbench.harness.launcher import Lost, Setup
+from workbench.harness.subject import Subject
+from workbench.native.build import Kernel, Toolchain, compile_kernel
+
+METRICS = ("allocations", "allocated_bytes")
+
+_KERNEL = Kernel("allocations", ("probes/allocations.c",))
+_TOOLCHAIN = Toolchain(flags=("-fno-builtin",))  # or the compiler may turn one into another
+_TELLING_GROWTH = 8 << 20
+
+
+def measure(bench: Bench) -> None:
+    try:
+        if platform.libc_ver()[0] != "glibc":
+            raise WorkbenchError("counting allocations needs glibc")
+        counter = compile_kernel(_KERNEL, _TOOLCHAIN)
+    except WorkbenchError as error:
+        bench.lose_everywhere(METRICS, str(error))
+        return
+    # The loader splits LD_PRELOAD at spaces and colons, which the cache's path may hold.
+    link = bench.scratch / counter.name
+    link.symlink_to(counter)
+    preload = f"{link} {os.environ.get('LD_PRELOAD', '')}".strip()
+    setup = Setup(environment={"LD_PRELOAD": preload}, observer=windows.memory_in_use)
+
+    def count(subject: Subject, cpu: int) -> None:
+        with bench.session(subject, cpu, setup) as session:
+            bench.check(session)
+            _count(bench, session)
+
+    bench.side_by_side("allocations", bench.measurable(), count)
+
+
+def _count(bench: Bench, session: Session) -> None:
+    subject = session.subject
+    for workload in bench.workloads(subject, detailed=True):
+        try:
+            counts = session.perform(windows.count_allocations, workload)
+            if subject.role == "peer":  # ours are built from source and have no other allocator
+                _refuse_hidden_allocator(session, calls=counts[0])
+        except Lost as lost:
+            bench.figures.lose(subject, workload, METRICS, str(lost))
+            continue
+        for metric, count in zip(METRICS, counts, strict=True):
+            bench.figures.add(subject, workload, metric, [count])
+
+
+def _refuse_hidden_allocator(session: Session, calls: float) -> None:
+    before, after = session.worker.wait_until_loaded()[1]
+    heap, process = (end - start for start, end in zip(before, after, strict=True))
+    if process > _TELLING_GROWTH and heap < process / 4:
+        raise Lost("its memory does not come from libc's allocator, the only one that we can see")
+    if not calls:
+        raise Lost("no call reached libc's allocator, and it may have one of its own")

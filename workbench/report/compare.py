@@ -1,0 +1,241 @@
+"""Compare two runs, or two subjects of one run, and say what really changed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import pandas as pd
+
+from workbench.errors import WorkbenchError
+from workbench.harness.metrics import is_time
+from workbench.harness.probes.clock import CONTENDED
+from workbench.harness.record import Measurement
+from workbench.harness.run import Run
+from workbench.harness.statistics import Estimate, by_round, summarize, unpaired_ratio
+from workbench.harness.study import choose
+from workbench.report import select, spell
+from workbench.report.select import Column
+
+Outcome = Literal["faster", "slower", "no clear difference"]
+NO_REFERENCE = "none"
+
+
+@dataclass(frozen=True)
+class Test:
+    metric: str = "p50_us"
+    level: float = 0.01  # the chance of any false verdict in the whole table
+    threshold: float = 0.01  # a smaller change is no verdict, however certain
+
+
+@dataclass(frozen=True)
+class Change:
+    column: Column
+    old: Measurement
+    new: Measurement
+    ratio: Estimate  # new / old
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: list[Change]
+    notices: list[str]
+    lost: list[str]  # our cells that the old run measured and the new one tried in vain
+    table: pd.DataFrame
+
+    @property
+    def regressed(self) -> bool:
+        return bool(self.lost) or any(change.outcome == "slower" for change in self.changes)
+
+
+@dataclass(frozen=True)
+class _Pair:
+    column: Column
+    old: Measurement
+    new: Measurement
+    ratio_at: Callable[[float], Estimate]  # given a confidence
+
+
+USUAL = Test()
+
+
+def compare_subjects(run: Run, old: str, new: str, test: Test = USUAL) -> Comparison:
+    """Within a run the two took turns, so each round is a pair and drift cancels."""
+    _check(test, run)
+    choose("subject", [old, new], run.subjects())
+    pairs = []
+    for column in run.record.workloads:
+        before, after = (select.figure(run, name, column, test.metric) for name in (old, new))
+        if before and after:
+            rounds = by_round(after.repeats, before.repeats)
+            ratio_at = partial(summarize, rounds) if any(rounds) else _exactly(before, after)
+            pairs.append(_Pair(column, before, after, ratio_at))
+    return _conclude(run, pairs, test, f"{new} against {old}", [], [])
+
+
+def compare_runs(
+    old: Run, new: Run, test: Test = USUAL, reference: str | None = None
+) -> Comparison:
+    """Each subject is taken relative to a reference that did not change, which cancels drift."""
+    _check(test, old, new)
+    if old.record.study != new.record.study:
+        raise WorkbenchError(
+            f"The runs are of two studies: {old.record.study}, {new.record.study}."
+        )
+    shared = [name for name in new.subjects() if name in old.subjects()]
+    notices = list(_differences(old, new))
+    is_timed = is_time(test.metric)
+    if reference is None:
+        reference = _unchanged(old, new, shared, test.metric) if is_timed else NO_REFERENCE
+    choose("reference", [reference], [*shared, NO_REFERENCE])
+
+    pairs, lost, drifts, uncorrected = [], [], [], False
+    for column in new.record.workloads:
+        anchors = [select.figure(run, reference, column, test.metric) for run in (old, new)]
+        if anchors[0] and anchors[1]:
+            drifts.append(select.value(anchors[1]) / (select.value(anchors[0]) or 1))
+        for name in shared:
+            before, after = (select.figure(run, name, column, test.metric) for run in (old, new))
+            if before and after and name != reference:
+                relative = [
+                    by_round(own.repeats, anchor.repeats) if anchor else []
+                    for own, anchor in zip((after, before), anchors[::-1], strict=True)
+                ]
+                corrected = all(map(any, relative))
+                uncorrected |= not corrected
+                sides = relative if corrected else [after.repeats, before.repeats]
+                spread = all(map(any, sides))
+                ratio_at = partial(unpaired_ratio, *sides) if spread else _exactly(before, after)
+                pairs.append(_Pair(column, before, after, ratio_at))
+            elif before and not after and name not in new.subjects("peer"):
+                lost += _loss(new, name, column)
+    if drifts:
+        drift = spell.quantity(summarize(drifts).value, "x")
+        notices.append(f"Corrected for drift through {reference}, whose own figures moved {drift}.")
+    if is_timed and uncorrected:
+        notices.append(
+            f"{'Some ratios are' if drifts else 'The ratios are'} not corrected for drift. For that, "
+            "both runs need one unchanged subject, such as a peer, beside those compared."
+        )
+    return _conclude(new, pairs, test, "The second run against the first", notices, lost)
+
+
+def _check(test: Test, *runs: Run) -> None:
+    if not 0 < test.level < 1:
+        raise WorkbenchError(f"--level is a probability, such as 0.01, not {test.level}.")
+    if not 0 <= test.threshold < 10:
+        raise WorkbenchError(f"--threshold is a fraction, such as 0.02, not {test.threshold}.")
+    for run in runs:
+        measured = (each.metric for each in run.record.measurements)
+        choose("metric", [test.metric], dict.fromkeys(measured))
+
+
+def _loss(run: Run, subject: str, column: Column) -> list[str]:
+    """A cell that crashed or gave wrong answers has no figure at all, not even its load time."""
+    row = run.find(subject, column.name, column.mode, column.parameters, "load_ms")
+    if row and row.value is None and column.inputs and "interrupted" not in row.note:
+        return [f"{subject} ({select.column_name(column)}): {row.note}"]
+    return []
+
+
+def _exactly(before: Measurement, after: Measurement) -> Callable[[float], Estimate]:
+    """For figures without repeats: a simulated count is exact, and one timing has no interval."""
+    old, new = select.value(before), select.value(after)
+    ratio = new / old if old else (float("inf") if new else 1.0)
+    is_count = not (
+        is_time(before.metric) or before.source == "estimated" or before.low != before.high
+    )
+    return lambda _: Estimate(ratio, ratio, ratio) if is_count else Estimate(ratio)
+
+
+def _unchanged(old: Run, new: Run, shared: list[str], metric: str) -> str:
+    """The steadiest subject whose code is the same in both runs. A peer, if there is one."""
+
+    def version(run: Run, name: str) -> str | None:
+        return run.record.subjects[run.subjects().index(name)].details.get("version")
+
+    def noise(name: str) -> float:
+        found = (
+            select.figure(run, name, c, metric) for run in (old, new) for c in run.record.workloads
+        )
+        widths = [each.high / each.low for each in found if each and each.low and each.high]
+        return summarize(widths).value if widths else float("inf")
+
+    same = [
+        name for name in shared if version(old, name) and version(old, name) == version(new, name)
+    ]
+    usable = [name for name in same if noise(name) < float("inf") and len(shared) > 1]
+    return min(
+        usable, key=lambda n: (n not in new.subjects("peer"), noise(n)), default=NO_REFERENCE
+    )
+
+
+def _differences(old: Run, new: Run) -> Iterator[str]:
+    a, b = old.record, new.record
+    for fact in (
+        "cpu",
+        "architecture",
+        "caches",
+        "system",
+        "python",
+        "compiler",
+        "governor",
+        "transparent_huge_pages",
+    ):
+        before, after = getattr(a.machine, fact), getattr(b.machine, fact)
+        if before != after:
+            values = "" if fact == "caches" else f": {before or 'none'}, then {after or 'none'}"
+            yield f"The machines differ in {fact.replace('_', ' ')}{values}."
+    if a.details.get("model_sha256") != b.details.get("model_sha256"):
+        yield f"The models differ: {a.details.get('model')}, then {b.details.get('model')}."
+    if a.options["protocol"] != b.options["protocol"]:
+        yield f"The protocols differ: {a.options['protocol']}, then {b.options['protocol']}."
+    texts = [{select.column_name(each): each.sha256 for each in r.workloads} for r in (a, b)]
+    if changed := [name for name, sha in texts[0].items() if texts[1].get(name, sha) != sha]:
+        yield f"The workloads differ: the inputs are not the same for {'; '.join(changed)}."
+    if alone := sorted(texts[0].keys() ^ texts[1].keys()):
+        yield f"The workloads differ: only one run has {'; '.join(alone)}."
+    if alone := sorted(set(old.subjects()) ^ set(new.subjects())):
+        yield f"Only one run has {', '.join(alone)}."
+    for which, record in (("first", a), ("second", b)):
+        if record.status != "complete":
+            yield f"The {which} run is incomplete ({record.status})."
+
+
+def _conclude(
+    run: Run, pairs: list[_Pair], test: Test, title: str, notices: list[str], lost: list[str]
+) -> Comparison:
+    if not pairs and not lost:
+        raise WorkbenchError(" ".join([f"No cell has {test.metric} on both sides.", *notices]))
+    confidence = 1 - test.level / max(len(pairs), 1)  # Bonferroni, so intervals agree with verdicts
+    lower_is_better = run.metric(test.metric).better == "lower"
+    changes = []
+    for pair in pairs:
+        ratio = pair.ratio_at(confidence)
+        rose = ratio.low is not None and ratio.low > 1 and ratio.value > 1 + test.threshold
+        fell = ratio.high is not None and ratio.high < 1 and ratio.value < 1 / (1 + test.threshold)
+        outcome: Outcome = "no clear difference"
+        if rose or fell:
+            outcome = "faster" if fell == lower_is_better else "slower"
+        changes.append(Change(pair.column, pair.old, pair.new, ratio, outcome))
+    if any(change.ratio.low is None for change in changes):
+        notices.append("A figure from one process has no interval, and so gets no verdict.")
+    if any(CONTENDED in side.note for pair in pairs for side in (pair.old, pair.new)):
+        notices.append(f"Some figures (!) were taken {CONTENDED}.")
+    rows = [
+        [
+            each.new.subject,
+            select.column_name(each.column),
+            *(spell.cell(run, side, interval=False) for side in (each.old, each.new)),
+            spell.ratio(each.ratio),
+            each.outcome,
+        ]
+        for each in changes
+    ]
+    title = (
+        f"{title}: {spell.heading(run, test.metric)}, with intervals that all hold together at "
+        f"{100 * (1 - test.level):g}%"
+    )
+    headings = ["subject", "workload", "first", "second", "second / first", "verdict"]
+    return Comparison(changes, notices, lost, spell.table(title, headings, rows))
