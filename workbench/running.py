@@ -1,5 +1,6 @@
 """`workbench.run`: what `workbench run` does, from Python."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -43,7 +44,7 @@ def run(
     options = Options(
         quick=quick,
         model=model,
-        corpus=_listed(corpus, separator=None),  # a path may hold commas
+        corpus=[corpus] if isinstance(corpus, str | os.PathLike) else list(corpus or ()),
         subjects=_listed(subjects),
         tokens=_sizes("--tokens", tokens),
         document_bytes=_sizes("--document-bytes", document_bytes),
@@ -75,12 +76,11 @@ def run(
         raise
 
 
-def _listed(value: Item | Iterable[Item] | None, separator: str | None = ",") -> list[Item]:
+def _listed(value: Item | Iterable[Item] | None) -> list[Item]:
     if value is None:
         return []
     if isinstance(value, str):
-        parts = [part.strip() for part in value.split(separator)] if separator else [value]
-        return [part for part in parts if part]  # type: ignore[misc]
+        return [part.strip() for part in value.split(",") if part.strip()]  # type: ignore[misc]
     return list(value) if isinstance(value, Iterable) else [value]
 
 

@@ -27,7 +27,7 @@ from workbench.report.compare import compare_runs, compare_subjects
 
 
 def made_up(times, seed=0, drift=1.0, sizes=(514,), rounds=10, noise=0.01, corpora=("en",)):
-    """`times` maps a subject to its microseconds. Each round has a speed that all subjects share."""
+    """`times` maps a subject to its microseconds. All subjects share each round's pace."""
     rng = random.Random(seed)
     pace = [drift * math.exp(rng.gauss(0, 0.03)) for _ in range(rounds)]
     columns = [

@@ -33,7 +33,8 @@ SHAPES = {
         {"dtlb_load_misses.walk_active": (41, 0.46)},
     ),
     "hybrid, on one kind of core": (
-        "<not counted>;;cpu_atom/instructions/;0;0.00;;\n205;;cpu_core/instructions:u/;64;100.00;;\n",
+        "<not counted>;;cpu_atom/instructions/;0;0.00;;\n"
+        "205;;cpu_core/instructions:u/;64;100.00;;\n",
         {"instructions": (205, 1)},
     ),
     "hybrid, on an E-core": (

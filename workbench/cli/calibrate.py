@@ -22,8 +22,9 @@ def command(
     with showing_progress() as progress:
         result = calibrate(comparisons, slowdown, subject, rounds, progress)
     print(
-        f"At the 1% level, {result.false_verdicts} of {result.comparisons} comparisons of a subject "
-        f"with itself claimed a difference (at most 5% may).\nA planted {slowdown:.0%} slowdown was "
-        f"found {result.found} times in {result.planted} (at least 9 in 10 must be)."
+        f"At the 1% level, {result.false_verdicts} of {result.comparisons} comparisons of a "
+        "subject with itself claimed a difference (at most 5% may).\n"
+        f"A planted {slowdown:.0%} slowdown was found {result.found} times in {result.planted} "
+        "(at least 9 in 10 must be)."
     )
     raise Exit(int(not result.passes))

@@ -29,7 +29,7 @@ def code() -> Iterator[str]:
 
 def multilingual() -> Iterator[str]:
     """The `gflanguages` sample texts of every language with a million speakers."""
-    from gflanguages import LoadLanguages
+    from gflanguages import LoadLanguages  # type: ignore[import-untyped]
 
     languages = LoadLanguages()
     names = sorted(name for name in languages if languages[name].population >= _LEAST_SPEAKERS)

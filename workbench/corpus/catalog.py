@@ -64,7 +64,7 @@ def _checked(path: Path, sha256: str) -> Path:
 
 
 def _download(address: str, folder: str, file: str, sha256: str) -> Path:
-    import pooch
+    import pooch  # type: ignore[import-untyped]
 
     pooch.get_logger().setLevel("WARNING")
     try:

@@ -38,9 +38,12 @@ def known_names() -> list[str]:
 def open_corpora(names: Sequence[str | os.PathLike[str]], limit: int = USUAL_LIMIT) -> list[Corpus]:
     """Open built-in and catalogued corpora, groups of them, text files, and folders of `*.txt`."""
     groups, named = catalog.catalog().groups, known_names()
-    members = (each for name in names for each in groups.get(name, [name]))  # type: ignore[arg-type]
-    sources = list(dict.fromkeys(each if each in named else Path(each) for each in members))
-    short = [each.stem or str(each) if isinstance(each, Path) else str(each) for each in sources]
+    sources: list[str | Path] = []
+    for name in names:
+        is_named = isinstance(name, str) and name in named
+        sources += groups.get(str(name), [str(name)]) if is_named else [Path(name).expanduser()]
+    sources = list(dict.fromkeys(sources))
+    short = [each.stem or str(each) if isinstance(each, Path) else each for each in sources]
     uses = Counter(short)
     return [
         _open(source, name if uses[name] == 1 else _full_name(source), limit)
@@ -48,11 +51,11 @@ def open_corpora(names: Sequence[str | os.PathLike[str]], limit: int = USUAL_LIM
     ]
 
 
-def _full_name(source: str | os.PathLike[str]) -> str:
+def _full_name(source: str | Path) -> str:
     return str(source.absolute() if isinstance(source, Path) else source)
 
 
-def _open(source: str | os.PathLike[str], name: str, limit: int) -> Corpus:
+def _open(source: str | Path, name: str, limit: int) -> Corpus:
     if isinstance(source, Path):
         lines, origin = _lines_of(_files_at(source), limit), source.name
     elif name in BUILT_IN:

@@ -70,7 +70,7 @@ class Run:
         self, subject: str, workload: str, mode: str, **parameters: int | str
     ) -> list[NDArray[np.uint64]]:
         """The nanoseconds of every timed call, as one array for each process."""
-        cells = [(each.name, each.mode, each.parameters) for each in self.record.workloads]
+        cells = [(each.name, str(each.mode), each.parameters) for each in self.record.workloads]
         if subject not in self.subjects() or (workload, mode, parameters) not in cells:
             raise WorkbenchError(f"The run has no {subject} on {workload}, {mode}, {parameters}.")
         if self.folder is None or not (self.folder / "samples.npz").is_file():

@@ -106,7 +106,11 @@ def compare_runs(
                 uncorrected |= not corrected
                 sides = relative if corrected else [after.repeats, before.repeats]
                 spread = all(map(any, sides))
-                ratio_at = partial(unpaired_ratio, *sides) if spread else _exactly(before, after)
+                ratio_at = (
+                    partial(unpaired_ratio, sides[0], sides[1])
+                    if spread
+                    else _exactly(before, after)
+                )
                 pairs.append(_Pair(column, before, after, ratio_at))
             elif before and not after and name not in new.subjects("peer"):
                 lost += _loss(new, name, column)
@@ -115,8 +119,8 @@ def compare_runs(
         notices.append(f"Corrected for drift through {reference}, whose own figures moved {drift}.")
     if is_timed and uncorrected:
         notices.append(
-            f"{'Some ratios are' if drifts else 'The ratios are'} not corrected for drift. For that, "
-            "both runs need one unchanged subject, such as a peer, beside those compared."
+            f"{'Some ratios are' if drifts else 'The ratios are'} not corrected for drift. For "
+            "that, both runs need one unchanged subject, such as a peer, beside those compared."
         )
     return _conclude(new, pairs, test, "The second run against the first", notices, lost)
 

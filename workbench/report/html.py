@@ -3,6 +3,7 @@
 import base64
 import io
 import warnings
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,17 +22,17 @@ if TYPE_CHECKING:
 def as_html(run: Run) -> str:
     sections = {}
     for section in SECTIONS:
-        tables = [{"view": view, "table": table} for view, table in tables_of(run, section)]
-        charts = [
-            {"view": view, "title": figure.get_suptitle(), "image": _data_address(figure)}
-            for view, figure in charts_of(run, section)
-        ]
         # A chart stands just above the table of the same name.
-        order = list(dict.fromkeys(each["view"].name for each in [*charts, *tables]))
-        if order:
-            sections[section] = sorted(
-                [*charts, *tables], key=lambda each: order.index(each["view"].name)
+        items: dict[str, list[dict[str, object]]] = defaultdict(list)
+        for chart, figure in charts_of(run, section):
+            image = _data_address(figure)
+            items[chart.name].append(
+                {"view": chart, "title": figure.get_suptitle(), "image": image}
             )
+        for view, table in tables_of(run, section):
+            items[view.name].append({"view": view, "table": table})
+        if items:
+            sections[section] = [item for same_name in items.values() for item in same_name]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("workbench.report", "."), autoescape=True, trim_blocks=True
     )

@@ -29,8 +29,8 @@ def findings(run: Run) -> list[str]:
             f"{leads[0].ours.subject} runs at {spell.ratio(ratios.overall(leads))} the best peer's "
             f"speed on unseen text ({select.size_name(leads[0].column)}; {where})."
         )
-    if run.record.claims:
-        outcomes = Counter(verdicts.judge(run, claim).outcome for claim in run.record.claims)
+    outcomes = Counter(verdicts.judge(run, claim).outcome for claim in run.record.claims)
+    if outcomes["holds"] or outcomes["differs"]:
         found.append(
             f"Of the {len(run.record.claims)} parts of the published claims, {outcomes['holds']} "
             f"hold, {outcomes['differs']} differ, and {outcomes['cannot be tested here']} cannot "

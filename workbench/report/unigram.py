@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.harness.statistics import Estimate
 from workbench.report import charts, plot, ratios, select, spell, style
 from workbench.report.plot import Canvas
 from workbench.report.registry import CHARTS, TABLES
@@ -34,31 +33,28 @@ def ladder(run: Run, **size: int) -> pd.DataFrame:
     and other text, and its figure for hashmap is that of Hugging Face 0.22. Speed-ups are over
     the first row.
     """
-    timed = next((each.mode for each in run.record.workloads if each.inputs), "replay")
-    column = select.one(run, timed, None, **size)
+    modes = dict.fromkeys(each.mode for each in run.record.workloads if each.inputs)
+    column = select.one(run, next(iter(modes)), None, **size)
+    select.having(run, run.subjects("stage", "user"), [column], "p50_us")  # else it has no rungs
     names = select.having(run, None, [column], "p50_us")
-    unseen = [
-        each
-        for each in run.record.workloads
-        if each is not column and (each.name, each.parameters) == (column.name, column.parameters)
-    ]
-    first_theirs = _theirs(run, names[0], column)
-
-    def here(name: str, where: select.Column) -> list[str]:
-        first, own = (select.figure(run, each, where, "p50_us") for each in (names[0], name))
-        gain = ratios.ratio(first, own)
-        return [spell.cell(run, own), spell.ratio(gain and Estimate(gain.value))]
-
-    rows = []
-    for name in names:
-        theirs = _theirs(run, name, column)
-        gain = Estimate(first_theirs / theirs) if theirs and first_theirs else None
-        post = [spell.number(theirs), spell.ratio(gain)] if theirs else ["", ""]
-        rows.append([name, *here(name, column), *post, *(c for u in unseen for c in here(name, u))])
-    kinds = [column.mode, "published", *(each.mode for each in unseen)]
-    headings = [f"{kind} {what}" for kind in kinds for what in ("p50 (µs)", "speed-up")]
+    table = {"subject": names}
+    for each in run.record.workloads:
+        if (each.name, each.parameters) == (column.name, column.parameters):
+            ours = [select.figure(run, name, each, "p50_us") for name in names]
+            gains = (ratios.ratio(ours[0], own) for own in ours)
+            table[f"{each.mode} p50 (µs)"] = [spell.cell(run, own) for own in ours]
+            table[f"{each.mode} speed-up"] = [_times(gain and gain.value) for gain in gains]
+            theirs = [_theirs(run, name, each) for name in names]
+            if any(theirs):
+                first = theirs[0]
+                table["published p50 (µs)"] = [spell.number(us) if us else "" for us in theirs]
+                table["published speed-up"] = [_times(first and us and first / us) for us in theirs]
     title = f"The ladder: {select.size_name(column)}, {column.name}"
-    return spell.table(title, ["subject", *headings], rows)
+    return spell.table(title, list(table), list(zip(*table.values(), strict=True)))
+
+
+def _times(ratio: float | None) -> str:
+    return spell.quantity(ratio, "x") if ratio else ""
 
 
 @CHARTS.add("ladder-unseen", "Results", _STUDY, mode="unseen")
@@ -66,6 +62,7 @@ def ladder(run: Run, **size: int) -> pd.DataFrame:
 def ladder_chart(run: Run, mode: str = "replay", **size: int) -> "Figure":
     """Stages in order, then peers. The post's figures are from a Xeon Platinum 8488C."""
     column = select.one(run, mode, None, **size)
+    select.having(run, run.subjects("stage", "user"), [column], "p50_us")
     names = select.having(run, None, [column], "p50_us")
     canvas = Canvas(
         run, f"The ladder: {select.column_name(column)}", 1, plot.height_for(len(names))
