@@ -89,9 +89,10 @@ def run_study(
                 PROBES[probe].measure(bench)
             estimates.add(bench)
         except KeyboardInterrupt:
-            bench.stop()
             _explain_gaps(bench, probes, "the run was interrupted")
             raise RunInterrupted(save("interrupted", with_samples=True)) from None
+        finally:
+            bench.stop()
         _explain_gaps(bench, probes, "not measured")
         run = save("failed" if bench.wrong else "complete", with_samples=True)
     if bench.wrong:

@@ -100,7 +100,8 @@ def count_events(
 def first_words(complaint: str) -> str:
     """The line of a tool's error output that says what is wrong."""
     lines = (line.strip() for line in complaint.splitlines())
-    return next((line for line in lines if line and line != "Error:"), "no message")
+    chatter = ("", "Error:", "Events disabled", "Events enabled")
+    return next((line for line in lines if line not in chatter), "no message")
 
 
 def simulate(cell: Cell, switch: Path, window_bytes: int) -> tuple[int, int]:

@@ -31,7 +31,7 @@ def by_size(
     """
     columns = select.by_size(run, mode, workload, parameter)
     names = select.having(run, subjects, columns, *metrics)
-    labels = " and ".join(run.metric(metric).label for metric in metrics)
+    labels = spell.sentence(" and ".join(run.metric(metric).label for metric in metrics))
     title = f"{title or f'{labels} by size'}: {columns[0].name}, {mode}"
     canvas = Canvas(run, title, panels=len(metrics), height=max(4.0, 1.2 + 0.23 * len(names)))
     for axes, metric in zip(canvas.panels, metrics, strict=True):
@@ -56,7 +56,8 @@ def by_corpus(
     """Each mark is one subject on text that it has never seen. The scale is logarithmic."""
     columns = select.by_corpus(run, **size)
     names = select.having(run, subjects, columns, metric)
-    title = f"{run.metric(metric).label} by corpus: {select.size_name(columns[0])}, unseen"
+    size_name = select.size_name(columns[0])
+    title = f"{spell.sentence(run.metric(metric).label)} by corpus: {size_name}, unseen"
     height = max(plot.height_for(len(columns), 0.55), 1.2 + 0.23 * len(names))
     canvas = Canvas(run, title, height=height)
     axes = canvas.panels[0]
@@ -116,7 +117,7 @@ def by_subject(
     """Counts are for one call."""
     column = select.one(run, mode, workload, **size)
     names = select.having(run, subjects, [column], metric)
-    title = f"{run.metric(metric).label}: {select.column_name(column)}"
+    title = f"{spell.sentence(run.metric(metric).label)}: {select.column_name(column)}"
     canvas = Canvas(run, title, height=plot.height_for(len(names)))
     figures = (select.figure(run, name, column, metric) for name in names)
     canvas.bars(canvas.panels[0], list(filter(None, figures)))

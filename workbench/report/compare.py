@@ -169,6 +169,8 @@ def _unchanged(old: Run, new: Run, shared: list[str], metric: str) -> str:
     same = [
         name for name in shared if version(old, name) and version(old, name) == version(new, name)
     ]
+    # The library's version is that of its C, and its Python may have changed.
+    same = [name for name in same if name not in new.subjects("library")]
     usable = [name for name in same if noise(name) < float("inf") and len(shared) > 1]
     return min(
         usable, key=lambda n: (n not in new.subjects("peer"), noise(n)), default=NO_REFERENCE

@@ -31,7 +31,7 @@ class Canvas:
         self.figure = Figure(figsize=(_WIDTH, height), layout="constrained")
         self.figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
         self.panels: list[Axes] = list(
-            self.figure.subplots(1, panels, sharey=True, squeeze=False)[0]
+            self.figure.subplots(1, panels, sharex=True, sharey=True, squeeze=False)[0]
         )
         self.drawn: list[Measurement] = _drawn.setdefault(self.figure, [])
         for axes in self.panels:
@@ -49,30 +49,28 @@ class Canvas:
     ) -> None:
         """A metric against a parameter, with one line for each subject."""
         run, sizes = self.run, [float(each.parameters[parameter]) for each in columns]
+
+        def points(figures: Sequence[Measurement]) -> tuple[list[float], list[float]]:
+            self.drawn += figures
+            x = [float(each.parameters[parameter]) for each in figures]
+            return x, list(map(select.value, figures))
+
+        any_published = False
         for subject in subjects:
             look: dict[str, Any] = {"color": style.colour(subject), "marker": style.marker(subject)}
             if ours := _present(select.figure(run, subject, each, metric) for each in columns):
+                x, y = points(ours)
                 dashes = "--" if subject in run.subjects("peer") else "-"
-                x, y = (
-                    [float(each.parameters[parameter]) for each in ours],
-                    list(map(select.value, ours)),
-                )
-                axes.plot(
-                    x, y, linestyle=dashes, linewidth=1.4, markersize=5, label=subject, **look
-                )
+                axes.plot(x, y, ls=dashes, linewidth=1.4, markersize=5, label=subject, **look)
+                limits = axes.dataLim.frozen()
                 axes.errorbar(x, y, errors(ours), fmt="none", ecolor=look["color"], elinewidth=1)
-                self.drawn += ours
+                axes.dataLim.set(limits)  # one very wide interval must not squeeze every line
             theirs = _present(select.published(run, subject, each, metric) for each in columns)
             if with_published and theirs:
-                x, y = (
-                    [float(each.parameters[parameter]) for each in theirs],
-                    list(map(select.value, theirs)),
-                )
-                label = f"{subject}, published"
-                axes.plot(
-                    x, y, linestyle="none", markersize=9, fillstyle="none", label=label, **look
-                )
-                self.drawn += theirs
+                axes.plot(*points(theirs), ls="none", markersize=9, fillstyle="none", **look)
+                any_published = True
+        if any_published:
+            axes.plot([], [], "o", ms=9, fillstyle="none", c=style.PUBLISHED, label="published")
         axes.set_xscale("log")
         axes.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
         axes.set_xticks([], minor=True)

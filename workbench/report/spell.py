@@ -78,6 +78,14 @@ def heading(run: Run, metric: str) -> str:
     return found.label if found.unit in ("", "%") else f"{found.label} ({found.unit})"
 
 
+def sentence(label: str) -> str:
+    """
+    >>> sentence("throughput"), sentence("p50"), sentence("IPC")
+    ('Throughput', 'p50', 'IPC')
+    """
+    return label[:1].upper() + label[1:] if label[1:2].isalpha() else label
+
+
 def table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataFrame:
     frame = pd.DataFrame(list(rows), columns=list(columns), dtype=str)
     frame.attrs["title"] = title

@@ -63,7 +63,8 @@ def by_size(
         [subject, *(spell.cell(run, select.figure(run, subject, each, metric)) for each in columns)]
         for subject in select.having(run, subjects, columns, metric)
     ]
-    title = f"{spell.heading(run, metric)} by size: {columns[0].name}, {mode}"
+    heading = spell.sentence(spell.heading(run, metric))
+    title = f"{heading} by size: {columns[0].name}, {mode}"
     return spell.table(title, ["subject", *map(select.size_name, columns)], rows)
 
 
@@ -77,7 +78,8 @@ def by_corpus(
         [subject, *(spell.cell(run, select.figure(run, subject, each, metric)) for each in columns)]
         for subject in select.having(run, subjects, columns, metric)
     ]
-    title = f"{spell.heading(run, metric)} by corpus: {select.size_name(columns[0])}, unseen"
+    heading = spell.sentence(spell.heading(run, metric))
+    title = f"{heading} by corpus: {select.size_name(columns[0])}, unseen"
     return spell.table(title, ["subject", *(each.name for each in columns)], rows)
 
 

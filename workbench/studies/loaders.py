@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.harness.subject import Loaded
+from workbench.native.build import Toolchain
 
 Template = tuple[Sequence[int], Sequence[int]]  # the special ids before and after a text
 
@@ -20,10 +21,10 @@ def _spell(ids: Iterable[int], template: Template = ((), ())) -> bytes:
     return array("I", [*template[0], *ids, *template[1]]).tobytes()
 
 
-def library(model: Path) -> Loaded:
+def library(model: Path, toolchain: Toolchain) -> Loaded:
     from workbench.tokenizer import Tokenizer
 
-    return Loaded(Tokenizer.load(model).encode, lambda ids: bytes(ids.tobytes()))
+    return Loaded(Tokenizer.load(model, toolchain).encode, lambda ids: bytes(ids.tobytes()))
 
 
 def tokenizers_0(model: Path) -> Loaded:

@@ -65,7 +65,7 @@ def measure(bench: Bench) -> None:
     events, reason = usable(identify(bench.machine).events)
     if reason:
         bench.lose_everywhere(METRICS, f"not counted: {reason}")
-        if "no hardware counter" not in reason or "perf" in bench.options.probes:
+        if reason != perf_stat.NO_COUNTER or "perf" in bench.options.probes:
             bench.notice(f"Hardware counters are unavailable: {reason}.")
         return
     spelled = ", ".join(f"{name}={spelling}" for name, spelling in events.items())

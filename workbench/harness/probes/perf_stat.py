@@ -16,6 +16,7 @@ from workbench.harness.windows import first_words
 COMMAND = ("perf", "stat", "-x;")
 INSTALL = "apt install linux-perf (Ubuntu: linux-tools-generic; Fedora: dnf install perf)"
 PERMIT = "sudo sysctl kernel.perf_event_paranoid=2"
+NO_COUNTER = "this machine exposes no hardware counters"
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 
 _COUNT = re.compile(r"[\d.]+|<not (counted|supported)>")
@@ -88,9 +89,11 @@ def why_not(event: str) -> str:
             f"perf has no permission (perf_event_paranoid is {level}): {PERMIT}, "
             "or in a container --cap-add PERFMON"
         )
+    if re.search("No supported events|is not supported", result.stderr):  # a newer perf gives up
+        return NO_COUNTER
     reading = parse(result.stderr).get(event)
     if result.returncode or reading is None:
         return f"perf failed ({first_words(result.stderr)}): {INSTALL}"
     if reading.value is None and reading.running:  # `<not counted>` ran for 0%, and may count later
-        return "this machine exposes no hardware counter for it"
+        return NO_COUNTER
     return ""

@@ -11,13 +11,18 @@
  * some cores fold a chain of immediate adds at rename. `adds` is a multiple of 32. */
 uint64_t add_chain(uint64_t adds) {
     uint64_t sum = 0, step = 1;
-    OPAQUE(step);
     for (uint64_t i = 0; i < adds / 32; i++) {
-#pragma GCC unroll 32
+#if defined(__x86_64__) /* in assembly, so that it is the same chain at -O0 */
+        __asm__ volatile(".rept 32\n add %1, %0\n .endr" : "+&r"(sum) : "r"(step) : "cc");
+#elif defined(__aarch64__)
+        __asm__ volatile(".rept 32\n add %0, %0, %1\n .endr" : "+&r"(sum) : "r"(step));
+#else
+        OPAQUE(step);
         for (int j = 0; j < 32; j++) {
             sum += step;
             OPAQUE(sum);
         }
+#endif
     }
     return sum;
 }
@@ -96,7 +101,8 @@ int build_ring(size_t nodes, size_t stride, int huge_pages) {
     char *start = ring + (-(uintptr_t)ring & (HUGE_PAGE - 1));
     for (size_t i = 0; i < nodes; i++) *node_at(start, i, stride) = node_at(start, i, stride);
     for (size_t i = nodes - 1; i > 0; i--) { /* Sattolo's shuffle leaves a single cycle */
-        void **here = node_at(start, i, stride), **other = node_at(start, next_random() % i, stride);
+        void **here = node_at(start, i, stride);
+        void **other = node_at(start, next_random() % i, stride);
         void *swapped = *here;
         *here = *other;
         *other = swapped;

@@ -1,18 +1,17 @@
 """Our side of the study: the stages, users' C files, and the library's public call."""
 
-import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.harness.subject import Launch, Subject
-from workbench.native import cpu
-from workbench.native.build import NATIVE, Toolchain
+from workbench.native.build import NATIVE, Toolchain, compile_kernel
 from workbench.studies import loaders
 from workbench.studies.model import Model
 from workbench.studies.unigram import loader
 from workbench.tokenizer.stages import STAGES, compile_stage
+from workbench.tokenizer.tokenizer import library_kernel
 
 
 def stage(source: str | Path, model: Model, name: str = "", own: Toolchain = NATIVE) -> Subject:
@@ -39,18 +38,9 @@ def stage(source: str | Path, model: Model, name: str = "", own: Toolchain = NAT
 
 def library(model: Model) -> Subject:
     def launch(toolchain: Toolchain) -> Launch:
-        # `Tokenizer.load` takes no toolchain, so another target reaches it as a user's would.
-        flags = (
-            [] if toolchain == NATIVE else [*cpu.target_flags(toolchain.target), *toolchain.flags]
-        )
-        inherited = os.environ.get("WORKBENCH_CFLAGS", "")
-        return Launch(
-            loaders.library,
-            {"model": model.path},
-            imports=("workbench.tokenizer",),
-            environment={"WORKBENCH_CFLAGS": f"{inherited} {shlex.join(flags)}".strip()},
-            details=_build_details(compile_stage("fast"), NATIVE),
-        )
+        details = _build_details(compile_kernel(library_kernel(), toolchain), toolchain)
+        arguments = {"model": model.path, "toolchain": toolchain}
+        return Launch(loaders.library, arguments, ("workbench.tokenizer",), details=details)
 
     return Subject("workbench", "library", "workbench.Tokenizer.encode, on `fast`", launch)
 

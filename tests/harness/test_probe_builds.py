@@ -1,0 +1,53 @@
+"""The probes' C is clean under both compilers and the sanitizers."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from workbench.harness import known, loop
+from workbench.harness.probes import valgrind
+from workbench.native.build import SANITIZERS, SOURCES, Kernel, Toolchain, compile_kernel
+
+UNDER_SANITIZERS = """
+import sys, toys
+from workbench.harness import known
+subjects = [known.subject(name) for name in ("add_chain", "flip_coins", "allocate")]
+subjects += [known.subject("chase", ring=(100, 4096)), toys.toy("raises", toys.shout)]
+run = toys.measure(sys.argv[1], subjects, [toys.replay(640)], rounds=1)
+assert run.frame.query("metric == 'p50_us'").value.notna().sum() == 4, run.record.notices
+assert "AttributeError" in toys.figure(run, "raises", "p50_us").note
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_no_warnings(compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    files = [
+        file for file in (SOURCES / "probes").glob("*.c") if file.stem not in ("loop", "known")
+    ]
+    if valgrind.why_not():
+        files = [file for file in files if "callgrind" not in file.name]
+    for kernel in [loop.KERNEL, known.KERNEL, *(Kernel(file.stem, (file,)) for file in files)]:
+        assert compile_kernel(kernel, Toolchain(flags=("-Werror",), compiler=compiler)).is_file()
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
+def test_the_loop_and_the_known_kernels_under_sanitizers(tmp_path):
+    runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
+    environment = {
+        **os.environ,
+        "CC": "gcc",
+        "WORKBENCH_CFLAGS": shlex.join(SANITIZERS),
+        "LD_PRELOAD": f"{runtime} libstdc++.so.6",
+        "ASAN_OPTIONS": "detect_leaks=0",
+        "PYTHONPATH": str(Path(__file__).parent),
+    }
+    command = [sys.executable, "-c", UNDER_SANITIZERS, tmp_path]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
