@@ -42,6 +42,17 @@ HOT lanes left_pack(lanes values, lane_bits chosen) {
     return (lanes)_mm256_permutevar8x32_epi32((__m256i)values, order);
 }
 
+HOT lanes running_sums(lanes values) {
+    values += (lanes)_mm256_slli_si256((__m256i)values, 4);
+    values += (lanes)_mm256_slli_si256((__m256i)values, 8);
+    __m256i halves = _mm256_shuffle_epi32((__m256i)values, 0xFF);
+    return values + (lanes)_mm256_permute2x128_si256(halves, halves, 0x08);
+}
+
+HOT lanes spread_last(lanes values) {
+    return (lanes)_mm256_permutevar8x32_epi32((__m256i)values, _mm256_set1_epi32(7));
+}
+
 HOT lanes gather(const void *table, const uint32_t *indexes, size_t scale) {
     return (lanes)gather_eight(table, indexes, scale);
 }

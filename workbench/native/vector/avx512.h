@@ -32,6 +32,17 @@ HOT lanes left_pack(lanes values, lane_bits chosen) {
     return (lanes)_mm512_mask_compress_epi32((__m512i)values, chosen, (__m512i)values);
 }
 
+HOT lanes running_sums(lanes values) {
+#define MOVED_UP(by) (lanes) _mm512_alignr_epi32((__m512i)values, _mm512_setzero_si512(), 16 - by)
+    values += MOVED_UP(1), values += MOVED_UP(2), values += MOVED_UP(4);
+    return values + MOVED_UP(8);
+#undef MOVED_UP
+}
+
+HOT lanes spread_last(lanes values) {
+    return (lanes)_mm512_permutexvar_epi32(_mm512_set1_epi32(15), (__m512i)values);
+}
+
 HOT __m512i join_halves(__m256i low, __m256i high) {
     return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
 }

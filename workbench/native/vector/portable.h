@@ -38,6 +38,15 @@ HOT lanes left_pack(lanes values, lane_bits chosen) {
     return load_lanes(packed);
 }
 
+/* Each lane plus all the lanes before it. */
+HOT lanes running_sums(lanes values) {
+    for (int i = 1; i < LANES; i++) values[i] += values[i - 1];
+    return values;
+}
+
+/* The last lane, in every lane. */
+HOT lanes spread_last(lanes values) { return all_lanes(values[LANES - 1]); }
+
 /* The 32 bits at `table + scale * index`, for each of LANES indexes. */
 HOT lanes gather(const void *table, const uint32_t *indexes, size_t scale) {
     uint32_t found[LANES];
@@ -57,4 +66,12 @@ HOT bool masked_equal(const void *bytes, const void *mask, const void *others) {
     memcpy(a, bytes, 32), memcpy(m, mask, 32), memcpy(b, others, 32);
     for (int i = 0; i < 4; i++) difference |= (a[i] & m[i]) ^ b[i];
     return !difference;
+}
+
+/* Copy 32 bytes, under a mask. */
+HOT void copy_masked(void *to, const void *bytes, const void *mask) {
+    uint64_t a[4], m[4];
+    memcpy(a, bytes, 32), memcpy(m, mask, 32);
+    for (int i = 0; i < 4; i++) a[i] &= m[i];
+    memcpy(to, a, 32);
 }

@@ -8,6 +8,10 @@ HOT bool masked_equal(const void *bytes, const void *mask, const void *others) {
     return _mm256_testz_si256(difference, difference);
 }
 
+HOT void copy_masked(void *to, const void *bytes, const void *mask) {
+    _mm256_storeu_si256(to, _mm256_loadu_si256(bytes) & _mm256_loadu_si256(mask));
+}
+
 /* Gathers are loads that broadcast, blended together. The gather instructions are microcoded
  * on AMD, and on Intel since the fix for Downfall. */
 HOT __m256i broadcast_32(const char *from) {

@@ -1,163 +1,187 @@
 /* cache.h: remember the ids of short segments, since text repeats its words.
  *
- *   entry: [ key: 16 symbols | up to 7 ids | count ]      one cache line; direct mapped
+ *   index: hash -> number of an entry                       256 KB, so it stays in L2
+ *   entry: [ key: 16 symbols | up to 7 ids | count ]        one cache line, in a ring
  *
- * Three loops, none of which branches on a hit: hash and prefetch every segment; compare, and
- * join the misses into one batch for the search; merge hits and misses in order. The whole key
- * is compared, so ids never depend on what was encoded before. Needs a `search_batch`. */
+ * New entries are written one after the other, so a new word costs no cache miss of its own.
+ * Each step is a loop over a whole chunk of text, and none branches on a hit: hash, look up,
+ * compare, give each miss an entry, search the misses as one batch, merge. The whole key is
+ * compared, so ids never depend on what was encoded before. Needs a `search_batch`. */
 #pragma once
 #include "unigram/symbols/uncached.h"
 
-#define CACHE_BITS 16
-#define KEY_SYMBOLS 16
+#define INDEX_BITS 17
+#define ENTRIES 65536
+#define KEY_SYMBOLS 16 /* a key ends in a zero, so a longer segment never equals one */
 #define ENTRY_IDS 7
-#define CHUNK 1024 /* segments that are hashed ahead */
-
-typedef struct {
-    uint32_t ids[ENTRY_IDS], count;
-} short_ids;
+#define CHUNK 4096     /* symbols */
 
 /* Counts that send the merge elsewhere. */
 enum { IN_BATCH = ENTRY_IDS + 1, UNDECIDED };
 
 typedef struct {
     _Alignas(CACHE_LINE) uint64_t key[KEY_SYMBOLS / 4];
-    short_ids value;
+    uint32_t ids[ENTRY_IDS], count;
 } cache_entry;
 
 typedef struct word_cache {
-    cache_entry entries[1 << CACHE_BITS];
-    short_ids results[CHUNK];
-    uint32_t places[CHUNK];    /* the entry of each segment */
-    uint32_t missed[CHUNK + 1]; /* the segment of each miss */
-    symbol misses[BATCH + KEY_SYMBOLS + 2 * LANES];
+    cache_entry entries[ENTRIES];
+    uint16_t index[1 << INDEX_BITS];
+    uint16_t next_entry;
+
+    /* For each segment of the chunk. */
+    uint32_t starts[CHUNK + 2 * LANES], hashes[CHUNK + 2 * LANES];
+    uint16_t entry_of[CHUNK];
+
+    uint16_t missed[CHUNK + 1];   /* the segment of each miss */
+    uint16_t searched[BATCH + 1]; /* the same, less repeats, for one batch */
+    symbol batch[BATCH + KEY_SYMBOLS + 2 * LANES];
 } word_cache;
+
+/* Find the segments, and return how many. A segment's hash is a sum over its pairs of symbols, so
+ * it is the difference of two running sums, and no loop depends on a segment's length. */
+static inline size_t hash_segments(word_cache *restrict cache, const symbol *text, size_t length) {
+    size_t count = 0;
+    lanes before = all_lanes(0);
+    for (size_t at = 0; at <= length; at += LANES) {
+        lanes here = widen_shorts(text + at), next = widen_shorts(text + at + 1);
+        lanes mixed = (here << 16 | lanes_min(next, all_lanes(CUT))) * 0x9E3779B1;
+        mixed ^= mixed >> 15;
+        lanes sums = before + running_sums(mixed);
+        lane_bits cuts = first_lanes(length + 1 - at) & lanes_sharing(here, all_lanes(CUT));
+        append_lanes(cache->hashes, count, sums - mixed, cuts);
+        count = append_lanes(cache->starts, count, lane_numbers() + (uint32_t)at, cuts);
+        before = spread_last(sums);
+    }
+    for (size_t i = 0; i < count; i += LANES) {
+        lanes sum = load_lanes(cache->hashes + i + 1) - load_lanes(cache->hashes + i);
+        store_lanes(cache->hashes + i, sum * 0x85EBCA6B >> (32 - INDEX_BITS));
+    }
+    return count - 1;
+}
 
 /* A mask of 32 bytes that keeps the first `length` symbols. */
 static inline const void *key_mask(size_t length) {
-    static const uint64_t ones_then_zeros[8] __attribute__((aligned(64))) = {~0ull, ~0ull, ~0ull, ~0ull};
-    return (const char *)ones_then_zeros + sizeof(symbol) * (KEY_SYMBOLS - MIN(length, KEY_SYMBOLS));
+    static const _Alignas(CACHE_LINE) uint64_t ones_then_zeros[8] = {~0ull, ~0ull, ~0ull, ~0ull};
+    return (const symbol *)ones_then_zeros + KEY_SYMBOLS - MIN(length, KEY_SYMBOLS);
 }
 
-HOT void read_key(uint64_t *key, const symbol *segment, size_t length) {
-    uint64_t mask[4], read[4];
-    memcpy(read, segment, 32), memcpy(mask, key_mask(length), 32);
-    for (int i = 0; i < 4; i++) key[i] = read[i] & mask[i];
-}
-
-HOT uint32_t place_of(const symbol *segment, size_t length) {
-    static const uint64_t odd[4] = {0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93,
-                                    0xFF51AFD7ED558CCD};
-    uint64_t hash = 0;
-    for (int i = 0; i < 4; i++) {
-        uint64_t part, mask;
-        memcpy(&part, segment + 4 * i, 8), memcpy(&mask, (const char *)key_mask(length) + 8 * i, 8);
-        hash += (part & mask) * odd[i];
-        __asm__("" : "+r"(hash)); /* scalar multiplies beat the vector ones */
+/* Point each segment at its entry, list those that have none, and return how many. */
+static inline size_t find_misses(word_cache *restrict cache, const symbol *text, size_t count) {
+    SCALAR_LOOP(i, count) {
+        cache->entry_of[i] = cache->index[cache->hashes[i]];
+        __builtin_prefetch(&cache->entries[cache->entry_of[i]]);
     }
-    return hash >> (64 - CACHE_BITS);
-}
-
-HOT void remember(cache_entry *entry, const symbol *segment, size_t length, const short_ids *value) {
-    read_key(entry->key, segment, length);
-    entry->value = *value;
+    size_t misses = 0;
+    uint16_t next_entry = cache->next_entry;
+    for (size_t i = 0; i < count; i++) {
+        size_t start = cache->starts[i], entry = cache->entry_of[i];
+        bool hit = masked_equal(text + start, key_mask(cache->starts[i + 1] - start), cache->entries[entry].key);
+        bool doomed = (uint16_t)(entry - next_entry) <= CHUNK; /* the ring may overwrite it */
+        cache->missed[misses] = i;
+        misses += !hit | doomed;
+    }
+    return misses;
 }
 
 typedef struct {
-    size_t segments, misses, symbols;
-} probed;
+    size_t misses, searched, symbols;
+} gathered;
 
-/* Look segments up until all are done or the batch of misses is full. */
-static inline probed probe(word_cache *restrict cache, const symbol *text, const uint32_t *cuts,
-                           const uint32_t *places, size_t count) {
-    probed done = {0};
-    for (; done.segments < count; done.segments++) {
-        size_t i = done.segments, length = cuts[i + 1] - cuts[i];
-        const symbol *segment = text + cuts[i];
+/* Give misses an entry and join them, until the batch is full. A word that came earlier in the
+ * same batch shares that one's entry. */
+static inline gathered gather_misses(word_cache *restrict cache, const symbol *text,
+                                     const uint16_t *missed, size_t count) {
+    gathered done = {0};
+    uint16_t first = cache->next_entry;
+    for (; done.misses < count; done.misses++) {
+        size_t i = missed[done.misses], length = cache->starts[i + 1] - cache->starts[i];
+        const symbol *segment = text + cache->starts[i];
         if (unlikely(done.symbols + length > BATCH)) break;
-        const cache_entry *entry = &cache->entries[places[i]];
-        size_t miss = !masked_equal(segment, key_mask(length), entry->key);
-        cache->results[i] = entry->value;
-        memcpy(cache->misses + done.symbols, segment, sizeof entry->key);
-        if (unlikely(length > KEY_SYMBOLS)) {
-            miss = true;
-            memcpy(cache->misses + done.symbols, segment, length * sizeof(symbol));
+        uint16_t *place = &cache->index[cache->hashes[i]], entry = first + done.searched;
+        if ((uint16_t)(*place - first) < done.searched && length < KEY_SYMBOLS &&
+            masked_equal(segment, key_mask(length), cache->entries[*place].key)) {
+            cache->entry_of[i] = *place;
+            continue;
         }
-        cache->missed[done.misses] = i;
-        done.misses += miss;
-        done.symbols += length & -miss;
+        cache->entry_of[i] = *place = entry;
+        copy_masked(cache->entries[entry].key, segment, key_mask(length));
+        memcpy(cache->batch + done.symbols, segment, KEY_SYMBOLS * sizeof(symbol));
+        if (unlikely(length > KEY_SYMBOLS)) memcpy(cache->batch + done.symbols, segment, length * sizeof(symbol));
+        cache->searched[done.searched++] = length;
+        done.symbols += length;
     }
-    cache->misses[done.symbols] = CUT;
+    cache->batch[done.symbols] = CUT;
     return done;
 }
 
-/* Give each miss its result, and remember those that fit an entry. */
-static inline void fill(word_cache *restrict cache, const batch_result *found, const symbol *text,
-                        const uint32_t *cuts, const uint32_t *places) {
-    for (size_t miss = 0; miss < found->segments; miss++) {
-        size_t i = cache->missed[miss], length = cuts[i + 1] - cuts[i];
-        uint32_t first = found->bounds[miss], count = found->bounds[miss + 1] - first;
-        short_ids *result = &cache->results[i];
-        if (unlikely(found->doubted[miss] | (count > ENTRY_IDS) | (length > KEY_SYMBOLS))) {
-            *result = (short_ids){{first, count}, found->doubted[miss] ? UNDECIDED : IN_BATCH};
-            continue;
+/* Put the search's ids into the new entries. One that cannot hold them loses its key. */
+static inline void fill_entries(word_cache *restrict cache, const batch_result *found) {
+    for (size_t i = 0; i < found->segments; i++) {
+        cache_entry *entry = &cache->entries[cache->next_entry++];
+        uint32_t first = found->bounds[i], count = found->bounds[i + 1] - first;
+        memcpy(entry->ids, found->ids + first, sizeof entry->ids + sizeof entry->count);
+        entry->count = count;
+        if (unlikely(found->doubted[i] | (count > ENTRY_IDS) | (cache->searched[i] >= KEY_SYMBOLS))) {
+            if (count > ENTRY_IDS || cache->searched[i] >= KEY_SYMBOLS) entry->key[0] = 0;
+            entry->ids[0] = first, entry->ids[1] = count;
+            entry->count = found->doubted[i] ? UNDECIDED : IN_BATCH;
         }
-        cache_entry *entry = &cache->entries[places[i]];
-        read_key(entry->key, text + cuts[i], length);
-        memcpy(result, found->ids + first, sizeof *result);
-        memcpy(&entry->value, found->ids + first, sizeof *result);
-        result->count = entry->value.count = count;
     }
 }
 
-__attribute__((noinline)) static void merge_rare(workspace *work, short_ids result,
+__attribute__((noinline)) static void merge_rare(workspace *work, cache_entry *entry,
                                                  const symbol *segment, size_t length) {
-    if (result.count == IN_BATCH) {
-        append(work->ids, work->found->ids + result.ids[0], result.ids[1]);
+    if (entry->count == IN_BATCH) {
+        append(work->ids, work->found->ids + entry->ids[0], entry->ids[1]);
         return;
     }
     size_t first = work->ids->count;
     append_exactly(work, segment, length);
     enter_phase(PHASE_CACHE);
-    result.count = work->ids->count - first;
-    if (!starts_word(work, segment[0]) || length > KEY_SYMBOLS || result.count > ENTRY_IDS) return;
-    memcpy(result.ids, work->ids->items + first, sizeof result.ids);
-    remember(&work->cache->entries[place_of(segment, length)], segment, length, &result);
+    if (!starts_word(work, segment[0]) || work->ids->count - first > ENTRY_IDS) return;
+    memcpy(entry->ids, work->ids->items + first, sizeof entry->ids);
+    entry->count = work->ids->count - first;
 }
 
-static inline void merge(workspace *work, const symbol *text, const uint32_t *cuts, size_t count) {
-    const short_ids *results = work->cache->results;
+/* Append the ids of segments from..to. */
+static inline void merge(workspace *work, const symbol *text, size_t from, size_t to) {
+    word_cache *restrict cache = work->cache;
     u32_buffer *ids = work->ids;
-    uint32_t *out = reserve(ids, cuts[count] - cuts[0]); /* enough for all: an id per symbol */
-    for (size_t i = 0; i < count; i++) {
-        if (unlikely(results[i].count > ENTRY_IDS)) {
+    uint32_t *out = reserve(ids, cache->starts[to] - cache->starts[from]); /* an id per symbol */
+    for (size_t i = from; i < to; i++) {
+        cache_entry *entry = &cache->entries[cache->entry_of[i]];
+        size_t count = entry->count;
+        if (unlikely(count > ENTRY_IDS)) {
             ids->count = out - ids->items;
-            merge_rare(work, results[i], text + cuts[i], cuts[i + 1] - cuts[i]);
+            merge_rare(work, entry, text + cache->starts[i], cache->starts[i + 1] - cache->starts[i]);
             out = ids->items + ids->count;
             continue;
         }
-        memcpy(out, &results[i], sizeof results[i]);
-        out += results[i].count;
+        memcpy(out, entry->ids, sizeof entry->ids + sizeof entry->count);
+        out += count;
     }
     ids->count = out - ids->items;
 }
 
-static inline void encode_chunk(workspace *work, const symbol *text, const uint32_t *cuts, size_t count) {
+static inline void encode_chunk(workspace *work, const symbol *text, size_t length) {
     word_cache *cache = work->cache;
-    for (size_t i = 0; i < count; i++) {
-        cache->places[i] = place_of(text + cuts[i], cuts[i + 1] - cuts[i]);
-        __builtin_prefetch(&cache->entries[cache->places[i]]);
-    }
-    for (size_t i = 0; i < count;) {
-        probed done = probe(cache, text, cuts + i, cache->places + i, count - i);
-        if (done.misses) {
-            const batch_result *found = search_afresh(work, cache->misses, done.symbols);
+    size_t count = hash_segments(cache, text, length), misses = find_misses(cache, text, count);
+    cache->missed[misses] = count;
+    for (size_t miss = 0, merged = 0; merged < count;) {
+        gathered done = gather_misses(cache, text, cache->missed + miss, misses - miss);
+        if (done.searched) {
+            const batch_result *found = search_afresh(work, cache->batch, done.symbols);
             enter_phase(PHASE_CACHE);
-            fill(cache, found, text, cuts + i, cache->places + i);
+            fill_entries(cache, found);
         }
-        if (!done.segments) cache->results[done.segments++].count = UNDECIDED; /* over a batch long */
-        merge(work, text, cuts + i, done.segments);
-        i += done.segments;
+        size_t ready = cache->missed[miss += done.misses];
+        merge(work, text, merged, ready);
+        merged = ready;
+        if (miss < misses && !done.misses) { /* one segment that fills more than a batch */
+            append_exactly(work, text + cache->starts[ready], cache->starts[ready + 1] - cache->starts[ready]);
+            miss++, merged++;
+        }
     }
 }
 
@@ -167,12 +191,9 @@ static inline void encode_cached(workspace *work, const symbol *text, size_t len
     if (2 * work->spaceless > length) return encode_uncached(work, text, length);
     enter_phase(PHASE_CACHE);
     if (unlikely(!work->cache)) work->cache = allocate_scratch(work, sizeof(word_cache));
-    uint32_t *cuts = reserve(&work->cuts, length + 1);
-    size_t count = 0;
-    for (size_t at = 0; at < length; at += LANES) {
-        lane_bits found = first_lanes(length - at) & lanes_sharing(widen_shorts(text + at), all_lanes(CUT));
-        count = append_lanes(cuts, count, lane_numbers() + (uint32_t)at, found);
+    for (size_t start = 0, end; start < length; start = end) {
+        end = fitting_end(text, start, length, CHUNK);
+        if (end > start) encode_chunk(work, text + start, end - start);
+        else append_exactly(work, text + start, (end = segment_end(text, start)) - start);
     }
-    cuts[count] = length;
-    for (size_t i = 0; i < count; i += CHUNK) encode_chunk(work, text, cuts + i, MIN(CHUNK, count - i));
 }

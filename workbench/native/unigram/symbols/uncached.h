@@ -29,10 +29,17 @@ static inline void append_batch(workspace *work, const symbol *text, size_t leng
     append(work->ids, found->ids + taken, found->bounds[found->segments] - taken);
 }
 
+/* Where the segments that fit `size` symbols from `start` end. */
+static inline size_t fitting_end(const symbol *text, size_t start, size_t length, size_t size) {
+    size_t end = MIN(start + size, length);
+    while (!(text[end] & CUT)) end--;
+    return end;
+}
+
 /* `text` is `length` symbols of whole segments, then a CUT. */
 static inline void encode_uncached(workspace *work, const symbol *text, size_t length) {
     for (size_t start = 0, end; start < length; start = end) {
-        for (end = MIN(start + BATCH, length); !(text[end] & CUT);) end--;
+        end = fitting_end(text, start, length, BATCH);
         if (end > start) {
             append_batch(work, text + start, end - start);
         } else { /* one segment that fills more than a batch */

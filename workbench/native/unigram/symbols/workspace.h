@@ -31,7 +31,6 @@ typedef struct {
     u32_buffer entries;     /* the same, normalized */
     BUFFER(symbol) symbols; /* the same, with spaces collapsed and cuts marked */
     size_t spaceless;       /* how many of those are of SPACELESS_CLASS */
-    u32_buffer cuts;
 
     search_scratch exact;
     size_t summed_ids;      /* `word_score` is the score of the current word up to this id */
@@ -55,7 +54,7 @@ static void build_tables(tables *built, const unigram_model *model, const void *
 /* Give back the buffers, which have grown to fit the longest word so far. The cache stays. */
 static void release_buffers(workspace *work) {
     release_normalizer(&work->normalizer);
-    release(&work->looked_up), release(&work->entries), release(&work->symbols), release(&work->cuts);
+    release(&work->looked_up), release(&work->entries), release(&work->symbols);
     release(&work->exact.best), release(&work->unresolved), release(&work->unknown_run);
 }
 
