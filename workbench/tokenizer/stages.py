@@ -94,7 +94,7 @@ class Stage:
         """The size of what the search reads: neither the normalizer nor any word cache."""
         if self._on_symbols:
             prebuilt = self._tables.record["prebuilt"]
-            return sum(prebuilt[name].nbytes for name in ("nodes", "node_ids", "scores"))
+            return sum(prebuilt[name].nbytes for name in ("nodes", "scores"))
         return int(self._lib.stage_memory(self._stage).table_bytes)
 
     def pages(self) -> Pages:

@@ -135,8 +135,7 @@ def _trie(model: Record, keys: Strings, scores: NDArray[np.float64], symbols: in
     )
     if not block:
         raise ModelError("the vocabulary's trie needs more than 16,777,216 slots")
-    nodes, node_ids = np.split(builder.take_words(block, 3 * count[0]), [2 * count[0]])
-    return {"nodes": nodes, "node_ids": node_ids}
+    return {"nodes": builder.take_words(block, 3 * count[0])}
 
 
 def _map(pipeline: Record, normalized: Codes, falls_back: bool) -> Record:

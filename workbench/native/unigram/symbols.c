@@ -1,7 +1,7 @@
 /* symbols.c: characters instead of bytes. Compare hugepages.c.
  *
  * One table look-up per character normalizes it and gives its symbol (symbols/map.h), and the
- * trie takes one step per symbol, in nodes of eight bytes (symbols/trie.h). The search is still
+ * trie takes one step per symbol, in nodes of twelve bytes (symbols/trie.h). The search is still
  * one walk per start, so expect fewer instructions and misses, but as many mispredictions. */
 #include "unigram/symbols/word_cuts.h"
 #include "unigram/symbols/scalar_search.h"

@@ -53,6 +53,14 @@ HOT lanes spread_last(lanes values) {
     return (lanes)_mm256_permutevar8x32_epi32((__m256i)values, _mm256_set1_epi32(7));
 }
 
+HOT lanes look_up_bytes(const uint32_t table[256], const uint8_t *bytes) {
+    uint64_t eight; /* one load and some shifts, since loads are the scarcer resource */
+    uint32_t indexes[8];
+    memcpy(&eight, bytes, 8);
+    UNROLLED for (int i = 0; i < 8; i++) indexes[i] = eight >> 8 * i & 0xFF;
+    return (lanes)gather_eight((const char *)table, indexes, 4);
+}
+
 HOT lanes gather(const void *table, const uint32_t *indexes, size_t scale) {
     return (lanes)gather_eight(table, indexes, scale);
 }

@@ -43,6 +43,19 @@ HOT lanes spread_last(lanes values) {
     return (lanes)_mm512_permutexvar_epi32(_mm512_set1_epi32(15), (__m512i)values);
 }
 
+/* The table fits sixteen registers, and one permutation picks from two. */
+HOT lanes look_up_bytes(const uint32_t table[256], const uint8_t *bytes) {
+    __m512i index = (__m512i)widen_bytes(bytes), found[8];
+    UNROLLED for (int i = 0; i < 8; i++)
+        found[i] = _mm512_permutex2var_epi32(_mm512_loadu_si512(table + 32 * i), index,
+                                             _mm512_loadu_si512(table + 32 * i + 16));
+    UNROLLED for (int left = 4, bit = 32; left; left /= 2, bit *= 2) {
+        __mmask16 odd = _mm512_test_epi32_mask(index, _mm512_set1_epi32(bit));
+        UNROLLED for (int i = 0; i < left; i++) found[i] = _mm512_mask_blend_epi32(odd, found[2 * i], found[2 * i + 1]);
+    }
+    return (lanes)found[0];
+}
+
 HOT __m512i join_halves(__m256i low, __m256i high) {
     return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
 }

@@ -20,6 +20,7 @@
 typedef uint32_t lanes __attribute__((vector_size(4 * LANES)));
 typedef uint32_t lane_bits;
 
+#define UNROLLED _Pragma("GCC unroll 16")
 #define HOT static inline __attribute__((always_inline, unused))
 
 HOT lanes load_lanes(const void *from) {

@@ -47,6 +47,11 @@ HOT lanes running_sums(lanes values) {
 /* The last lane, in every lane. */
 HOT lanes spread_last(lanes values) { return all_lanes(values[LANES - 1]); }
 
+/* table[byte] for LANES bytes. */
+HOT lanes look_up_bytes(const uint32_t table[256], const uint8_t *bytes) {
+    return (lanes){table[bytes[0]], table[bytes[1]], table[bytes[2]], table[bytes[3]]};
+}
+
 /* The 32 bits at `table + scale * index`, for each of LANES indexes. */
 HOT lanes gather(const void *table, const uint32_t *indexes, size_t scale) {
     uint32_t found[LANES];
@@ -54,10 +59,10 @@ HOT lanes gather(const void *table, const uint32_t *indexes, size_t scale) {
     return load_lanes(found);
 }
 
-/* Both halves of LANES 8-byte records. */
+/* The 32-bit word at each index, and the word after it. */
 HOT void gather_pairs(const void *table, const uint32_t *indexes, lanes *first, lanes *second) {
-    *first = gather(table, indexes, 8);
-    *second = gather((const char *)table + 4, indexes, 8);
+    *first = gather(table, indexes, 4);
+    *second = gather((const char *)table + 4, indexes, 4);
 }
 
 /* Whether 32 bytes, under a mask, equal 32 others. */

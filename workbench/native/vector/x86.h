@@ -37,7 +37,7 @@ HOT __m256i gather_eight(const char *table, const uint32_t *indexes, size_t scal
 
 /* Records 0, 1, 4 and 5, which is the order that shuffles within 128 bits need. */
 HOT __m256i gather_four_pairs(const char *table, const uint32_t *indexes) {
-#define AT(i) broadcast_64(table + (size_t)8 * indexes[i])
+#define AT(i) broadcast_64(table + (size_t)4 * indexes[i])
     return _mm256_blend_epi32(_mm256_blend_epi32(AT(0), AT(1), 0xCC),
                               _mm256_blend_epi32(AT(4), AT(5), 0xCC), 0xF0);
 #undef AT

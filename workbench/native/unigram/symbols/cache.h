@@ -47,11 +47,11 @@ static inline size_t hash_segments(word_cache *restrict cache, const symbol *tex
         lanes here = widen_shorts(text + at), next = widen_shorts(text + at + 1);
         lanes mixed = (here << 16 | lanes_min(next, all_lanes(CUT))) * 0x9E3779B1;
         mixed ^= mixed >> 15;
-        lanes sums = before + running_sums(mixed);
+        lanes sums = running_sums(mixed);
         lane_bits cuts = first_lanes(length + 1 - at) & lanes_sharing(here, all_lanes(CUT));
-        append_lanes(cache->hashes, count, sums - mixed, cuts);
+        append_lanes(cache->hashes, count, before + sums - mixed, cuts);
         count = append_lanes(cache->starts, count, lane_numbers() + (uint32_t)at, cuts);
-        before = spread_last(sums);
+        before += spread_last(sums);
     }
     for (size_t i = 0; i < count; i += LANES) {
         lanes sum = load_lanes(cache->hashes + i + 1) - load_lanes(cache->hashes + i);

@@ -15,7 +15,15 @@ __attribute__((noinline)) static void mark_doubts(const lane_search *search, con
     }
 }
 
-static inline void collect_ids(lane_search *restrict search, const uint32_t *node_ids,
+__attribute__((noinline)) static void read_ids(uint32_t *ids, const uint32_t *tokens, size_t count,
+                                               const uint32_t *slots, const symbol_node *nodes) {
+    SCALAR_LOOP(i, count) {
+        const uint32_t *node = (const uint32_t *)nodes + slots[(tokens[i] & ~DOUBTED) >> ITEM_SHIFT];
+        ids[i] = ((const symbol_node *)node)->id;
+    }
+}
+
+static inline void collect_ids(lane_search *restrict search, const symbol_node *nodes,
                                const symbol *text, size_t length, batch_result *restrict found) {
     uint32_t *tokens = search->matched;
     size_t count = 0, segments = 0;
@@ -26,7 +34,7 @@ static inline void collect_ids(lane_search *restrict search, const uint32_t *nod
         doubts |= ends & lanes_sharing(winner, all_lanes(DOUBTED));
         count = append_lanes(tokens, count, winner | (widen_shorts(text + at + 1) & CUT), ends);
     }
-    SCALAR_LOOP(i, count) found->ids[i] = node_ids[search->slots[(tokens[i] & ~DOUBTED) >> ITEM_SHIFT]];
+    read_ids(found->ids, tokens, count, search->slots, nodes);
     for (size_t i = 0; i < count; i += LANES) {
         lane_bits last = first_lanes(count - i) & lanes_sharing(load_lanes(tokens + i), all_lanes(CUT));
         segments = append_lanes(found->bounds + 1, segments, lane_numbers() + (uint32_t)i + 1, last);

@@ -15,8 +15,7 @@ static inline size_t search_exactly(workspace *work, const symbol *text, size_t 
             node = symbols->nodes[slot];
             if (node_label(node) != label) break;
             if (!node_is_piece(node)) continue;
-            uint32_t id = symbols->node_ids[slot];
-            offer(best, start, end, id, symbols->scores[id]);
+            offer(best, start, end, node.id, symbols->scores[node.id]);
         }
     }
     size_t count = 0;

@@ -72,5 +72,5 @@ static inline void search_batch(workspace *work, const symbol *text, size_t leng
     find_best_paths(search);
     enter_phase(PHASE_BACKTRACK);
     keep_best_paths(search);
-    collect_ids(search, work->tables->symbols.node_ids, text, length, found);
+    collect_ids(search, work->tables->symbols.nodes, text, length, found);
 }

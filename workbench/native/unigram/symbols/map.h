@@ -82,7 +82,12 @@ static inline void look_up_all(const uint32_t *restrict map, text_view text, uin
     const uint8_t *bytes = text.data;
     const uint16_t *shorts = text.data;
     const uint32_t *words = text.data;
-    if (text.width == 1) SCALAR_LOOP(i, text.length) out[i] = map[bytes[i]];
+    if (text.width == 1 && text.length >= LANES)
+        for (size_t at = 0; at < text.length; at += LANES) {
+            size_t from = MIN(at, text.length - LANES); /* the last vector overlaps the one before */
+            store_lanes(out + from, look_up_bytes(map, bytes + from));
+        }
+    else if (text.width == 1) SCALAR_LOOP(i, text.length) out[i] = map[bytes[i]];
     else if (text.width == 2) SCALAR_LOOP(i, text.length) out[i] = map[shorts[i]];
     else SCALAR_LOOP(i, text.length) out[i] = map[MIN(words[i], MAP_LIMIT)];
 }
@@ -110,7 +115,7 @@ static inline size_t map_simple(u32_buffer *entries, const uint32_t *looked_up, 
 static inline void map_block(workspace *work, block b) {
     const symbol_tables *symbols = &work->tables->symbols;
     size_t length = b.text.length, at = 0;
-    uint32_t *looked_up = reserve(&work->looked_up, 1 + length + LANES) + 1;
+    uint32_t *looked_up = (uint32_t *)round_up((uintptr_t)(reserve(&work->looked_up, length + 64) + 1), CACHE_LINE);
     looked_up[-1] = 0;
     look_up_all(symbols->map, b.text, looked_up);
     store_lanes(looked_up + length, all_lanes(NO_SYMBOL));

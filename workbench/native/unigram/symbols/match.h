@@ -4,6 +4,9 @@
  * round do not wait for each other: their cache misses overlap. Part of lane_search.h. */
 #pragma once
 
+/* Addressing cannot scale by twelve, so the lists count 32-bit words. */
+HOT lanes words_before(lanes slot) { return slot * (uint32_t)(sizeof(symbol_node) / 4); }
+
 /* Which walks may go on with the `next` symbol. The filter spares most failing steps their load. */
 HOT lane_bits may_continue(lanes base_filter, lanes next) {
     return lanes_sharing(base_filter >> next % FILTER_BITS & ~next >> 15, all_lanes(1));
@@ -28,24 +31,30 @@ HOT size_t match_round(lane_search *restrict search, const symbol_node *nodes, c
         lane_bits pieces = found & ~lanes_equal(cost, all_lanes(NO_COST));
         lane_bits going = found & may_continue(base_filter, next);
 
-        append_lanes(search->matched_cells, matches, cells, pieces);
-        matches = append_lanes(search->matched, matches, ~(item | cost), pieces);
+        if (depth) {
+            append_lanes(search->matched_cells, matches, cells, pieces);
+            matches = append_lanes(search->matched, matches, ~(item | cost), pieces);
+        } else { /* every symbol is a piece, or has a stand-in */
+            found = first_lanes(count - i), going = found & may_continue(base_filter, next);
+            store_lanes(search->matched + i, ~(item | cost));
+        }
         append_lanes(search->positions, alive, positions, going);
         append_lanes(search->cells, alive, cells, going);
-        alive = append_lanes(next_slots, alive, (base_filter >> FILTER_BITS) + next, going);
+        alive = append_lanes(next_slots, alive, words_before((base_filter >> FILTER_BITS) + next), going);
     }
     store_lanes(next_slots + alive, all_lanes(0));
     store_lanes(search->positions + alive, all_lanes(0));
 
     uint32_t *plane = (uint32_t *)(search->planes[depth] + depth);
-    SCALAR_LOOP(i, matches) plane[search->matched_cells[i]] = search->matched[i];
+    const uint32_t *cells = depth ? search->matched_cells : search->cell_of;
+    SCALAR_LOOP(i, depth ? matches : count) plane[cells[i]] = search->matched[i];
     return alive;
 }
 
 static inline void match_pieces(lane_search *search, const symbol_node *nodes, const symbol *text,
                                 size_t length) {
     for (size_t at = 0; at < length; at += LANES)
-        store_lanes(search->slots + at, (widen_shorts(text + at) & SYMBOL_MASK) + node_base(nodes[0]));
+        store_lanes(search->slots + at, words_before((widen_shorts(text + at) & SYMBOL_MASK) + node_base(nodes[0])));
     store_lanes(search->slots + length, all_lanes(0));
     size_t alive = match_round(search, nodes, text, 0, length), depth = 1;
     for (; alive && depth < DEEPEST; depth++) alive = match_round(search, nodes, text, depth, alive);

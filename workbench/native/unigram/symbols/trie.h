@@ -1,4 +1,4 @@
-/* trie.h: a double array over symbols, eight bytes a node.
+/* trie.h: a double array over symbols, twelve bytes a node.
  * One step per character, where a byte trie takes three for Chinese, Hindi or Thai. Bases are
  * unique, so a node's own label does the work of `check`. */
 #pragma once

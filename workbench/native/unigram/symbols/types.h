@@ -7,6 +7,7 @@
 typedef struct {
     uint32_t label_cost;  /* [ label: 15 | cost: 17 ] */
     uint32_t base_filter; /* [ base: 24 | filter: 8 ]; a child by symbol s sets bit s % 8 */
+    uint32_t id;          /* in the line that matching has just fetched */
 } symbol_node;
 
 typedef struct {
@@ -19,7 +20,6 @@ typedef struct {
     bool has_edge_steps;        /* Strip or Prepend */
 
     const symbol_node *nodes;   /* a double array */
-    const uint32_t *node_ids;
 
     /* Ids from the vocabulary's size on are stand-ins: see unknowns.h. These cover them too. */
     const double *scores;

@@ -9,14 +9,16 @@
  * r + r/16, the oracle picks the winner too. If not, the segment is doubted, and exact.h decides. */
 #pragma once
 
-static inline void find_best_paths(lane_search *restrict search) {
+HOT void fill_rows(lane_search *restrict search, size_t deepest) {
     lanes *totals = search->totals + DEEPEST;
+    lanes empty = search->totals[0]; /* zero, but the compiler cannot turn it into memset calls */
     for (size_t row = 0; row < search->rows; row++) {
         lanes best = all_lanes(UINT32_MAX), runner_up = best, winner = best;
         /* The shortest piece comes last, as only it has to wait for the row before. */
-        for (size_t depth = search->deepest; depth-- > 0;) {
+        UNROLLED for (size_t depth = DEEPEST; depth-- > 0;) {
+            if (depth >= deepest) continue;
             lanes cell = search->planes[depth][row];
-            search->planes[depth][row] = all_lanes(0); /* empty again for the next batch */
+            search->planes[depth][row] = empty; /* for the next batch */
             lanes total = *(totals + row - depth - 1) + (~cell & (ABSENT | NO_COST));
             winner = if_below(total, best, cell, winner);
             runner_up = lanes_min(runner_up, lanes_max(best, total));
@@ -26,6 +28,14 @@ static inline void find_best_paths(lane_search *restrict search) {
         lanes certain_from = all_lanes((row + 1) + (row + 1) / 16 + 2);
         search->winners[row] = if_below(runner_up - best, certain_from, ~winner | DOUBTED, ~winner);
     }
+}
+
+/* A loop unrolled for each quarter of the lengths: Chinese seldom needs more than the first. */
+static inline void find_best_paths(lane_search *search) {
+    if (search->deepest <= 4) fill_rows(search, 4);
+    else if (search->deepest <= 8) fill_rows(search, 8);
+    else if (search->deepest <= 12) fill_rows(search, 12);
+    else fill_rows(search, DEEPEST);
 }
 
 /* Follow the winners back from the end of each lane, and clear all others. */
