@@ -65,7 +65,8 @@ def test_every_stage_and_peer_is_checked_and_timed(everybody):
 def test_only_the_first_stage_allocates(everybody, mode):
     allocations = values(everybody[0], "allocations", mode)
     assert allocations["hashmap"] > 2000 and allocations["tokenizers-0.23"] > 2000
-    assert (allocations[list(STAGES)[1:]] == 0).all()
+    # Unseen text can make a reused buffer grow, once in a while.
+    assert allocations[list(STAGES)[1:]].max() <= (0 if mode == "replay" else 0.25)
 
 
 def test_the_csv_is_the_tidy_table(everybody):

@@ -75,6 +75,8 @@ class Figures:
         keys = [(subject.name, workload) for subject in subjects for workload in workloads]
         return [
             replace(row, note="; ".join(filter(None, [self._marks.get(key), row.note])))
+            if row.value is not None
+            else row
             for key in keys
             for row in self._cells.get(key, {}).values()
         ]

@@ -36,6 +36,9 @@ def judge(run: Run, claim: Claim) -> Verdict:
         return Verdict(claim, "cannot be tested here", note=str(reason))
     outcome = decide(ours, claim.low, claim.high)
     notes = ["the interval is too wide to tell"] if outcome == "cannot be tested here" else []
+    if outcome == "differs":
+        is_higher = claim.high is not None and ours.value > claim.high
+        notes.append(f"ours is {'higher' if is_higher else 'lower'}")
     notes += [_python_cost(run, each) for each in figures if each.subject in run.subjects("peer")]
     sources = tuple(each.source for each in figures)
     return Verdict(claim, outcome, ours, sources, "; ".join(filter(None, [claim.note, *notes])))
@@ -84,7 +87,7 @@ def _estimate(figures: list[Measurement], below: Term | float | None) -> Estimat
     if isinstance(below, Term):
         found = ratios.ratio(first, figures[1])
         if found is None:
-            raise _Untestable(f"{below.subject}'s figure is zero")
+            raise _Untestable(f"the figure for {below.subject} is zero")
         return found
     scale = below or 1
     low, high = (None if end is None else end / scale for end in (first.low, first.high))
@@ -97,5 +100,5 @@ def _python_cost(run: Run, peer: Measurement) -> str:
     empty, whole = run.find(*key, "empty_call_us"), run.find(*key, "p50_us")
     if not (empty and empty.value and whole and whole.value):
         return f"{peer.subject} is called from Python"
-    cost = f"{spell.number(empty.value)} µs, {empty.value / whole.value:.1%} of its p50"
-    return f"{peer.subject} is called from Python: an empty call takes {cost}"
+    cost = f"{spell.number(empty.value)} µs, {empty.value / whole.value:.2%} of p50"
+    return f"{peer.subject} is called from Python (an empty call: {cost})"

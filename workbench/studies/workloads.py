@@ -20,6 +20,7 @@ MODES: tuple[Mode, ...] = ("replay", "unseen")
 _LARGEST_BYTES = 2**26
 _LARGEST_TOKENS = 2**23
 _MOST_DOCUMENTS = 20_000
+_LONG_WORD = 512
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ def text_workloads(
             workloads += [replace(each, detailed=corpus is corpora[0]) for each in documents]
         _some(workloads)
 
-    notices = [f"The corpus {each.unavailable}." for each in workloads if each.unavailable]
+    unfit = [each for each in workloads if each.unavailable and each.name not in BUILT_IN]
+    notices = [f"The corpus {each.unavailable}." for each in unfit]
     notices += [
         f"Only the first {len(each.text):,} characters of {each.name} were used."
         for each in corpora
@@ -125,14 +127,22 @@ def _each_mode(
         if mode == "replay" and inputs:
             yield replace(blank, inputs=inputs[:1])
         elif len(inputs) - warm >= LEAST_FOR_P50:
-            # An outsize input first lets reused buffers grow, as they have in any real service.
-            longest = max(len(text.encode()) for text in inputs)
-            outsize = inputs[0] * (2 * longest // len(inputs[0]) + 1)
-            yield replace(blank, inputs=inputs[warm:], warm_up=[outsize, *inputs[:warm]])
+            warm_up = [_outsize(inputs), *inputs[:warm]]
+            yield replace(blank, inputs=inputs[warm:], warm_up=warm_up)
         else:
             wanted = f"{LEAST_FOR_P50} unseen inputs of {size} and a warm-up" if inputs else size
             length = f"{len(corpus.text.encode()):,} bytes of distinct lines"
             yield replace(blank, unavailable=f"{corpus.name} ({length}) is too short for {wanted}")
+
+
+def _outsize(inputs: Sequence[str]) -> str:
+    """The first input, made longer than any and given a very long word.
+
+    Reused buffers then have the size that they reach in any real service.
+    """
+    first, longest = inputs[0], max(len(text.encode()) for text in inputs)
+    word = "".join(first.split())[:_LONG_WORD]
+    return f"{word} {first * (2 * longest // len(first) + 1)}"
 
 
 def _with_answers(workloads: Sequence[Workload], model: Model) -> list[Workload]:

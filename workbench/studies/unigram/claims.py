@@ -29,7 +29,7 @@ def _about(
 
 
 def _gain(number: str, slow: str, fast: str, tokens: int, low: float, high: float) -> Claim:
-    text = f"{fast} gains on {slow} at {tokens:,} tokens"
+    text = f"Time that {fast} saves over {slow} at {tokens:,} tokens"
     stated = f"{low}%" if low == high else f"{low}-{high}%"
     # A gain of g% leaves 1 - g/100 of the time.
     least, most = (low / _SLACK, high * _SLACK) if low == high else (low - 0.5, high + 0.5)
@@ -41,13 +41,13 @@ def _gain(number: str, slow: str, fast: str, tokens: int, low: float, high: floa
 
 CLAIMS = [
     *(
-        _about("1", f"hugepages has a lower p50 than {peer}", ratio, _p50(peer), _p50("hugepages"))
+        _about("1", f"hugepages' speed-up over {peer}", ratio, _p50(peer), _p50("hugepages"))
         for peer, ratio in ((REFERENCE, 5), (SENTENCEPIECE, 2), (IREE, 1.5))
     ),
     *(
         _about(
             "2",
-            f"Instructions fall from the reference to {stage}",
+            f"The fall in instructions from the reference to {stage}",
             ratio,
             _instructions(REFERENCE),
             _instructions(stage),
@@ -65,7 +65,7 @@ CLAIMS = [
     *(
         Claim(
             "3",
-            f"baseline cuts the reference's p50 at {tokens:,} tokens",
+            f"baseline's speed-up over the reference at {tokens:,} tokens",
             "2-3x",
             _p50(REFERENCE, tokens),
             _p50("baseline", tokens),
@@ -74,7 +74,7 @@ CLAIMS = [
         )
         for tokens in SIZES
     ),
-    _about("3", "darts cuts baseline's p50", 2.3, _p50("baseline"), _p50("darts")),
+    _about("3", "The speed-up of darts over baseline", 2.3, _p50("baseline"), _p50("darts")),
     *(
         Claim(
             "4",
@@ -146,7 +146,7 @@ CLAIMS = [
     ),
     _about(
         "6",
-        "packed has fewer L2 accesses than darts",
+        "The fall in L2 accesses from darts to packed",
         2.5,
         _at("l2_accesses", "darts"),
         _at("l2_accesses", "packed"),
