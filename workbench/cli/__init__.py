@@ -14,6 +14,8 @@ from workbench.errors import WorkbenchError
 COMMANDS = (
     "run",
     "report",
+    "lab",
+    "try_",
     "compare",
     "doctor",
     "calibrate",

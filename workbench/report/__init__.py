@@ -5,7 +5,7 @@ Figure. Either raises `NothingToShow` if the run lacks its data. `tables_of` and
 all that a run supports.
 """
 
-from workbench.report import charts, tables, unigram
+from workbench.report import charts, layouts, machine, tables, unigram
 from workbench.report.registry import CHARTS, TABLES, NothingToShow, charts_of, tables_of
 
 __all__ = [
@@ -14,6 +14,8 @@ __all__ = [
     "NothingToShow",
     "charts",
     "charts_of",
+    "layouts",
+    "machine",
     "tables",
     "tables_of",
     "unigram",

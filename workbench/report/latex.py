@@ -40,7 +40,7 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", st
 
 
 def escape(text: str) -> str:
-    r"""XeLaTeX and LuaLaTeX get other scripts as they are. pdfLaTeX, which would stop, gets numbers.
+    r"""XeLaTeX and LuaLaTeX get other scripts as text. pdfLaTeX, which would stop, gets numbers.
 
     >>> print(escape("50% é 中"))
     50\% \'{e} \ifdefined\Umathcode 中\else\textless{}U+4E2D\textgreater{}\fi{}

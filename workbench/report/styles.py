@@ -1,5 +1,6 @@
 """How a chart looks in a paper, on a slide and on a web page. Colours never change."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ _FALLBACKS = (
     "Nirmala UI",
     "Leelawadee UI",
 )
+_ONE_AT_A_TIME = threading.RLock()  # matplotlib's settings are global
 
 
 @cache
@@ -61,5 +63,5 @@ def styled(name: str) -> Iterator[Style]:
         "svg.hashsalt": "workbench",  # the same chart gives the same file
         "pdf.fonttype": 42,  # publishers refuse Type 3
     }
-    with matplotlib.rc_context(settings):
+    with _ONE_AT_A_TIME, matplotlib.rc_context(settings):
         yield style

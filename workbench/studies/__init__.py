@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 # Each module has a `STUDY`. Workers import this package, so nothing is imported until asked for.
 STUDIES = {
     "unigram": "workbench.studies.unigram.study",
+    "machine": "workbench.studies.machine",
 }
 
 

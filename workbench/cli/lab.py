@@ -1,0 +1,47 @@
+"""`workbench lab`."""
+
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from workbench.errors import WorkbenchError
+
+
+def command(
+    jupyter: Annotated[
+        list[str] | None,
+        Argument(metavar="[-- OPTION...]", help="For JupyterLab, such as: -- --no-browser"),
+    ] = None,
+    folder: Annotated[
+        Path, Option(metavar="DIR", help="Where your copies of the notebooks are kept.")
+    ] = Path("workbench-lab"),
+    copy: Annotated[
+        Path | None, Option(metavar="DIR", help="Only copy the notebooks, for a hub or Colab.")
+    ] = None,
+    run: Annotated[
+        str | None,
+        Option(metavar="RUN", help="Open this saved run, or `reference`, instead of measuring."),
+    ] = None,
+) -> None:
+    """Open the notebooks in JupyterLab. A copy that you have edited is never overwritten."""
+    from workbench.lab import shelf
+
+    if not copy and not (find_spec("jupyterlab") and find_spec("ipywidgets")):
+        raise WorkbenchError("This needs JupyterLab: pip install 'tokenizer-workbench[lab]'.")
+    if run and run != "reference":
+        from workbench.harness.run import load_run
+
+        load_run(run)  # refuse it here, and not in every notebook
+        run = str(Path(run).absolute())
+    for edited in shelf.copy_notebooks(copy or folder):
+        print(f"Kept your {edited}. Delete it to get the original back.", flush=True)
+    if copy:
+        print(f"The notebooks are in {copy}.")
+        return
+    start = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={folder.absolute()}"]
+    environment = os.environ | ({shelf.SAVED_RUN: run} if run else {})
+    os.execve(sys.executable, [*start, *(jupyter or [])], environment)

@@ -1,0 +1,30 @@
+"""What the diagrams share."""
+
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Paul Tol's light scheme: colour-blind safe, and pale enough to write on.
+PALE = ("#77AADD", "#EE8866", "#44BB99", "#EEDD88", "#FFAABB", "#99DDFF", "#BBCC33", "#AAAA00")
+EMPTY, INK = "#EEEEEE", "#555555"
+CACHE_LINE = 64
+
+
+def sheet(title: str, height: float, footnote: str) -> Figure:
+    figure = Figure(figsize=(8, height), layout="constrained")
+    figure.suptitle(title, x=0.01, ha="left", fontweight="bold", parse_math=False)
+    figure.supxlabel(footnote, x=0.01, ha="left", fontsize="x-small", color=INK, parse_math=False)
+    return figure
+
+
+def box(axes: "Axes", x: float, y: float, width: float, height: float, colour: str) -> None:
+    """`y` is its middle."""
+    axes.add_artist(Rectangle((x, y - height / 2), width, height, facecolor=colour, linewidth=0))
+
+
+def write(axes: "Axes", x: float, y: float, text: str, **look: Any) -> None:
+    axes.text(x, y, text, **{"ha": "center", "va": "center", "parse_math": False} | look)

@@ -1,0 +1,81 @@
+"""Run a notebook from a clean kernel: to test it, or to store its outputs."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+
+from workbench.cache import cache_folder
+from workbench.errors import WorkbenchError
+from workbench.lab.shown import FAILED, NOTHING
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+_SOLUTION = re.compile(r"<details>.*?</details>", re.DOTALL)
+_CODE = re.compile(r"```python\n(.*?)```", re.DOTALL)
+_CELL_TIMEOUT_S = 600
+
+_format: Any = nbformat  # it has no type annotations
+
+
+def execute(
+    path: Path, environment: Mapping[str, str] | None = None, solutions: bool = False
+) -> Any:
+    """The notebook with fresh outputs. It runs in an empty folder, and must show no problem.
+
+    With `solutions`, the Python in each hidden solution runs too, where it stands.
+    """
+    notebook = _format.read(path, as_version=4)
+    if solutions:
+        notebook.cells = [each for cell in notebook.cells for each in (cell, *_solutions(cell))]
+    client = NotebookClient(
+        notebook,
+        timeout=_CELL_TIMEOUT_S,
+        kernel_name="python3",
+        allow_errors=True,
+        record_timing=False,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        client.execute(cwd=folder, env={**os.environ, **(environment or {})})
+    if problems := list(_problems(notebook)):
+        raise WorkbenchError(f"{path.name}: " + "\n\n".join(problems))
+    return notebook
+
+
+def store(notebook: Any, path: Path) -> None:
+    """Save it for reading without a kernel: each widget becomes its still picture."""
+    notebook.metadata.pop("widgets", None)
+    notebook.metadata.language_info = {"name": "python"}
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(_WIDGET, None)
+    text = _format.writes(notebook)
+    for folder in (Path.home(), Path(__file__).parents[2], cache_folder(""), tempfile.gettempdir()):
+        if len(Path(folder).parts) > 1 and f"{folder}/" in text:
+            raise WorkbenchError(f"An output of {path.name} names the folder {folder}.")
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def _solutions(cell: Any) -> Iterator[Any]:
+    for solution in _SOLUTION.findall(cell.source) if cell.cell_type == "markdown" else []:
+        yield from map(_format.v4.new_code_cell, _CODE.findall(solution))
+
+
+def _problems(notebook: Any) -> Iterator[str]:
+    """nbclient passes a notebook whose callback raised, so look everywhere an error can land."""
+    widgets = notebook.metadata.get("widgets", {})
+    models = [model for each in widgets.values() for model in each["state"].values()]
+    outputs = [("a widget", each) for model in models for each in model["state"].get("outputs", [])]
+    outputs += [(cell.source, each) for cell in notebook.cells for each in cell.get("outputs", [])]
+    for where, output in outputs:
+        text = output.get("data", {}).get("text/plain", "")
+        if output["output_type"] == "error":
+            yield "\n".join([where, *output["traceback"]])
+        elif output.get("name") == "stderr":  # warnings, such as that of a missing glyph
+            yield f"{where}\n{output['text']}"
+        elif text.startswith((NOTHING, FAILED)):
+            yield f"{where}\n{text}"

@@ -1,0 +1,102 @@
+"""Source, differences between stages, and machine code, highlighted."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+
+from workbench.errors import WorkbenchError
+from workbench.lab.runs import find_layout
+from workbench.native.build import SOURCES
+from workbench.studies.unigram import disassembly
+from workbench.studies.unigram.layouts import TEMPLATE, Layout
+from workbench.tokenizer.stages import STAGES, source_of
+
+_BACKGROUNDS = {"+": "#D9ECF8", "-": "#FCE5D2"}  # blue and orange, which all readers tell apart
+_CONTEXT = 2
+
+
+@dataclass(frozen=True, repr=False)
+class Listing:
+    title: str
+    lines: list[str]  # HTML
+
+    def __repr__(self) -> str:
+        return f"<Listing: {self.title}>"
+
+    def _repr_html_(self) -> str:
+        look = "background-color:#FAFAFA;color:#222222;padding:8px;font-size:12px;line-height:1.35"
+        lines = "\n".join(self.lines)
+        return f'<p><b>{escape(self.title)}</b></p><pre style="{look}">{lines}</pre>'
+
+
+def locate(name: str | Path) -> Layout:
+    """A `%%layout`, an example, "template", a stage, a path under `native/`, or any C file."""
+    if found := find_layout(name):
+        return found
+    ours = {"template": TEMPLATE, **{stage: source_of(stage) for stage in STAGES}}
+    path = ours.get(str(name)) or (Path(name) if Path(name).exists() else SOURCES / name)
+    if not path.is_file():
+        raise WorkbenchError(f"{name} is no stage, no layout that has passed, and no file.")
+    return Layout(str(name), path.absolute())
+
+
+def source(what: str | Path | Callable[..., Any], start: str = "", stop: str = "") -> Listing:
+    """A C file or a Python function, from the line that holds `start` to that with `stop`."""
+    if callable(what):
+        return Listing(what.__name__, _coloured(inspect.getsource(what), "python"))
+    path = locate(what).path
+    text = _read(path)
+    plain = text.split("\n")
+    first = next((n for n, line in enumerate(plain) if start in line), 0)
+    last = next((n for n in range(first + 1, len(plain)) if stop and stop in plain[n]), len(plain))
+    return Listing(path.name, _coloured(text, "c")[first : last + 1])
+
+
+def diff(before: str | Path, after: str | Path) -> Listing:
+    """What `after` drops (-) and adds (+)."""
+    paths = locate(before).path, locate(after).path
+    texts = [_read(path) for path in paths]
+    old, new = (_coloured(text, "c") for text in texts)
+    matcher = SequenceMatcher(None, *(text.split("\n") for text in texts), autojunk=False)
+    lines = []
+    for group in matcher.get_grouped_opcodes(_CONTEXT):
+        lines += ["  ..."] if lines else []
+        for kind, old_start, old_end, new_start, new_end in group:
+            if kind == "equal":
+                lines += [f"  {line}" for line in new[new_start:new_end]]
+            else:
+                lines += [_marked("-", line) for line in old[old_start:old_end]]
+                lines += [_marked("+", line) for line in new[new_start:new_end]]
+    return Listing(f"From {paths[0].name} to {paths[1].name}", lines or ["They are the same."])
+
+
+def hot_loop(name: str | Path, function: str | None = None) -> Listing:
+    """The machine code of the trie walk, or of any inlined `function`, as it is timed."""
+    layout = locate(name)
+    lines = disassembly.hot_loop(layout.path, layout.toolchain, function).split("\n")
+    grey = '<span style="color:#3D7B7B">{}</span>'
+    shown = [grey.format(escape(line)) if line[0] == ";" else escape(line) for line in lines]
+    return Listing(f"The hot loop of {layout.name}", shown)
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace").rstrip()
+
+
+def _coloured(text: str, language: str) -> list[str]:
+    """With inline styles, the only ones that an untrusted notebook keeps."""
+    lexer = get_lexer_by_name(language, stripnl=False)
+    page: str = highlight(text, lexer, HtmlFormatter(nowrap=True, noclasses=True))
+    return page.replace('<span style="color: #BBB">', "<span>").rstrip("\n").split("\n")
+
+
+def _marked(sign: str, line: str) -> str:
+    return f'<span style="background-color:{_BACKGROUNDS[sign]}">{sign} {line}</span>'

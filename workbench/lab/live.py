@@ -1,0 +1,62 @@
+"""Controls above a chart that follows them, with errors shown in place."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import ipywidgets as widgets
+
+from workbench.errors import WorkbenchError
+from workbench.lab.shown import FAILED, WIDTH, Note, Shown, ShownChart
+
+
+def row(controls: Sequence[widgets.Widget]) -> widgets.HBox:
+    return widgets.HBox(list(controls), layout={"flex_flow": "row wrap"})
+
+
+class Live(widgets.VBox):  # type: ignore[misc]
+    """Calls `draw` with the controls' values whenever one changes. `shown` is its last result."""
+
+    def __init__(self, draw: Callable[..., Shown], **controls: widgets.ValueWidget) -> None:
+        self.draw, self.controls, self.following = draw, controls, True
+        self.image = widgets.Image(
+            format="png", layout={"width": f"{WIDTH}px", "max_width": "100%"}
+        )
+        self.message = widgets.HTML().add_class("jp-RenderedHTMLCommon")
+        self.shown: Shown = Note("")
+        super().__init__([row(list(controls.values())), self.message, self.image])
+        for name, control in controls.items():
+            control.description = control.description or name.replace("_", " ")
+            control.observe(lambda _: self.following and self.redraw(), "value")
+        self.redraw()
+
+    def redraw(self) -> None:
+        with self.errors_in_place():
+            self.show(self.draw(**{name: each.value for name, each in self.controls.items()}))
+
+    def show(self, shown: Shown) -> None:
+        self.shown = shown
+        self.image.layout.display = None if isinstance(shown, ShownChart) else "none"
+        if isinstance(shown, ShownChart):
+            self.image.value, self.message.value = shown.png, ""
+        else:
+            self.message.value = shown._repr_html_()
+
+    @contextmanager
+    def errors_in_place(self) -> Iterator[None]:
+        """What a callback raises goes only to JupyterLab's log, where nobody looks."""
+        try:
+            yield
+        except WorkbenchError as error:
+            self.show(Note(f"{FAILED} {error}", "bad"))
+        except Exception as error:
+            self.show(Note(f"{FAILED} {type(error).__name__}: {error}", "bad"))
+            raise
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """With a still picture, for wherever there is no kernel."""
+        bundle = super()._repr_mimebundle_(**options) | {"text/plain": repr(self.shown)}
+        if isinstance(self.shown, ShownChart):
+            still, metadata = self.shown._repr_mimebundle_()
+            return bundle | still, metadata
+        return bundle | {"text/html": self.shown._repr_html_()}, {}

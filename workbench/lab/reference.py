@@ -1,0 +1,55 @@
+"""The reference runs that ship, for readers whose machine cannot count or simulate."""
+
+import hashlib
+import lzma
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from workbench.cache import cache_folder
+from workbench.errors import WorkbenchError
+from workbench.harness.run import Run, load_run
+from workbench.report.export import write
+
+NAME = "reference"
+FOLDER = Path(__file__).with_name("reference_runs")
+_LABEL = "This is the reference run that ships with the workbench, and not a run of this machine."
+
+
+def exists(study: str) -> bool:
+    return _file(study).is_file()
+
+
+def is_reference(run: Run) -> bool:
+    return _LABEL in run.record.notices
+
+
+@cache
+def load(study: str) -> Run:
+    """Unpacked into the cache, where it is a saved run like any other."""
+    if not exists(study):
+        raise WorkbenchError(f"No reference run of the {study} study ships.")
+    packed = _file(study).read_bytes()
+    folder = cache_folder("reference") / f"{study}-{hashlib.sha256(packed).hexdigest()[:12]}"
+    return load_run(write(folder / "run.json", lzma.decompress(packed)))
+
+
+def ship(run: Run) -> Path:
+    """Make this run the reference: without raw samples, to five digits, and naming no folder."""
+    record = run.record
+    if record.status != "complete":
+        raise WorkbenchError(f"A reference run must be complete, and this one is {record.status}.")
+    labelled = replace(record, notices=list(dict.fromkeys([_LABEL, *record.notices])))
+    short = msgspec.json.Decoder(float_hook=lambda digits: float(f"{float(digits):.5g}"))
+    text = msgspec.json.encode(short.decode(msgspec.json.encode(labelled)))
+    for folder in (Path.home(), Path.cwd(), Path(__file__).parents[2], cache_folder("")):
+        if len(folder.parts) > 1 and f"{folder}/".encode() in text:
+            raise WorkbenchError(f"The run names the folder {folder}, so it cannot ship.")
+    load.cache_clear()
+    return write(_file(record.study), lzma.compress(text, preset=9))
+
+
+def _file(study: str) -> Path:
+    return FOLDER / f"{study}.json.xz"

@@ -1,0 +1,148 @@
+"""Where a notebook gets its run: measured now in pinned workers, or saved earlier."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import ipywidgets as widgets
+from IPython.display import DisplayHandle
+from msgspec.structs import replace
+
+from workbench import running
+from workbench.harness.run import Run, load_run
+from workbench.harness.study import OnProgress, PathLike, Progress
+from workbench.lab import reference, shelf
+from workbench.lab.shown import Note
+from workbench.report import summary
+from workbench.studies.model import Model
+from workbench.studies.unigram import trial
+from workbench.studies.unigram.layouts import EXAMPLES, Layout, open_layout
+from workbench.studies.unigram.published import MODEL
+
+LAYOUTS: dict[str, Layout] = {}  # those of this kernel that have passed their check
+
+
+class ProgressBar(widgets.HBox):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self.bar, self.label = widgets.FloatProgress(max=1), widgets.Label()
+        super().__init__([self.bar, self.label])
+
+    def show(self, progress: Progress) -> None:
+        self.bar.value = progress.done / max(progress.total, 1)
+        self.label.value = f"{progress.step} {progress.done}/{progress.total} {progress.detail}"
+
+
+@contextmanager
+def progress_in_cell() -> Iterator[tuple[OnProgress, list[Note]]]:
+    """A progress bar, whose place the last of the notes takes when the work ends."""
+    bar, place, notes = ProgressBar(), DisplayHandle(), [Note("Stopped.", "warning")]
+    place.display(bar)
+    try:
+        yield bar.show, notes
+    finally:
+        place.update(notes[-1])
+        bar.close()
+
+
+def measure(study: str = "unigram", saved: PathLike | None = None, **options: Any) -> Run:
+    """Measure with the options of `workbench.run`, quickly unless told `quick=False`.
+
+    `saved` opens a run instead: its folder, or "reference". Interrupting the kernel stops the
+    measuring and keeps what was measured. Subjects may be `%%layout` names or worked examples.
+    """
+    with progress_in_cell() as (progress, notes):
+        if run := open_run(saved, study) if saved else _standing_run(study, options):
+            run = narrowed(run, options.get("subjects"))
+            notes.append(
+                describe(run, "Opened" + f" {run.folder}" * (not reference.is_reference(run)))
+            )
+        else:
+            run = measure_now(study, options, progress)
+            notes.append(describe(run, f"Saved in {run.folder}"))
+    return run
+
+
+def measure_now(study: str, options: dict[str, Any], progress: OnProgress) -> Run:
+    options = {"quick": True, "html": False} | options
+    if os.environ.get(shelf.SMALL):
+        options = _reduced(options)
+    if study == "unigram" and options.get("subjects"):
+        chosen = [find_layout(each) or each for each in listed(options["subjects"])]
+        if any(isinstance(each, Layout) for each in chosen):
+            model = Model(options.get("model") or MODEL)
+            chosen = [each.subject(model) if isinstance(each, Layout) else each for each in chosen]
+        options["subjects"] = chosen
+    return running.run(study, **options, progress=progress)
+
+
+def open_run(saved: PathLike, study: str = "unigram") -> Run:
+    """A run's folder, or "reference" for the study's run that ships."""
+    return reference.load(study) if saved == reference.NAME else load_run(saved)
+
+
+def join(run: Run, *names: str, probes: Iterable[str] = ("clock",)) -> Run:
+    """A copy of a run with these layouts added. Their times are scaled through a common stage."""
+    layouts = [find_layout(name) or open_layout(name) for name in names]
+    with progress_in_cell() as (progress, notes):
+        joined = trial.join(run, layouts, None, progress, listed(probes))
+        notes.append(describe(joined, f"Saved in {joined.folder}"))
+    return joined
+
+
+def find_layout(name: object) -> Layout | None:
+    if not isinstance(name, str):
+        return name if isinstance(name, Layout) else None
+    return LAYOUTS.get(name) or (open_layout(EXAMPLES[name]) if name in EXAMPLES else None)
+
+
+def narrowed(run: Run, subjects: Iterable[object] | None) -> Run:
+    """The run with only these subjects, or the whole run if it has none of them."""
+    names = {getattr(each, "name", each) for each in listed(subjects or [])} & set(run.subjects())
+    if not names:
+        return run
+    record = run.record
+    kept = replace(
+        record,
+        subjects=[each for each in record.subjects if each.name in names],
+        measurements=[each for each in record.measurements if each.subject in names],
+        hotspots=[each for each in record.hotspots if each.subject in names],
+    )
+    return _Part(kept, run)
+
+
+class _Part(Run):
+    def __init__(self, record: Any, whole: Run) -> None:
+        super().__init__(record, whole.folder)
+        self._whole = whole
+
+    def samples(self, subject: str, workload: str, mode: str, **parameters: int | str) -> Any:
+        """They are filed by a subject's place in the whole run."""
+        return self._whole.samples(subject, workload, mode, **parameters)
+
+
+def describe(run: Run, where: str) -> Note:
+    notices = summary.notices(run)
+    return Note("\n".join([f"{where}: {summary.setting(run)}.", *notices]))
+
+
+def listed(value: Any) -> list[Any]:
+    return [each.strip() for each in value.split(",")] if isinstance(value, str) else list(value)
+
+
+def _standing_run(study: str, options: dict[str, Any]) -> Run | None:
+    """The run that `workbench lab --run` named, if it has what this cell would measure."""
+    saved = os.environ.get(shelf.SAVED_RUN)
+    if not saved or (saved == reference.NAME and not reference.exists(study)):
+        return None
+    run, wanted = open_run(saved, study), listed(options.get("subjects") or [])
+    suits = run.record.study == study and all(each in run.subjects() for each in wanted)
+    is_special = options.get("model") or options.get("geometry") or LAYOUTS.keys() & set(wanted)
+    return run if suits and not is_special else None
+
+
+def _reduced(options: dict[str, Any]) -> dict[str, Any]:
+    """One process a subject and no slow probe: enough to show that a notebook works."""
+    asked = listed(options.get("probes") or ["allocations"])
+    probes = ["clock", *(["allocations"] if {"all", "allocations"} & set(asked) else [])]
+    return options | {"quick": True, "protocol": None, "rounds": 1, "probes": probes}

@@ -1,0 +1,95 @@
+"""The layout lab in a notebook: the `%%layout` cell, and sweeps."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic_arguments import MagicArgumentParser
+from IPython.display import DisplayHandle
+from IPython.utils.process import arg_split
+
+from workbench.cache import cache_folder
+from workbench.errors import WorkbenchError
+from workbench.harness.run import Run
+from workbench.lab import listings, runs, views
+from workbench.lab.shown import Note
+from workbench.report.export import write
+from workbench.studies.model import Model
+from workbench.studies.unigram import checking, trial
+from workbench.studies.unigram.layouts import Defines, Layout, parse_defines, variants
+from workbench.studies.unigram.published import MODEL
+from workbench.tokenizer.stages import STAGES
+
+_PARSER: Any = MagicArgumentParser(prog="%%layout")
+_PARSER.add_argument("name")
+_PARSER.add_argument("-D", action="append", default=[], dest="defines")
+for _repeated in ("--flags", "--cc", "--corpus"):
+    _PARSER.add_argument(_repeated, action="append", default=[])
+_PARSER.add_argument("--model", default=MODEL)
+_PARSER.add_argument("--subjects", default=",".join(trial.BESIDE))
+_PARSER.add_argument("--timeout", type=int)
+_PARSER.add_argument("--check", action="store_true")
+
+
+def layout_magic(line: str, cell: str) -> None:
+    """%%layout NAME [-D NAME=A,B]... [--flags=FLAGS]... [--cc COMPILER]... [--check]
+    [--model MODEL] [--corpus CORPUS]... [--subjects A,B] [--timeout SECONDS]
+
+    Compile the cell as a trie layout, check it against the oracle under sanitizers, and time it
+    beside darts, packed and fast. If it passes, NAME is a subject for `lab.measure`.
+    """
+    try:
+        asked = _PARSER.parse_args(arg_split(line, posix=True))
+    except (UsageError, ValueError) as error:
+        raise WorkbenchError(f"%%layout: {error}. `%%layout?` shows its options.") from None
+    if not re.fullmatch(r"\w[\w.-]{0,59}", asked.name) or asked.name in (*STAGES, "workbench"):
+        raise WorkbenchError(f"Name the layout with one word of your own, not {asked.name!r}.")
+    layout = Layout(asked.name, _as_file(asked.name, cell))
+    for name in [name for name in runs.LAYOUTS if name.split()[0] == layout.name]:
+        del runs.LAYOUTS[name]  # a chart must never show an earlier edit under this name
+    swept = variants(layout, parse_defines(asked.defines), asked.flags, asked.cc)
+    passed = _passing(swept, asked.model, asked.timeout)
+    if passed and not asked.check:
+        subjects = [*runs.listed(asked.subjects), *passed]
+        options = trial.FIRST_TIMING | {"model": asked.model, "corpus": asked.corpus}
+        run = runs.measure(subjects=subjects, **options)
+        DisplayHandle().display(views.table(run, "layouts"))
+
+
+def sweep(
+    name: str | Path,
+    defines: Defines | None = None,
+    flags: Iterable[str] = (),
+    compilers: Iterable[str] = (),
+    beside: Iterable[str] = ("darts",),
+    **options: Any,
+) -> Run:
+    """Check and time a subject for each combination of defines, flags and compilers."""
+    layout = listings.locate(name)
+    swept = variants(layout, defines, flags, compilers)
+    passed = _passing(swept, options.get("model") or MODEL, options.get("timeout"))
+    if not passed:
+        raise WorkbenchError(f"No variant of {layout.name} passed its check.")
+    return runs.measure(subjects=[*runs.listed(beside), *passed], **trial.FIRST_TIMING | options)
+
+
+def _as_file(name: str, cell: str) -> Path:
+    """Its first line stands for the magic's, so that a compiler's line numbers are the cell's."""
+    text = f"/* %%layout {name} */\n{cell}"
+    digest = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return write(cache_folder("layouts") / digest / f"{name}.c", text)
+
+
+def _passing(layouts: Sequence[Layout], model: str, timeout: int | None) -> list[Layout]:
+    places = [DisplayHandle() for _ in layouts]
+    for place, layout in zip(places, layouts, strict=True):
+        place.display(Note(f"{layout.name}: compiling and checking..."))
+    verdicts = checking.check(layouts, Model(model), timeout)
+    for place, verdict in zip(places, verdicts, strict=True):
+        place.update(Note(str(verdict), "good" if verdict.passed else "bad", verbatim=True))
+    passed = [verdict.layout for verdict in verdicts if verdict.passed]
+    runs.LAYOUTS.update({each.name: each for each in passed})
+    return passed

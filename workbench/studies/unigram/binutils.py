@@ -1,0 +1,52 @@
+"""From an address in a compiled stage to its instruction and its lines of source."""
+
+import re
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+
+
+@dataclass(frozen=True)
+class Frame:
+    function: str
+    file: Path
+    line: int
+
+    def code(self) -> str:
+        if not self.file.is_file():
+            return ""
+        lines = self.file.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+        return lines[self.line - 1].strip() if 0 < self.line <= len(lines) else ""
+
+
+def instructions(binary: Path) -> dict[int, str]:
+    listing = _run("objdump", "--disassemble", "--no-show-raw-insn", str(binary))
+    found = re.findall(r"^ *([0-9a-f]+):\s+(.*)", listing, re.MULTILINE)
+    return {int(address, 16): re.sub(r"\s*(<.*|# .*)", "", text) for address, text in found}
+
+
+def frames(binary: Path, addresses: Iterable[int]) -> dict[int, list[Frame]]:
+    """For each address: where it was written, then each call that it was inlined through."""
+    options = ("--addresses", "--functions", "--inlines", "--pretty-print", f"--exe={binary}")
+    found: dict[int, list[Frame]] = {}
+    for line in _run("addr2line", *options, input="\n".join(map(hex, addresses))).splitlines():
+        if start := re.match(r"0x([0-9a-f]+):", line):
+            chain = found[int(start[1], 16)] = []
+        if place := re.search(r"(\S+) at (.*):(\d+)", line):
+            chain.append(Frame(place[1], Path(place[2]), int(place[3])))
+    return found
+
+
+def _run(*command: str, input: str = "") -> str:
+    try:
+        result = subprocess.run(
+            command, input=input, capture_output=True, text=True, errors="replace", check=False
+        )
+    except OSError as error:
+        raise WorkbenchError(f"This needs {command[0]} (Debian: apt install binutils).") from error
+    if result.returncode:
+        raise WorkbenchError(f"{command[0]} failed: {result.stderr.strip()}")
+    return result.stdout

@@ -1,0 +1,186 @@
+"""Check a layout against the oracle: once under ASan and UBSan, and once as it will be timed."""
+
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.harness import cores
+from workbench.harness.workload import Workload
+from workbench.native.build import SANITIZERS, SOURCES, BuildError, Toolchain
+from workbench.studies.model import Model
+from workbench.studies.oracle import oracle_ids
+from workbench.studies.unigram import isolated
+from workbench.studies.unigram.check_texts import check_workload
+from workbench.studies.unigram.isolated_cell import first_mistake
+from workbench.studies.unigram.layouts import Layout
+from workbench.tokenizer import Tokenizer
+from workbench.tokenizer.stages import compile_stage
+
+Outcome = Literal["passed", "does not compile", "wrong ids", "crashed", "timed out"]
+
+# A missing `step` would otherwise be only a warning, and then a library that does not load.
+_STRICT = ("-Werror=implicit-function-declaration", "-Werror=return-type")
+_INTERFACE = (
+    'A layout starts with #include "unigram/layout.h", defines `layout`, `build`, `step` and '
+    '`piece_at`, and ends with #include "unigram/viterbi.h". See `workbench try --template`.'
+)
+_MOST_ERRORS = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    layout: Layout
+    outcome: Outcome
+    message: str
+    text: str | None = None  # the input on which it failed
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "passed"
+
+    def __str__(self) -> str:
+        return f"{self.layout.name}: {self.message}"
+
+
+def check(layouts: Sequence[Layout], model: Model, timeout: int | None = None) -> list[Verdict]:
+    """`timeout` is the seconds that one text may take."""
+    if timeout is not None and timeout < 1:
+        raise WorkbenchError(f"--timeout must be at least 1, not {timeout}.")
+    pool = ThreadPoolExecutor(max(len(cores.allowed()), 3))
+    try:
+        asked = pool.submit(check_workload, model.path, model.sha256)
+
+        def attempt(layout: Layout, sanitized: bool) -> Verdict:
+            environment = sanitizer_environment(layout.toolchain) if sanitized else {}
+            extra = (*_STRICT, *(SANITIZERS if environment else ())) if sanitized else ()
+            toolchain = replace(layout.toolchain, flags=(*layout.toolchain.flags, *extra))
+            try:
+                compile_stage(layout.path, toolchain)
+            except BuildError as error:
+                return _compile_error(layout, error)
+            patience = timeout or isolated.PATIENCE_S
+            return _run(layout, toolchain, environment, model, asked.result(), patience)
+
+        pairs = [[pool.submit(attempt, each, how) for how in (True, False)] for each in layouts]
+        return [_combine(sanitized.result(), plain.result()) for sanitized, plain in pairs]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@cache
+def sanitizer_environment(toolchain: Toolchain) -> dict[str, str]:
+    """What lets Python load a sanitized library. Empty if the compiler has no ASan runtime."""
+    on_macos = sys.platform == "darwin"
+    # Clang's own names come first, since it can also find gcc's runtime.
+    names = [f"libclang_rt.asan-{platform.machine()}.so", "libclang_rt.asan.so", "libasan.so"]
+    for name in ["libclang_rt.asan_osx_dynamic.dylib"] if on_macos else names:
+        try:
+            command = [*toolchain.command(), f"-print-file-name={name}"]
+            path = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+        except OSError:
+            break  # compiling will say so
+        if Path(path.strip()).is_absolute() and Path(path.strip()).is_file():
+            options = "detect_leaks=0:abort_on_error=1:allow_addr2line=1:handle_sigill=1"
+            return {
+                "DYLD_INSERT_LIBRARIES" if on_macos else "LD_PRELOAD": path.strip(),
+                "ASAN_OPTIONS": options,
+                "UBSAN_OPTIONS": "abort_on_error=1",
+            }
+    return {}
+
+
+def _run(
+    layout: Layout,
+    toolchain: Toolchain,
+    environment: Mapping[str, str],
+    model: Model,
+    texts: Workload,
+    patience_s: int,
+) -> Verdict:
+    try:
+        mistake = isolated.perform(
+            layout.path, toolchain, model.path, texts, first_mistake, patience_s, environment
+        )
+    except isolated.Died as died:
+        return _death(layout, died)
+    if mistake:
+        return _wrong_ids(layout, model, *mistake)
+    how = "under ASan and UBSan" if environment else "but this compiler has no sanitizers"
+    size = sum(len(text.encode()) for text in texts.inputs) / 1e6
+    return Verdict(
+        layout, "passed", f"the oracle's ids on {size:.1f} MB with every piece in it, {how}."
+    )
+
+
+def _combine(sanitized: Verdict, plain: Verdict) -> Verdict:
+    """The plain build has the signal that a user would meet, and the sanitized one the reason."""
+    if sanitized.outcome == plain.outcome == "crashed":
+        reason = sanitized.message.partition("\n")[2]
+        headline = plain.message.partition("\n")[0]
+        return replace(plain, message=f"{headline}\n{reason}") if reason else plain
+    return plain if sanitized.passed and not plain.passed else sanitized
+
+
+def _compile_error(layout: Layout, error: BuildError) -> Verdict:
+    if "could not compile" not in str(error):
+        raise error  # no compiler, or no cache: not the layout's fault
+    output = str(error).partition("\n")[2].replace(f"{layout.path.parent}/", "")
+    # A diagnostic is a line that starts in column 0, and the excerpt indented under it.
+    blocks = re.findall(r"^\S.*(?:\n(?![^\s:]+:).*)*", output.replace(f"{SOURCES}/", ""), re.M)
+    errors = [block.rstrip() for block in blocks if "error" in block.partition("\n")[0]]
+    own = [block for block in errors if block.startswith(f"{layout.path.name}:")]
+    lines = own[:_MOST_ERRORS] or [*(errors[:1] or [output.strip()]), _INTERFACE]
+    return Verdict(layout, "does not compile", "\n".join(["does not compile.", *lines]))
+
+
+def _wrong_ids(layout: Layout, model: Model, text: str, found: bytes) -> Verdict:
+    library = Tokenizer.load(model.path)
+
+    def spell(ids: list[int]) -> str:
+        pieces = [library.id_to_token(each) or "(no such id)" for each in ids[:40]]
+        return f"{' | '.join(pieces)}{' ...' * (len(ids) > 40)}   {ids[:40]}"
+
+    lines = [
+        f"wrong ids. The shortest failing text is {_quoted(text)}",
+        f"  oracle: {spell(oracle_ids(model.path, [text])[0].tolist())}",
+        f"  yours:  {spell(np.frombuffer(found, np.uint32).tolist())}",
+    ]
+    return Verdict(layout, "wrong ids", "\n".join(lines), text)
+
+
+def _death(layout: Layout, died: isolated.Died) -> Verdict:
+    when = "in `build`" if died.text is None else f"on the text {_quoted(died.text)}"
+    if died.how.startswith("timed out"):
+        advice = "Look for a loop that never ends. If it is only slow, raise --timeout."
+        return Verdict(layout, "timed out", f"{died.how} {when}\n{advice}", died.text)
+    lines = [f"{died.how} {when}"]
+    if found := re.search(r"(?:runtime error|ERROR: AddressSanitizer): (.*)", died.log):
+        reason = re.sub(r" on (unknown )?address.*", "", found[1])
+        reason = reason.replace("use-after-poison", "an access past the end of a table")
+        lines = [f"was stopped by a sanitizer {when}", *_place(layout, died.log), f"  {reason}"]
+    elif died.log.strip():
+        lines.append(died.log.strip().splitlines()[-1][:300])
+    return Verdict(layout, "crashed", "\n".join(lines), died.text)
+
+
+def _place(layout: Layout, log: str) -> list[str]:
+    """The innermost line of the user's own that a sanitizer's report names."""
+    found = re.search(rf"(?:^|[/ ]){re.escape(layout.path.name)}:(\d+)", log, re.MULTILINE)
+    lines = layout.path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    if not found or int(found[1]) > len(lines):
+        return []
+    return [f"{layout.path.name}:{found[1]}: {lines[int(found[1]) - 1].strip()}"]
+
+
+def _quoted(text: str) -> str:
+    return repr(text) if len(text) <= 60 else f"{text[:60]!r}... ({len(text):,} characters)"

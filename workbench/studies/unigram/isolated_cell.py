@@ -1,0 +1,108 @@
+"""The worker's side of `isolated.py`. It imports little."""
+
+import ctypes
+import os
+import pickle
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from workbench.harness.cell import Cell
+from workbench.harness.subject import Loaded
+from workbench.native.build import Toolchain
+from workbench.studies.unigram import loader
+from workbench.tokenizer import Tokenizer
+
+_EVERY_SUBSTRING_UP_TO = 48  # characters
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Leaves a trail in a folder, since a process that crashes cannot say what it was doing."""
+
+    folder: Path
+    model: Path
+    patience_s: int
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log"
+
+    def encode(self, cell: Cell, text: str) -> bytes:
+        call, answer = cell.subject.call, cell.subject.answer
+        assert call and answer
+        with os.fdopen(os.open(self.folder / "text", os.O_WRONLY | os.O_CREAT), "wb") as trail:
+            pickle.dump(text, trail)  # over the last one: truncating would cost a disk write
+        signal.alarm(self.patience_s)
+        return answer(call(text))
+
+    def last_text(self) -> str | None:
+        trail = self.folder / "text"
+        return pickle.loads(trail.read_bytes()) if trail.exists() else None
+
+
+def load(source: Path, toolchain: Toolchain, watch: Watch, patience_s: int) -> Loaded:
+    os.dup2(os.open(watch.log, os.O_WRONLY | os.O_APPEND), 2)
+    signal.alarm(patience_s)
+    loaded = loader.stage(source, watch.model, toolchain)
+    signal.alarm(0)
+    return loaded
+
+
+def first_mistake(cell: Cell, watch: Watch) -> tuple[str, bytes] | None:
+    """The shortest text that we can find with wrong ids, and those ids."""
+    encode = partial(watch.encode, cell)
+    for text, expected in zip(cell.workload.inputs, cell.workload.expected or (), strict=True):
+        if (ids := encode(text)) != expected:
+            signal.alarm(0)
+            return _smallest_mistake(text, ids, encode, Tokenizer.load(watch.model))
+    return None
+
+
+def _smallest_mistake(
+    text: str, ids: bytes, encode: Callable[[str], bytes], library: Tokenizer
+) -> tuple[str, bytes]:
+    """The library stands in for the oracle, which is a process away and will have the last word."""
+    wrong = {text: ids}
+
+    def fails(candidate: str) -> bool:
+        if (found := encode(candidate)) != library.encode(candidate).tobytes():
+            wrong[candidate] = found
+        return candidate in wrong
+
+    shortest = shrink(text, fails)
+    return shortest, wrong[shortest]
+
+
+def shrink(text: str, fails: Callable[[str], bool]) -> str:
+    """The shortest failing word, else the text, less whatever can be left out.
+
+    >>> shrink("the quick brown fox", lambda text: "q" in text and "x" in text)
+    'qx'
+    """
+    text = next(filter(fails, sorted(text.split(), key=len)), text)
+    size = len(text) // 2
+    while size:
+        start = 0
+        while start < len(text):
+            if fails(shorter := text[:start] + text[start + size :]):
+                text = shorter
+            else:
+                start += size
+        size //= 2
+    if len(text) > _EVERY_SUBSTRING_UP_TO:
+        return text
+    parts = (text[i : i + n] for n in range(1, len(text)) for i in range(len(text) - n + 1))
+    return next(filter(fails, parts), text)
+
+
+def trace_loads(cell: Cell, watch: Watch) -> tuple[list[list[int]], int]:
+    """The loads that `native/layouts/trace.h` noted, and the size of the tables."""
+    watch.encode(cell, cell.workload.inputs[0])
+    binary = ctypes.CDLL(str(cell.subject.binary))
+    count, span = (ctypes.c_uint64.in_dll(binary, f"traced_{n}").value for n in ("count", "span"))
+    return [
+        list(each) for each in (ctypes.c_uint64 * 3 * count).in_dll(binary, "traced_loads")
+    ], span

@@ -1,0 +1,55 @@
+"""Which bytes of its tables a layout reads for one text: recorded from its own C, not modelled."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from workbench.cache import cache_folder, replacing
+from workbench.errors import WorkbenchError
+from workbench.harness.machine import tool_version
+from workbench.harness.workload import Workload
+from workbench.native.build import NATIVE, Toolchain
+from workbench.studies.unigram import binutils, isolated
+from workbench.studies.unigram.isolated_cell import trace_loads
+from workbench.tokenizer.stages import compile_stage, source_of
+
+# Without optimization every load in the source is made, even one that was made just before.
+_GCC = ("-O0", "-fsanitize=kernel-address", "-U__SANITIZE_ADDRESS__")
+_CLANG = ("-O0", "-fsanitize-coverage=func,trace-pc,trace-loads")
+
+
+@dataclass(frozen=True)
+class Trace:
+    loads: pd.DataFrame  # in order: offset in the tables, bytes, file, line and code
+    table_bytes: int
+
+
+def trace(stage: str | Path, text: str, model: Path, toolchain: Toolchain = NATIVE) -> Trace:
+    hooks = _CLANG if "clang" in tool_version(toolchain.command()) else _GCC
+    toolchain = replace(toolchain, flags=(*toolchain.flags, *hooks))
+    source = _with_hooks(source_of(stage))
+    workload = Workload("trace", "replay", {}, [text])
+    try:
+        loads, size = isolated.perform(source, toolchain, model, workload, trace_loads)
+    except isolated.Died as died:
+        raise WorkbenchError(f"{Path(stage).name} {died.how} while it was traced.") from None
+    if not loads:
+        raise WorkbenchError(f"For {text!r}, {Path(stage).name} read no table that it had built.")
+    frames = binutils.frames(compile_stage(source, toolchain), {code for *_, code in loads})
+    places = {
+        code: (chain[0].file.name, chain[0].line, chain[0].code()) if chain else ("?", 0, "")
+        for code, chain in frames.items()
+    }
+    rows = [(offset, width, *places[code]) for offset, width, code in loads]
+    return Trace(pd.DataFrame(rows, columns=["offset", "bytes", "file", "line", "code"]), size)
+
+
+def _with_hooks(source: Path) -> Path:
+    unit = "".join(f'#include "{n}"\n' for n in ("layouts/trace.h", source, "layouts/trace_end.h"))
+    path = cache_folder("layouts") / hashlib.sha256(unit.encode()).hexdigest()[:16] / "traced.c"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        partial.write_text(unit, encoding="utf-8")
+    return path
