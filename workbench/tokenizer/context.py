@@ -73,15 +73,8 @@ def follow_characters(pipeline: Record, count: int) -> Context:
             case "CHARSMAP":
                 collapses = pipeline["marking"] == "MARK_WORDS" and step is pipeline["steps"][-1]
                 _follow_charsmap(context, step, collapses)
-            case "DECOMPOSE":
-                marks, decomposed = unicode.table("combining_ranks") > 0, images.after(step)
-                context.link(1, decomposed.last(marks), decomposed.first(marks))
-            case "COMPOSE":
-                marks = unicode.table("combining_ranks") > 0
-                seconds = _table(unicode.table("compositions")[1])
-                context.always |= images.first(seconds) | images.first(marks) & images.holds(
-                    seconds
-                )
+            case "NORMAL_FORM":
+                _follow_normal_form(context, step)
             case "REPLACE":
                 literal = step["data"]
                 context.link(
@@ -97,6 +90,14 @@ def follow_characters(pipeline: Record, count: int) -> Context:
         context.attached |= images.lengths == 0
         context.images = images.after(step)
     return context
+
+
+def _follow_normal_form(context: Context, step: Record) -> None:
+    """Neighbouring marks may change places, and some characters compose with an earlier one."""
+    parts = context.images.after({**step, "content": step["content"][:0]})
+    marks, seconds = unicode.table("combining_ranks") > 0, _table(step["content"][1::3])
+    context.link(1, parts.last(marks), parts.first(marks))
+    context.always |= parts.first(seconds) | parts.first(marks) & parts.holds(seconds)
 
 
 def _follow_charsmap(context: Context, step: Record, spaces_collapse: bool) -> None:

@@ -24,7 +24,7 @@ def _steps(part: Part) -> Iterator[Record]:
         case "StripAccents":
             yield {"kind": "SUBSTITUTE", **unicode.substitutions("strip_accents")}
         case "NFD" | "NFKD" | "NFC" | "NFKC":
-            yield from _normal_form(compatible="K" in kind, composed=kind.endswith("C"))
+            yield _normal_form(compatible="K" in kind, composed=kind.endswith("C"))
         case "Replace":
             yield from _replace(schema.read(part, schema.Replace))
         case "Strip":
@@ -57,15 +57,15 @@ def _charsmap(encoded: str) -> Record:
     }
 
 
-def _normal_form(compatible: bool, composed: bool) -> Iterator[Record]:
-    classes = char_table(unicode.table("combining_ranks"))
-    names = ("nfd", "nfkd") if compatible else ("nfd",)
-    yield {"kind": "DECOMPOSE", "classes": classes, **unicode.substitutions(*names)}
-    if composed:
-        columns = unicode.table("compositions")
-        seconds = np.isin(np.arange(unicode.CODE_POINTS), columns[1])
-        triples = columns.T.ravel()
-        yield {"kind": "COMPOSE", "classes": classes, "table": char_table(seconds), "data": triples}
+def _normal_form(compatible: bool, composed: bool) -> Record:
+    columns = unicode.table("compositions")
+    seconds = np.isin(np.arange(unicode.CODE_POINTS), columns[1])
+    return {
+        "kind": "NORMAL_FORM",
+        **unicode.substitutions(*(("nfd", "nfkd") if compatible else ("nfd",))),
+        "classes": char_table(unicode.table("combining_ranks") + 64 * seconds),
+        "content": columns.T.ravel() if composed else codes_of(""),
+    }
 
 
 def _replace(step: schema.Replace) -> Iterator[Record]:

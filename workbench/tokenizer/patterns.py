@@ -63,10 +63,11 @@ def compile_pattern(pattern: str) -> "regex.Pattern[str]":
 
 
 def find_spans(pattern: str, text: str) -> Iterator[tuple[int, int]]:
-    """Matches as the oracle finds them: never an empty one right after another."""
-    previous_end = -1
-    for found in compile_pattern(pattern).finditer(text, timeout=10 + len(text) / 1e5):
+    """Matches as the oracle finds them: an empty one never touches another at its start."""
+    search, timeout = compile_pattern(pattern).search, 10 + len(text) / 1e5
+    position, previous_end = 0, -1
+    while position <= len(text) and (found := search(text, position, timeout=timeout)):
         start, end = found.span()
         if end != previous_end:
             yield start, end
-        previous_end = end
+        position, previous_end = end + (start == end), end

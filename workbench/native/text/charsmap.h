@@ -27,27 +27,27 @@ static inline const uint8_t *shortest_rule(const normalizer_step *map, const uin
 
 /* Replace in[start..end] if it is under six bytes and a rule matches a prefix of it. */
 static inline bool apply_rule(const normalizer_step *map, const codes *in, size_t start, size_t end,
-                              codes *out, size_t *lag) {
+                              codes *out) {
     uint8_t key[5 + 4];
     size_t size = 0;
     for (size_t at = start; at < end; at++)
         if ((size += write_utf8(key + size, in->items[at])) >= 6) return false;
     const uint8_t *rule = shortest_rule(map, key, size);
     if (!rule) return false;
-    /* The oracle's offsets forget characters deleted at the very start, and lag by as many. */
-    if (!*rule && !out->count) *lag = end;
-    for (size_t at = start; *rule; rule += utf8_size(*rule), at++)
-        put(out, read_utf8(rule), in, MIN(at, end - 1) - *lag);
+    size_t unused = end - start;
+    for (; *rule; rule += utf8_size(*rule), unused -= unused > 0) put_counted(out, read_utf8(rule), unused > 0);
+    /* At the very start there is no code to use them up, and the oracle's offsets lag by as many. */
+    if (out->origins.count) out->origins.items[out->origins.count - 1] += unused;
     return true;
 }
 
 static inline void apply_charsmap(const normalizer_step *map, const codes *in, codes *out) {
-    size_t lag = 0;
     for (size_t start = 0, end; start < in->count; start = end) {
         bool ascii_pair = start + 1 < in->count && (in->items[start] | in->items[start + 1]) < 0x80;
         end = ascii_pair && in->items[start] != '\r' ? start + 1 : cluster_end(map->table, in, start);
-        if (end - start > 1 && apply_rule(map, in, start, end, out, &lag)) continue;
+        if (end - start > 1 && apply_rule(map, in, start, end, out)) continue;
         for (size_t at = start; at < end; at++)
-            if (!apply_rule(map, in, at, at + 1, out, &lag)) put(out, in->items[at], in, at - lag);
+            if (!apply_rule(map, in, at, at + 1, out)) put_counted(out, in->items[at], 1);
     }
+    origins_from_counts(out, in);
 }

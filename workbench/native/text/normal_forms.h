@@ -11,11 +11,13 @@ static inline void substitute(const normalizer_step *step, const codes *in, code
     }
 }
 
-/* Until marks are sorted, this bit tells the first character of each decomposition. */
-#define LEADS (1u << 31)
+/* While a normal form is made, the bits above a code point count the input characters it uses up. */
+#define USES_ONE (1u << 24)
+#define CODE_POINT (USES_ONE - 1)
+#define MAY_BE_SECOND 64 /* in `classes`, beside the rank of the combining class */
 
 static inline uint32_t combining_class(const normalizer_step *step, uint32_t code) {
-    return look_up(step->classes, code & ~LEADS);
+    return look_up(step->classes, code & CODE_POINT) % MAY_BE_SECOND;
 }
 
 /* A stable counting sort, which stays linear on a hostile run of marks. */
@@ -31,8 +33,8 @@ static inline void sort_marks(const normalizer_step *step, codes *text, size_t s
 static inline void decompose(const normalizer_step *step, const codes *in, codes *out) {
     for (size_t at = 0; at < in->count; at++) {
         const uint32_t *string = step->data + look_up(step->table, in->items[at]);
-        if (string == step->data) push(out, in->items[at] | LEADS);
-        else for (size_t i = 1; i <= string[0]; i++) push(out, string[i] | (i == 1 ? LEADS : 0));
+        if (string == step->data) push(out, in->items[at] | USES_ONE);
+        else for (size_t i = 1; i <= string[0]; i++) push(out, string[i] | (i == 1 ? USES_ONE : 0));
     }
     for (size_t start = 0, end; start < out->count; start = end + 1) {
         bool in_order = true;
@@ -41,19 +43,13 @@ static inline void decompose(const normalizer_step *step, const codes *in, codes
             in_order &= previous <= rank, previous = rank;
         if (!in_order) sort_marks(step, out, start, end);
     }
-    /* As in the oracle, origins stay in order when marks change places. */
-    for (size_t i = 0, leads = 0; i < out->count; i++) {
-        leads += out->items[i] >> 31;
-        out->items[i] &= ~LEADS;
-        if (out->traced) push(&out->origins, in->origins.items[MAX(leads, 1) - 1]);
-    }
 }
 
 /* What two characters compose to, or zero. */
 static inline uint32_t composition(const normalizer_step *step, uint32_t first, uint32_t second) {
-    if (!look_up(step->table, second)) return 0; /* it is the second of no pair */
-    for (size_t low = 0, high = step->data_size / 3; low < high;) {
-        const uint32_t *pair = step->data + (low + high) / 2 * 3;
+    if (!(look_up(step->classes, second) & MAY_BE_SECOND)) return 0;
+    for (size_t low = 0, high = step->content_size / 3; low < high;) {
+        const uint32_t *pair = step->content + (low + high) / 2 * 3;
         if (pair[0] == first && pair[1] == second) return pair[2];
         if (pair[0] < first || (pair[0] == first && pair[1] < second)) low = (low + high) / 2 + 1;
         else high = (low + high) / 2;
@@ -61,20 +57,29 @@ static inline uint32_t composition(const normalizer_step *step, uint32_t first, 
     return 0;
 }
 
-/* `in` must be decomposed. */
-static inline void compose(const normalizer_step *step, const codes *in, codes *out) {
-    size_t starter = SIZE_MAX;
-    uint32_t last_rank = 0;
-    for (size_t at = 0; at < in->count; at++) {
-        uint32_t code = in->items[at], rank = combining_class(step, code);
-        bool reaches = starter != SIZE_MAX && (starter == out->count - 1 || last_rank < rank);
-        uint32_t composed = reaches ? composition(step, out->items[starter], code) : 0;
+static inline void compose(const normalizer_step *step, codes *text) {
+    uint32_t *items = text->items, *starter = NULL, *end = items, last_rank = 0;
+    for (size_t at = 0; at < text->count; at++) {
+        uint32_t code = items[at], rank = combining_class(step, code);
+        bool reaches = starter && (starter == end - 1 || last_rank < rank);
+        uint32_t composed = reaches ? composition(step, *starter & CODE_POINT, code & CODE_POINT) : 0;
         if (composed) {
-            out->items[starter] = composed;
+            *starter = composed + (*starter & ~CODE_POINT) + (code & ~CODE_POINT);
             continue;
         }
-        if (!rank) starter = out->count;
+        if (!rank) starter = end;
         last_rank = rank;
-        put(out, code, in, at);
+        *end++ = code;
     }
+    text->count = end - items;
+}
+
+static inline void apply_normal_form(const normalizer_step *step, const codes *in, codes *out) {
+    decompose(step, in, out);
+    if (step->content_size) compose(step, out);
+    for (size_t i = 0; i < out->count; i++) {
+        if (out->traced) push(&out->origins, out->items[i] / USES_ONE);
+        out->items[i] &= CODE_POINT;
+    }
+    origins_from_counts(out, in);
 }

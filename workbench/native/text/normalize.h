@@ -20,12 +20,12 @@ static inline void apply_step(const normalizer_step *step, normalizer_scratch *s
     const codes *in = &scratch->text;
     codes *out = &scratch->spare;
     clear_codes(out, in->traced);
+    out->start = in->start;
     size_t start = 0, end = in->count;
     switch (step->kind) {
     case CHARSMAP: apply_charsmap(step, in, out); break;
     case SUBSTITUTE: substitute(step, in, out); break;
-    case DECOMPOSE: decompose(step, in, out); break;
-    case COMPOSE: compose(step, in, out); break;
+    case NORMAL_FORM: apply_normal_form(step, in, out); break;
     case REPLACE: replace_literal(step, in, out); break;
     case REPLACE_RUN: replace_runs(step, in, out); break;
     case REPLACE_PATTERN: replace_pattern(step, in, out, &scratch->spans); break;

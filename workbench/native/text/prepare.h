@@ -51,8 +51,8 @@ static inline void prepare_gap(const text_pipeline *pipeline, normalizer_scratch
         mark_words(pipeline, normalized, g.start, g.end, start == 0 && g.start == 0, &scratch->spare);
         if (scratch->spare.count) to.take_text(to.self, &scratch->spare);
         if (g.token == NO_TOKEN) continue;
-        to.take_token(to.self, g.token, to.traced ? origins[g.end] : 0,
-                      to.traced ? origins[g.next - 1] + 1 : 0);
+        to.take_token(to.self, g.token, to.traced ? origin_start(origins[g.end]) : 0,
+                      to.traced ? origin_end(origins[g.next - 1]) : 0);
     }
 }
 

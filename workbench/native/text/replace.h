@@ -10,7 +10,9 @@ static inline void put_content(const normalizer_step *step, const codes *in, siz
 static inline void replace_match(const normalizer_step *step, const codes *in, size_t start,
                                  size_t end, size_t *copied, codes *out) {
     copy_range(out, in, *copied, start);
+    size_t first = out->origins.count;
     put_content(step, in, MAX(end, 1) - 1, out);
+    for (; end == 0 && first < out->origins.count; first++) out->origins.items[first] = in->start | EMPTY_ORIGIN;
     *copied = end;
 }
 
@@ -39,6 +41,7 @@ static inline void replace_runs(const normalizer_step *step, const codes *in, co
 
 static inline void replace_pattern(const normalizer_step *step, const codes *in, codes *out,
                                    u32_buffer *spans) {
+    if (!in->count) return;
     int64_t matches = step->find(in->items, in->count, reserve(spans, 2 * (in->count + 1)));
     if (matches < 0) fail(PATTERN_FAILED);
     size_t copied = 0;

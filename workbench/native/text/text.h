@@ -26,7 +26,13 @@ typedef struct {
     size_t count, capacity;
     bool traced;
     u32_buffer origins;
+    uint32_t start; /* in the input, of the stretch that this was made from */
 } codes;
+
+/* On the origin of a code that was inserted before that position, and covers no character. */
+#define EMPTY_ORIGIN (1u << 31)
+static inline uint32_t origin_start(uint32_t origin) { return origin & ~EMPTY_ORIGIN; }
+static inline uint32_t origin_end(uint32_t origin) { return origin_start(origin) + !(origin & EMPTY_ORIGIN); }
 
 static inline void clear_codes(codes *text, bool traced) {
     text->count = text->origins.count = 0;
@@ -46,6 +52,21 @@ static inline void put(codes *out, uint32_t code, const codes *source, size_t at
     if (out->traced) push(&out->origins, source->origins.items[MIN(at, source->count - 1)]);
 }
 
+/* Some steps trace as the oracle does: each code of `out` has, in `origins`, a count of the input
+ * characters that it uses up. One that uses none shares the origin of the character before. */
+static inline void put_counted(codes *out, uint32_t code, uint32_t used) {
+    push(out, code);
+    if (out->traced) push(&out->origins, used);
+}
+
+static inline void origins_from_counts(codes *out, const codes *in) {
+    for (size_t i = 0, next = 0; i < out->origins.count; i++) {
+        uint32_t used = out->origins.items[i];
+        out->origins.items[i] = in->origins.items[MIN(used ? next : MAX(next, 1) - 1, in->count - 1)];
+        next += used;
+    }
+}
+
 static inline void copy_range(codes *out, const codes *source, size_t start, size_t end) {
     append(out, source->items + start, end - start);
     if (out->traced) append(&out->origins, source->origins.items + start, end - start);
@@ -60,7 +81,7 @@ static inline void read_codes(codes *out, text_view text, size_t start, size_t e
         surrogates |= items[i] >> 11 == 0xD800 >> 11;
     }
     if (surrogates) fail(LONE_SURROGATE);
-    out->count = end - start;
+    out->count = end - start, out->start = start;
     if (traced)
         for (size_t at = start; at < end; at++) push(&out->origins, at);
 }

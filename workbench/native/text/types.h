@@ -14,8 +14,8 @@ typedef struct {
 typedef enum {
     CHARSMAP,   /* table: grapheme classes; data: the trie; strings: the replacements */
     SUBSTITUTE, /* table and data: a string for each character that changes */
-    DECOMPOSE,  /* the same, then marks are sorted by `classes` */
-    COMPOSE,    /* data: sorted triples of first, second and composed character */
+    NORMAL_FORM, /* the same; marks are sorted by `classes`; `content` has sorted triples of a
+                    first, a second and what they compose to */
     REPLACE,    /* data: a literal, which becomes `content` */
     REPLACE_RUN, /* data: a set of characters; a run of `shortest` or more becomes `content` */
     REPLACE_PATTERN, /* each match that `find` reports becomes `content` */

@@ -66,7 +66,7 @@ static void trace_marked(void *self, const codes *marked) {
         for (size_t i = at; i < end; i++) position += characters_in(work, ids[i]);
         append_token(work, ids + at, end - at);
         for (; before < work->ids->count; before++)
-            push(t->spans, origins[start]), push(t->spans, origins[position - 1] + 1);
+            push(t->spans, origin_start(origins[start])), push(t->spans, origin_end(origins[position - 1]));
     }
 }
 
