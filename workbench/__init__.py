@@ -6,14 +6,26 @@ from typing import TYPE_CHECKING
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
+    from workbench.drafter import Drafter, StaticCache
     from workbench.harness.run import load_run
     from workbench.running import run
     from workbench.tokenizer import Padding, Tokenizer, Truncation
 
-__all__ = ["Padding", "Tokenizer", "Truncation", "WorkbenchError", "load_run", "run"]
+__all__ = [
+    "Drafter",
+    "Padding",
+    "StaticCache",
+    "Tokenizer",
+    "Truncation",
+    "WorkbenchError",
+    "load_run",
+    "run",
+]
 
 # Imported on first use, so that the library does not pay for the harness, nor `--help` for either.
 _HOMES = {
+    "Drafter": "workbench.drafter",
+    "StaticCache": "workbench.drafter",
     "Padding": "workbench.tokenizer",
     "Tokenizer": "workbench.tokenizer",
     "Truncation": "workbench.tokenizer",

@@ -35,8 +35,13 @@ def known_names() -> list[str]:
     return [*BUILT_IN, *catalog.catalog().groups, *catalog.catalog().corpora]
 
 
-def open_corpora(names: Sequence[str | os.PathLike[str]], limit: int = USUAL_LIMIT) -> list[Corpus]:
-    """Open built-in and catalogued corpora, groups of them, text files, and folders of `*.txt`."""
+def open_corpora(
+    names: Sequence[str | os.PathLike[str]], limit: int = USUAL_LIMIT, distinct: bool = True
+) -> list[Corpus]:
+    """Open built-in and catalogued corpora, groups of them, text files, and folders of `*.txt`.
+
+    With `distinct=False`, repeated lines are kept.
+    """
     groups, named = catalog.catalog().groups, known_names()
     sources: list[str | Path] = []
     for name in names:
@@ -46,7 +51,7 @@ def open_corpora(names: Sequence[str | os.PathLike[str]], limit: int = USUAL_LIM
     short = [each.stem or str(each) if isinstance(each, Path) else each for each in sources]
     uses = Counter(short)
     return [
-        _open(source, name if uses[name] == 1 else _full_name(source), limit)
+        _open(source, name if uses[name] == 1 else _full_name(source), limit, distinct)
         for source, name in zip(sources, short, strict=True)
     ]
 
@@ -55,25 +60,25 @@ def _full_name(source: str | Path) -> str:
     return str(source.absolute() if isinstance(source, Path) else source)
 
 
-def _open(source: str | Path, name: str, limit: int) -> Corpus:
+def _open(source: str | Path, name: str, limit: int, distinct: bool) -> Corpus:
     if isinstance(source, Path):
         lines, origin = _lines_of(_files_at(source), limit), source.name
     elif name in BUILT_IN:
         lines, origin = BUILT_IN[name](), "built in"
     else:
         lines, origin = _lines_of(catalog.fetch(name), limit), catalog.credit(name)
-    distinct: dict[str, None] = {}
+    kept: dict[str | int, str] = {}
     size = 0
     for line in lines:
         line = line.removesuffix("\n")
-        if line.strip() and line not in distinct:
+        if line.strip() and line not in kept:
             if size >= limit:
-                return Corpus(name, "\n".join(distinct), origin, is_whole=False)
-            distinct[line] = None
+                return Corpus(name, "\n".join(kept.values()), origin, is_whole=False)
+            kept[line if distinct else size] = line
             size += len(line) + 1
-    if not distinct:
+    if not kept:
         raise WorkbenchError(f"The corpus {source} has no text.")
-    return Corpus(name, "\n".join(distinct), origin, is_whole=True)
+    return Corpus(name, "\n".join(kept.values()), origin, is_whole=True)
 
 
 def _files_at(path: Path) -> list[Path]:

@@ -98,7 +98,9 @@ def _python_cost(run: Run, peer: Measurement) -> str:
     """The post linked its peers natively. Ours pay for a call from Python."""
     key = (peer.subject, peer.workload, peer.mode, peer.parameters)
     empty, whole = run.find(*key, "empty_call_us"), run.find(*key, "p50_us")
-    if not (empty and empty.value and whole and whole.value):
+    if not (whole and whole.value):
+        return ""  # a command, which times itself
+    if not (empty and empty.value):
         return f"{peer.subject} is called from Python"
     cost = f"{spell.number(empty.value)} µs, {empty.value / whole.value:.2%} of p50"
     return f"{peer.subject} is called from Python (an empty call: {cost})"

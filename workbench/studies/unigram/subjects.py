@@ -1,6 +1,5 @@
 """Our side of the study: the stages, users' C files, and the library's public call."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness.subject import Launch, Subject
 from workbench.native.build import NATIVE, Toolchain, compile_kernel
 from workbench.studies import loaders
+from workbench.studies.builds import build_details
 from workbench.studies.model import Model
 from workbench.studies.unigram import loader
 from workbench.tokenizer.stages import STAGES, compile_stage
@@ -28,7 +28,7 @@ def stage(source: str | Path, model: Model, name: str = "", own: Toolchain = NAT
         target = own.target if asked.target == "native" else asked.target
         toolchain = replace(own, target=target, flags=(*own.flags, *asked.flags))
         arguments = {"source": source, "model": model.path, "toolchain": toolchain}
-        details = _build_details(compile_stage(source, toolchain), toolchain) | code
+        details = build_details(compile_stage(source, toolchain), toolchain) | code
         return Launch(loader.stage, arguments, details=details)
 
     if isinstance(source, Path):
@@ -38,13 +38,8 @@ def stage(source: str | Path, model: Model, name: str = "", own: Toolchain = NAT
 
 def library(model: Model) -> Subject:
     def launch(toolchain: Toolchain) -> Launch:
-        details = _build_details(compile_kernel(library_kernel(), toolchain), toolchain)
+        details = build_details(compile_kernel(library_kernel(), toolchain), toolchain)
         arguments = {"model": model.path, "toolchain": toolchain}
         return Launch(loaders.library, arguments, ("workbench.tokenizer",), details=details)
 
     return Subject("workbench", "library", "workbench.Tokenizer.encode, on `fast`", launch)
-
-
-def _build_details(binary: Path, toolchain: Toolchain) -> dict[str, str]:
-    flags = shlex.join([*toolchain.command(), *toolchain.all_flags()])
-    return {"version": binary.stem, "flags": flags}

@@ -1,0 +1,53 @@
+"""Reading and writing cache files."""
+
+import mmap
+import os
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from workbench.cache import replacing
+from workbench.errors import WorkbenchError
+
+PathLike = str | os.PathLike[str]
+
+_POPULATE_WRITE = 23  # Linux 5.14's advice, which Python has no name for
+
+
+def read(path: PathLike) -> memoryview:
+    """A private copy: were the file mapped, overwriting it would crash the process."""
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):  # noqa: PTH116 (a small load is timed in µs)
+            raise WorkbenchError(f"The cache {path} is not a file.")
+        with open(path, "rb") as file:  # noqa: PTH123
+            content = _allocate(os.fstat(file.fileno()).st_size)
+            return content[: file.readinto(content)]
+    except OSError as error:
+        raise WorkbenchError(f"Cannot read the cache {path}: {error.strerror}.") from error
+
+
+def _allocate(size: int) -> memoryview:
+    """Faulting pages in one by one takes longer than copying into them, so ask for all at once."""
+    memory = mmap.mmap(-1, max(size, 1), flags=mmap.MAP_PRIVATE)
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        for advice in (mmap.MADV_HUGEPAGE, _POPULATE_WRITE):
+            with suppress(OSError):
+                memory.madvise(advice)
+    return memoryview(memory)[:size]
+
+
+def write(path: PathLike, content: memoryview) -> None:
+    """The old file stays until the new one is whole and on the disk."""
+    target = Path(path).resolve()  # through a link, not over it
+    try:
+        if target.exists() and not target.is_file():
+            raise WorkbenchError(f"Cannot save the cache as {path}: that is not a file.")
+        with replacing(target) as partial, partial.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)  # counts give away the text that they came from
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise WorkbenchError(f"Cannot save the cache as {path}: {error.strerror}.") from error

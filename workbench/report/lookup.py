@@ -1,0 +1,193 @@
+"""The prompt-lookup study's tables and charts."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from workbench.harness.run import Run
+from workbench.report import plot, ratios, select, spell, style, tables
+from workbench.report.plot import Canvas
+from workbench.report.registry import CHARTS, TABLES, NothingToShow
+from workbench.report.select import Column
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STUDY = "lookup"
+_POST = "The post, recreated"
+
+
+def _name(column: Column) -> str:
+    tokens = int(column.details["static_tokens"])
+    return f"static {spell.number(tokens)} tokens" if tokens else "no static cache"
+
+
+def _headings(columns: Sequence[Column]) -> list[str]:
+    has_chunks = len({each.parameters["chunk"] for each in columns}) > 1
+    has_corpora = len({each.name for each in columns}) > 1
+    return [
+        f"{each.name}, " * has_corpora
+        + f"chunks of {each.parameters['chunk']:,}, " * has_chunks
+        + _name(each)
+        for each in columns
+    ]
+
+
+def _ends(run: Run) -> list[Column]:
+    """The first corpus without a static cache, and with its largest."""
+    first = run.record.workloads[0]
+    wanted = [first.parameters | {"static_percent": percent} for percent in (0, 100)]
+    return [select.one(run, "unseen", first.name, **each) for each in wanted]
+
+
+@TABLES.add("lookup-static-bytes", "Why", _STUDY, metric="table_bytes")
+@TABLES.add("lookup-load", "Why", _STUDY, metric="load_ms")
+@TABLES.add("lookup-merge", "Why", _STUDY, metric="merge_us")
+@TABLES.add("lookup-ladder", "Results", _STUDY)
+def ladder(run: Run, metric: str = "draft_us") -> pd.DataFrame:
+    """Each stage adds one idea to the one above it. Times in µs are for each drafted token, and
+    drafting includes updating the context cache.
+    """
+    is_static = metric in ("table_bytes", "load_ms")
+    columns = [c for c in run.record.workloads if c.parameters["static_percent"] or not is_static]
+    rows = [
+        [name, *(spell.cell(run, select.figure(run, name, each, metric)) for each in columns)]
+        for name in select.having(run, None, columns, metric)
+    ]
+    corpora = ", ".join(dict.fromkeys(each.name for each in columns))
+    title = spell.heading(run, metric) + " for each drafted token" * (not is_static)
+    return spell.table(f"{title}: {corpora}", ["subject", *_headings(columns)], rows)
+
+
+@TABLES.add("lookup-gains", "Results", _STUDY)
+def gains(run: Run, before: str = "precheck", after: str = "fast") -> pd.DataFrame:
+    """How many times faster or smaller our last stage is than the post's."""
+    columns, metrics = run.record.workloads, ("draft_us", "total_us", "load_ms", "table_bytes")
+    for subject in (before, after):
+        select.having(run, [subject], columns, "draft_us")
+
+    def gain(column: Column, metric: str) -> str:
+        if metric == "load_ms" and not column.parameters["static_percent"]:
+            return spell.MISSING
+        old, new = (select.figure(run, each, column, metric) for each in (before, after))
+        return spell.ratio(ratios.ratio(old, new))
+
+    rows = [
+        [heading, *(gain(column, metric) for metric in metrics)]
+        for heading, column in zip(_headings(columns), columns, strict=True)
+    ]
+    headings = ["workload", *(run.metric(metric).label for metric in metrics)]
+    return spell.table(f"{after} against {before}", headings, rows)
+
+
+@TABLES.add("lookup-drafts", "Results", _STUDY)
+def drafts(run: Run) -> pd.DataFrame:
+    """All of our subjects draft the same tokens. llama.cpp breaks ties in the order of its hash
+    maps, and we break them to the lowest id.
+    """
+    columns = run.record.workloads
+    names = select.having(run, None, columns, "drafted")
+    peers = [name for name in names if name in run.subjects("peer")]
+    ours = [name for name in names if name not in peers][:1]
+    rows = []
+    for heading, column in zip(_headings(columns), columns, strict=True):
+        for name in [*ours, *peers]:
+            counts = [select.figure(run, name, column, each) for each in ("drafted", "accepted")]
+            share = spell.cell(run, select.figure(run, name, column, "acceptance"))
+            whole = [f"{select.value(each):,.0f}" if each else spell.MISSING for each in counts]
+            rows.append([heading, name if name in peers else "every stage", *whole, share])
+    headings = ["workload", "subject", "drafted", "accepted", "acceptance"]
+    return spell.table("Tokens drafted and accepted", headings, rows)
+
+
+@TABLES.add("lookup-costs", "Why", _STUDY)
+def costs(run: Run) -> pd.DataFrame:
+    """With the largest static cache. Peak memory is the process's growth over loading and the
+    whole replay, so it includes the dynamic cache.
+    """
+    column = _ends(run)[1]
+    metrics = ("draft_us", "merge_us", "load_ms", "table_bytes", "peak_bytes")
+    frame = tables.by_metric(run, "unseen", metrics, column.name, None, "", **_size(column))
+    frame.attrs["title"] = f"Time and memory: {column.name}, {_name(column)}"
+    return frame
+
+
+def _size(column: Column) -> dict[str, int]:
+    return {name: int(value) for name, value in column.parameters.items()}
+
+
+@TABLES.add("lookup-post", _POST, _STUDY)
+def against_post(run: Run) -> pd.DataFrame:
+    """The post ran on an Apple M4 Pro, with other text and a static corpus of 541 MB. Compare the
+    steps between rows, and not the figures themselves.
+    """
+    columns, rows = _ends(run), []
+    for name in select.having(run, run.subjects("stage"), columns, "draft_us"):
+        theirs = [select.published(run, name, each, "draft_us") for each in columns]
+        if all(theirs):
+            ours = [select.figure(run, name, each, "draft_us") for each in columns]
+            pairs = zip(ours, theirs, strict=True)
+            rows.append([name, *(spell.cell(run, each) for pair in pairs for each in pair)])
+    if not rows:
+        raise NothingToShow("The run has no published stage at the published chunk size.")
+    headings = ["stage", _name(columns[0]), "published", _name(columns[1]), "published, 541 MB"]
+    return spell.table(f"µs for each drafted token: {columns[0].name}", headings, rows)
+
+
+@CHARTS.add("lookup-ladder", "Results", _STUDY)
+def ladder_chart(run: Run, metric: str = "draft_us") -> "Figure":
+    """Stages in order, on a logarithmic scale. The post's figures are from an Apple M4 Pro, and
+    its static corpus had 541 MB.
+    """
+    columns = _ends(run)
+    names = select.having(run, None, columns, metric)
+    title = f"The ladder of prompt lookup: {columns[0].name}"
+    canvas = Canvas(run, title, len(columns), plot.height_for(len(names)) + 0.3)
+    canvas.panels[1].sharex(canvas.panels[0])
+    for axes, column in zip(canvas.panels, columns, strict=True):
+        ours = [select.figure(run, name, column, metric) for name in names]
+        theirs = [select.published(run, name, column, metric) for name in names]
+        for row, (own, post) in enumerate(zip(ours, theirs, strict=True)):
+            if own:
+                look = {"color": style.colour(own.subject), "ecolor": "black"}
+                axes.barh(row, own.value, 0.7, xerr=plot.errors([own]), **look)  # type: ignore[arg-type]
+            if post:
+                axes.plot(
+                    select.value(post),
+                    row,
+                    "D",
+                    color=style.PUBLISHED,
+                    mfc="white",
+                    label="published",
+                )
+        plot.rows(axes, names)
+        plot.beside(axes, [spell.number(select.value(each)) if each else "" for each in ours])
+        axes.set_title(_name(column), fontsize="medium")
+        canvas.drawn += filter(None, [*ours, *theirs])
+    values = list(map(select.value, canvas.drawn))
+    for axes in canvas.panels:
+        axes.set_xlim(min(values) / 2, max(values) * 1.5)
+        canvas.scale(axes.xaxis, metric)
+        axes.set_xlabel(f"{spell.heading(run, metric)} for each drafted token")
+    return canvas.finish(legend_at="outside upper right")
+
+
+@TABLES.add("drafter-calls", "Results", "drafter")
+def calls(run: Run) -> pd.DataFrame:
+    """`Drafter` counts the prompt once, and then a call does not depend on its length.
+    `transformers` keeps nothing, and searches the whole context in every call.
+    """
+    columns = run.record.workloads
+    metrics = ("p50_us", "p99_us", "prompt_ms", "drafted_per_call", "accepted_per_call")
+    rows = [
+        [
+            f"{column.name}, {select.size_name(column)}",
+            name,
+            *(spell.cell(run, select.figure(run, name, column, each)) for each in metrics),
+        ]
+        for column in columns
+        for name in select.having(run, None, columns, "p50_us")
+    ]
+    headings = ["context", "subject", *(spell.heading(run, each) for each in metrics)]
+    return spell.table("One token fed and one draft, from Python", headings, rows)

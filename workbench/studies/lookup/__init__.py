@@ -1,0 +1,1 @@
+"""The prompt-lookup study: drafting tokens from n-gram counts, as llama.cpp does."""

@@ -1,0 +1,94 @@
+"""Replays with static caches of several sizes, and the drafts that the plain rules expect."""
+
+import hashlib
+import tempfile
+import threading
+from array import array
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.drafter import StaticCache, rules
+from workbench.drafter.stages import Code, compile_stage
+from workbench.harness.workload import Workload
+from workbench.studies.lookup import loaders
+from workbench.studies.lookup.published import LONGEST_DRAFT, parameters
+from workbench.studies.lookup.texts import Text
+
+
+class StaticFiles:
+    """The static caches of a plan, in each format, in a folder that lasts as long as this does."""
+
+    def __init__(self) -> None:
+        self._folder, self._lock = tempfile.TemporaryDirectory(), threading.Lock()
+        self.folder = Path(self._folder.name)
+        self._names: set[str] = set()
+
+    def add(self, ids: NDArray[np.int32]) -> tuple[str, StaticCache]:
+        name, static = hashlib.sha256(ids.data).hexdigest()[:16], StaticCache.build(ids)
+        (self.folder / f"{name}.llama.cpp").write_bytes(static.records())
+        (self.folder / f"{name}.packed").write_bytes(static.packed)
+        self._names.add(name)
+        return name, static
+
+    def provide(self, stage: str) -> Path:
+        """The folder, once it has the files that this stage loads."""
+        with self._lock:
+            for name in self._names:
+                file = self.folder / f"{name}.{loaders.format_of(stage)}"
+                if not file.exists():
+                    records = (self.folder / f"{name}.llama.cpp").read_bytes()
+                    file.write_bytes(Code(compile_stage(stage)).pack(records))
+        return self.folder
+
+
+def replays(
+    text: Text, chunk: int, most_chunks: int, percents: Sequence[int], files: StaticFiles
+) -> list[Workload]:
+    corpus, chunks = text.split(chunk, most_chunks)
+    # Counters and percentiles leave out the first chunks, whose dynamic cache is nearly empty.
+    warm = min(max(len(chunks) // 4, 2), len(chunks) - 1)
+    workloads = []
+    for percent in percents:
+        ids = corpus[: len(corpus) * percent // 100]
+        details = {"origin": text.origin, "static_tokens": str(len(ids))}
+        if percent:
+            details["static"], static = files.add(ids)
+            details["static_rows"] = str(static.rows)
+        workloads.append(
+            Workload(
+                text.name,
+                "unseen",
+                parameters(percent, chunk),
+                inputs=chunks[warm:],
+                warm_up=chunks[:warm],
+                expected=_answers(ids, chunks)[warm:],
+                details=details,
+            )
+        )
+    return workloads
+
+
+def _answers(corpus: NDArray[np.int32], chunks: Sequence[bytes]) -> list[bytes]:
+    plain = rules.PlainDrafter(_count_bigrams(corpus), attempt=rules.attempt_with_precheck)
+    answers, drafted, accepted = [], 0, 0
+    for chunk in chunks:
+        log = array("i")
+        for draft, hits in plain.replay(array("i", chunk), LONGEST_DRAFT):
+            log.extend([*draft, -1])
+            drafted, accepted = drafted + len(draft), accepted + hits
+        answers.append(loaders.spell_answer(log.tobytes(), drafted, accepted))
+    return answers
+
+
+def _count_bigrams(corpus: NDArray[np.int32]) -> rules.Cache:
+    """In slices, so that a large corpus is never one list of Python ints."""
+    cache: rules.Cache = {}
+    step = 1 << 20
+    for start in range(0, len(corpus), step):
+        ids = corpus[start : start + step + 2].tolist()
+        for older, newer, follower in zip(ids, ids[1:], ids[2:], strict=False):
+            rules.add(cache, (older, newer), follower)
+    return cache
