@@ -28,7 +28,6 @@ class Sizes:
     """What a study measures when the user names no size."""
 
     tokens: Sequence[int]
-    unseen_tokens: Sequence[int]  # those measured on unseen text too
     detailed_tokens: Sequence[int]  # those whose unseen text every probe measures
     most_inputs: int  # unseen inputs of one size in tokens
     most_documents: int = _MOST_DOCUMENTS  # from each corpus that the user did not ask for
@@ -60,8 +59,7 @@ def text_workloads(
                 workloads += _some(_documents(corpus, size, document_modes, _MOST_DOCUMENTS))
     else:
         for tokens in usual.tokens:
-            its_modes = [m for m in modes if m == "replay" or tokens in usual.unseen_tokens]
-            for each in _in_tokens(corpora[0], tokens, model, its_modes, usual.most_inputs):
+            for each in _in_tokens(corpora[0], tokens, model, modes, usual.most_inputs):
                 detailed = each.mode == "replay" or tokens in usual.detailed_tokens
                 workloads.append(replace(each, detailed=detailed))
         for corpus in corpora if "unseen" in modes else ():

@@ -14,8 +14,8 @@ from workbench.studies.unigram.published import CITATION, MODEL, PUBLISHED, SIZE
 from workbench.studies.workloads import Sizes, text_workloads
 from workbench.tokenizer.stages import STAGES
 
-_FULL = Sizes(SIZES, SIZES, detailed_tokens=(514,), most_inputs=400)
-_QUICK = Sizes((130, 514, 4098), (130, 514), (514,), most_inputs=134, most_documents=80)
+_FULL = Sizes(SIZES, detailed_tokens=(514,), most_inputs=400)
+_QUICK = Sizes((130, 514), detailed_tokens=(514,), most_inputs=134, most_documents=80)
 
 
 def plan(options: Options) -> Plan:
