@@ -2,12 +2,22 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from workbench.cli import options
 from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from workbench.harness.run import Run
+    from workbench.studies.model import Model
+    from workbench.studies.unigram.layouts import Layout
+
+_OF_RUN = {
+    *("model", "corpus", "subjects", "tokens", "document_bytes", "modes", "probes", "protocol"),
+    *("rounds", "geometry", "cpu", "timeout", "out"),
+}
 
 
 def command(
@@ -49,12 +59,8 @@ def command(
     out: options.Out = None,
 ) -> None:
     """Check your own trie layout against the oracle, then time it. Exits with 1 if it fails."""
-    of_the_run = ("model", "corpus", "tokens", "document_bytes", "modes", "probes", "protocol")
-    given = dict(locals())
-    chosen: dict[str, Any] = {
-        name: given[name]
-        for name in (*of_the_run, "rounds", "geometry", "cpu", "timeout")
-        if given[name] is not None
+    asked = {
+        name: value for name, value in locals().items() if name in _OF_RUN and value is not None
     }
 
     from workbench.studies.unigram import layouts
@@ -65,59 +71,70 @@ def command(
         return
     if not opened:
         raise WorkbenchError("Give a C file. `workbench try --template > mine.c` makes one.")
-    if join and (subjects or chosen.keys() - {"probes", "timeout"}):
+    if join and asked.keys() - {"probes", "timeout", "out"}:
         raise WorkbenchError(
             "--join measures with the saved run's options. Only --probes may vary."
         )
+    sweep = layouts.parse_defines(define or []), flags or [], cc or []
+    swept = [each for layout in opened for each in layouts.variants(layout, *sweep)]
 
-    from workbench.cli.progress import showing_progress
     from workbench.harness.run import load_run, refuse_used
-    from workbench.harness.runner import RunInterrupted
-    from workbench.report import TABLES, spell, summary, terminal
-    from workbench.report.html import save_html
-    from workbench.running import run
     from workbench.studies.model import Model
-    from workbench.studies.unigram import checking, disassembly, published, trial
+    from workbench.studies.unigram import checking, disassembly, published
 
     if out:
         refuse_used(out)
     saved = load_run(join) if join else None
-    tokenizer = trial.model_of(saved) if saved else Model(model or published.MODEL)
-    defines = layouts.parse_defines(define or [])
-    swept = [
-        each for one in opened for each in layouts.variants(one, defines, flags or [], cc or [])
-    ]
+    tokenizer = Model((saved.record.details.get("model") if saved else model) or published.MODEL)
     verdicts = checking.check(swept, tokenizer, timeout)
     for verdict in verdicts:
         print(verdict, file=sys.stdout if verdict.passed else sys.stderr, flush=True)
     passed = [verdict.layout for verdict in verdicts if verdict.passed]
     for layout in passed if disassemble else []:
-        print(f"\n; {layout.name}\n{disassembly.hot_loop(layout.path, layout.toolchain)}\n")
-
+        print(f"\n; {layout.name}\n{disassembly.hot_loop(layout.path, layout.toolchain)}")
     if passed and not check:
-        try:
-            with showing_progress() as progress:
-                if saved:
-                    asked = probes.split(",") if probes else ["clock"] * quick
-                    measured = trial.join(saved, passed, out, progress, asked)
-                else:
-                    usual = dict(trial.FIRST_TIMING) if quick else {}
-                    if document_bytes:
-                        usual.pop("tokens", None)
-                    beside = [name.strip() for name in subjects.split(",")] if subjects else None
-                    timed = [*(beside or trial.BESIDE), *(one.subject(tokenizer) for one in passed)]
-                    settings = usual | chosen | {"out": out, "html": False, "progress": progress}
-                    measured = run("unigram", subjects=timed, **settings)
-        except RunInterrupted as interrupted:
-            print(f"Interrupted. {interrupted}", file=sys.stderr)
-            raise
-        print()
-        if quick and measured.frame["metric"].eq("p50_us").any():
-            terminal.show_table(TABLES["layouts"](measured))
-            print(spell.LEGEND, *(f"Note: {n}" for n in summary.notices(measured)), sep="\n")
-        else:
-            terminal.show_run(measured)
-        sys.stdout.flush()
-        save_html(measured, (measured.folder or Path()) / "report.html")
-        print(f"Report: {measured.folder}/report.html")
+        _show(_measure(passed, tokenizer, saved, quick, asked), quick)
     raise Exit(int(len(passed) < len(verdicts)))
+
+
+def _measure(
+    layouts: "list[Layout]", model: "Model", saved: "Run | None", quick: bool, asked: dict[str, Any]
+) -> "Run":
+    from workbench.cli.progress import showing_progress
+    from workbench.harness.runner import RunInterrupted
+    from workbench.running import run
+    from workbench.studies.unigram import trial
+
+    chosen = (trial.FIRST_TIMING if quick else {}) | asked
+    if "document_bytes" in asked and "tokens" not in asked:
+        chosen.pop("tokens", None)
+    beside = map(str.strip, chosen.pop("subjects", ",".join(trial.BESIDE)).split(","))
+    try:
+        with showing_progress() as progress:
+            if saved:
+                probes = filter(None, map(str.strip, chosen.get("probes", "").split(",")))
+                return trial.join(saved, layouts, chosen.get("out"), progress, probes)
+            subjects = [*beside, *(layout.subject(model) for layout in layouts)]
+            return run("unigram", subjects=subjects, html=False, progress=progress, **chosen)
+    except RunInterrupted as interrupted:
+        print(f"Interrupted. {interrupted}", file=sys.stderr)
+        raise
+
+
+def _show(run: "Run", briefly: bool) -> None:
+    from workbench.report import TABLES, NothingToShow, spell, summary, terminal
+    from workbench.report.html import save_html
+
+    print()
+    try:
+        table = TABLES["layouts"](run) if briefly else None
+    except NothingToShow:  # no clock
+        table = None
+    if table is None:
+        terminal.show_run(run)
+    else:
+        terminal.show_table(table)
+        print(spell.LEGEND, *(f"Note: {each}" for each in summary.notices(run)), sep="\n")
+    sys.stdout.flush()  # the report takes a few seconds more
+    save_html(run, (run.folder or Path()) / "report.html")
+    print(f"Report: {run.folder}/report.html")

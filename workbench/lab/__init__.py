@@ -40,7 +40,7 @@ def load_ipython_extension(shell: Any) -> None:
 
     shell.register_magic_function(layout_magic, "cell", "layout")
     for error in (WorkbenchError, RunInterrupted):  # their message says all there is to say
-        error._render_traceback_ = lambda self: [str(self)]  # type: ignore[attr-defined]
+        error._render_traceback_ = lambda self: [str(self)]  # type: ignore[union-attr]
 
 
 if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import ipywidgets as widgets
 import pandas as pd
+from matplotlib.ticker import LogLocator
 
 from workbench.lab import drawing, reference, views
 from workbench.lab.costs import EVENTS, CostModel
@@ -66,6 +67,7 @@ def cost_bars(
         shifts = [f"  {shift:+.0%}" * changed for shift in after / before - 1]
         plot.beside(axes, [total + shift for total, shift in zip(totals, shifts, strict=True)])
         axes.set_xlabel("predicted time ÷ measured p50" if shares else "time for one call (µs)")
+        axes.set_xlim(0, 1.04 * (after.combine(cells["p50_us"], max) / scale).max())
         axes.spines[["top", "right"]].set_visible(False)
         axes.set_axisbelow(True)
         axes.legend(
@@ -97,6 +99,7 @@ def cost_errors(model: CostModel) -> ShownChart:
         axes.set(xscale="log", yscale="log", xlim=tuple(ends), ylim=tuple(ends))
         axes.set(xlabel="measured p50 (µs)", ylabel="predicted (µs)")
         for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axis.set_major_formatter(lambda value, _: plot.tick(value))
             axis.set_minor_formatter(lambda *_: "")
         axes.spines[["top", "right"]].set_visible(False)

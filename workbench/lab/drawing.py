@@ -27,4 +27,5 @@ def box(axes: "Axes", x: float, y: float, width: float, height: float, colour: s
 
 
 def write(axes: "Axes", x: float, y: float, text: str, **look: Any) -> None:
-    axes.text(x, y, text, **{"ha": "center", "va": "center", "parse_math": False} | look)
+    look.setdefault("ha", "center")
+    axes.text(x, y, text, va="center", parse_math=False, **look)

@@ -9,6 +9,7 @@ from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
+from traitlets.config import Config
 
 from workbench.cache import cache_folder
 from workbench.errors import WorkbenchError
@@ -19,8 +20,6 @@ _SOLUTION = re.compile(r"<details>.*?</details>", re.DOTALL)
 _CODE = re.compile(r"```python\n(.*?)```", re.DOTALL)
 _CELL_TIMEOUT_S = 600
 
-_format: Any = nbformat  # it has no type annotations
-
 
 def execute(
     path: Path, environment: Mapping[str, str] | None = None, solutions: bool = False
@@ -29,18 +28,18 @@ def execute(
 
     With `solutions`, the Python in each hidden solution runs too, where it stands.
     """
-    notebook = _format.read(path, as_version=4)
+    notebook = nbformat.read(path, as_version=4)
     if solutions:
         notebook.cells = [each for cell in notebook.cells for each in (cell, *_solutions(cell))]
-    client = NotebookClient(
-        notebook,
-        timeout=_CELL_TIMEOUT_S,
-        kernel_name="python3",
-        allow_errors=True,
-        record_timing=False,
-    )
     with tempfile.TemporaryDirectory() as folder:
-        client.execute(cwd=folder, env={**os.environ, **(environment or {})})
+        NotebookClient(
+            notebook,
+            timeout=_CELL_TIMEOUT_S,
+            kernel_name="python3",
+            allow_errors=True,
+            record_timing=False,
+            config=Config(KernelManager={"transport": "ipc", "ip": f"{folder}/kernel"}),  # no port
+        ).execute(cwd=folder, env={**os.environ, **(environment or {})})
     if problems := list(_problems(notebook)):
         raise WorkbenchError(f"{path.name}: " + "\n\n".join(problems))
     return notebook
@@ -53,7 +52,7 @@ def store(notebook: Any, path: Path) -> None:
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             output.get("data", {}).pop(_WIDGET, None)
-    text = _format.writes(notebook)
+    text = nbformat.writes(notebook)
     for folder in (Path.home(), Path(__file__).parents[2], cache_folder(""), tempfile.gettempdir()):
         if len(Path(folder).parts) > 1 and f"{folder}/" in text:
             raise WorkbenchError(f"An output of {path.name} names the folder {folder}.")
@@ -62,7 +61,7 @@ def store(notebook: Any, path: Path) -> None:
 
 def _solutions(cell: Any) -> Iterator[Any]:
     for solution in _SOLUTION.findall(cell.source) if cell.cell_type == "markdown" else []:
-        yield from map(_format.v4.new_code_cell, _CODE.findall(solution))
+        yield from map(nbformat.v4.new_code_cell, _CODE.findall(solution))
 
 
 def _problems(notebook: Any) -> Iterator[str]:

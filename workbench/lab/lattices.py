@@ -123,7 +123,7 @@ def _load(model: str) -> tuple[Tokenizer, dict[str, float], float]:
 def _draw(found: Lattice) -> "Figure":
     path, length = found.path, len(found.text)
     rows: list[list[Edge]] = [path]
-    for edge in sorted(set(found.edges) - set(path), key=lambda e: (e.end - e.start, e.start)):
+    for edge in sorted(set(found.edges) - set(path), key=lambda e: (e.end - e.start > 1, e)):
         free = (r for r in rows[1:] if all(e.end <= edge.start or edge.end <= e.start for e in r))
         if (chosen := next(free, None)) is None:
             rows.append(chosen := [])

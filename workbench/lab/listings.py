@@ -32,9 +32,9 @@ class Listing:
         return f"<Listing: {self.title}>"
 
     def _repr_html_(self) -> str:
-        look = "background-color:#FAFAFA;color:#222222;padding:8px;font-size:12px;line-height:1.35"
+        look = "background-color:#FAFAFA;color:#222222;padding:8px;font-family:monospace"
         lines = "\n".join(self.lines)
-        return f'<p><b>{escape(self.title)}</b></p><pre style="{look}">{lines}</pre>'
+        return f'<p><b>{escape(self.title)}</b></p><pre style="{look};font-size:12px">{lines}</pre>'
 
 
 def locate(name: str | Path) -> Layout:
@@ -65,8 +65,8 @@ def diff(before: str | Path, after: str | Path) -> Listing:
     paths = locate(before).path, locate(after).path
     texts = [_read(path) for path in paths]
     old, new = (_coloured(text, "c") for text in texts)
-    matcher = SequenceMatcher(None, *(text.split("\n") for text in texts), autojunk=False)
-    lines = []
+    matcher = SequenceMatcher(None, texts[0].split("\n"), texts[1].split("\n"), autojunk=False)
+    lines: list[str] = []
     for group in matcher.get_grouped_opcodes(_CONTEXT):
         lines += ["  ..."] if lines else []
         for kind, old_start, old_end, new_start, new_end in group:

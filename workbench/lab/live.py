@@ -27,7 +27,7 @@ class Live(widgets.VBox):  # type: ignore[misc]
         super().__init__([row(list(controls.values())), self.message, self.image])
         for name, control in controls.items():
             control.description = control.description or name.replace("_", " ")
-            control.observe(lambda _: self.following and self.redraw(), "value")
+            control.observe(lambda _: self.redraw() if self.following else None, "value")
         self.redraw()
 
     def redraw(self) -> None:

@@ -95,6 +95,7 @@ def _draw(stage: str) -> "Figure":
                 axes, (x + CACHE_LINE) / 2, y, "neighbours", size="small", color="#888888"
             )
     axes.set(xlim=(0, CACHE_LINE), ylim=(len(records) - 0.65, -0.6), yticks=[])
-    axes.set_xticks(range(0, CACHE_LINE + 1, 8), size="small", labels=range(0, CACHE_LINE + 1, 8))
+    axes.set_xticks(range(0, CACHE_LINE + 1, 8))
+    axes.tick_params(labelsize="small")
     axes.spines[["top", "left", "right"]].set_visible(False)
     return figure

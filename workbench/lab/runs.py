@@ -22,6 +22,8 @@ from workbench.studies.unigram.published import MODEL
 
 LAYOUTS: dict[str, Layout] = {}  # those of this kernel that have passed their check
 
+_NEVER_SAVED = ("model", "corpus", "geometry", "rounds")  # a cell that names one means to measure
+
 
 class ProgressBar(widgets.HBox):  # type: ignore[misc]
     def __init__(self) -> None:
@@ -137,7 +139,7 @@ def _standing_run(study: str, options: dict[str, Any]) -> Run | None:
         return None
     run, wanted = open_run(saved, study), listed(options.get("subjects") or [])
     suits = run.record.study == study and all(each in run.subjects() for each in wanted)
-    is_special = options.get("model") or options.get("geometry") or LAYOUTS.keys() & set(wanted)
+    is_special = any(map(options.get, _NEVER_SAVED)) or LAYOUTS.keys() & set(wanted)
     return run if suits and not is_special else None
 
 

@@ -81,7 +81,7 @@ def _lines(layout: str, text: str, found: Trace) -> "Figure":
     note = (
         f"{_COUNTED} It made {len(found.loads):,}, and used {used:.0%} of the bytes in those lines."
     )
-    figure = drawing.sheet(title, 1.55 + sum(heights), note)
+    figure = drawing.sheet(title, 1.35 + sum(heights), note)
     table, grid, key = figure.subplots(3, height_ratios=heights)
 
     _strip(table, found, "where they lie in the tables")

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 from IPython.core.error import UsageError
 from IPython.core.magic_arguments import MagicArgumentParser
 from IPython.display import DisplayHandle
-from IPython.utils.process import arg_split
 
 from workbench.cache import cache_folder
 from workbench.errors import WorkbenchError
@@ -42,7 +42,7 @@ def layout_magic(line: str, cell: str) -> None:
     beside darts, packed and fast. If it passes, NAME is a subject for `lab.measure`.
     """
     try:
-        asked = _PARSER.parse_args(arg_split(line, posix=True))
+        asked = _PARSER.parse_args(shlex.split(line))
     except (UsageError, ValueError) as error:
         raise WorkbenchError(f"%%layout: {error}. `%%layout?` shows its options.") from None
     if not re.fullmatch(r"\w[\w.-]{0,59}", asked.name) or asked.name in (*STAGES, "workbench"):

@@ -51,7 +51,7 @@ def escape(text: str) -> str:
 def _spell(character: str) -> str:
     if character in _SPELLED or " " <= character <= "~":
         return _SPELLED.get(character, character)
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     number = rf"\textless{{}}U+{ord(character):04X}\textgreater{{}}"

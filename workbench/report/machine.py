@@ -128,7 +128,7 @@ def branch_memory(run: Run) -> "Figure":
     """The same random outcomes, repeated. The time rises where the predictor cannot hold them."""
     title, x = "How much the branch predictor remembers", "branches before the pattern repeats"
     canvas, axes = _curves(run, title, ["branch pattern"], x, "a branch")
-    _powers(axes, _count)
+    _powers(axes, lambda size: binary_size(size).replace(" ", "").removesuffix("B"))
     return canvas.finish(legend=False)
 
 

@@ -1,5 +1,6 @@
 """How a chart looks in a paper, on a slide and on a web page. Colours never change."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,6 +46,9 @@ _ONE_AT_A_TIME = threading.RLock()  # matplotlib's settings are global
 def _installed_fallbacks() -> list[str]:
     from matplotlib.font_manager import fontManager
 
+    # Some have no bold, and would say so for every title.
+    log = logging.getLogger("matplotlib.font_manager")
+    log.addFilter(lambda record: "font weight" not in str(record.msg))
     installed = set(fontManager.get_font_names())
     return [name for name in _FALLBACKS if name in installed]
 

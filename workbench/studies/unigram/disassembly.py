@@ -21,7 +21,7 @@ def hot_loop(stage: str | Path, toolchain: Toolchain = NATIVE, function: str | N
         names = {at: {frame.function for frame in chain} for at, chain in frames.items()}
         return [at for at in code if name in names[at] and not names[at] & _ONCE_A_WORD - {name}]
 
-    chosen = within(function or "search")
+    chosen = [at for at in within(function or "search") if "nop" not in code[at]]  # padding
     if not function:
         walk = _lines_of_the_walk(source_of("darts").with_name("viterbi.h"))
         on_walk = [at for at in chosen if any((f.file.name, f.line) in walk for f in frames[at])]

@@ -12,22 +12,16 @@ from workbench.harness.metrics import is_time
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run, new_folder, refuse_used
 from workbench.harness.runner import RunInterrupted, run_study
-from workbench.harness.statistics import Estimate
 from workbench.harness.study import OnProgress, Options
 from workbench.studies.model import Model
 from workbench.studies.unigram.layouts import Layout
-from workbench.studies.unigram.published import MODEL
 from workbench.studies.unigram.study import STUDY
 
 BESIDE = ("darts", "packed", "fast")
 # The first timing after an edit: the post's headline size, in both modes.
-FIRST_TIMING: dict[str, Any] = {"quick": True, "tokens": [514], "probes": ["clock"]}
+FIRST_TIMING: dict[str, Any] = {"quick": True, "tokens": [514], "probes": "clock"}
 
 _ON_ANY_CPU = {"mismatches", "table_bytes", "instructions", "allocations", "allocated_bytes"}
-
-
-def model_of(run: Run) -> Model:
-    return Model(run.record.details.get("model", MODEL))
 
 
 def join(
@@ -49,7 +43,7 @@ def join(
         raise WorkbenchError(f"That run has a subject named {taken[0]!r}: rename the layout.")
     if out:
         refuse_used(out)
-    model, known = model_of(saved), Options.__dataclass_fields__
+    model, known = Model(saved.record.details["model"]), Options.__dataclass_fields__
     options = {name: value for name, value in saved.record.options.items() if name in known}
     options |= {"subjects": [anchors[0], *(each.subject(model) for each in layouts)], "cpu": None}
     options["probes"] = list(probes) or options["probes"]
@@ -78,9 +72,11 @@ def _merged(saved: Run, fresh: Run, anchor: str) -> Run:
         then, now = (found and found.value for found in (saved.find(*key), fresh.find(*key)))
         if not (then and now):
             return None
-        ends = Estimate(*(each and each * then / now for each in (row.value, row.low, row.high)))  # type: ignore[arg-type]
+        value, low, high = (each and each * then / now for each in (row.value, row.low, row.high))
         note = "; ".join(filter(None, [row.note, f"measured later, and scaled through {anchor}"]))
-        return replace(row, source="estimated", note=note, repeats=[], **vars(ends))
+        return replace(
+            row, value=value, low=low, high=high, source="estimated", note=note, repeats=[]
+        )
 
     def joins(row: Any) -> bool:
         return row.subject != anchor and (row.workload, row.mode, row.parameters) in same

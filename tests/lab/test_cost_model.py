@@ -1,0 +1,60 @@
+"""The cost model: on times made from known costs, and on the reference run."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from workbench import WorkbenchError, lab
+from workbench.lab import runs
+
+
+@pytest.fixture(scope="module")
+def model():
+    return lab.cost_model(lab.open_run("reference"), lab.open_run("reference", "machine"))
+
+
+def test_known_costs_are_recovered(model):
+    cells = model.cells.sample(300, replace=True, random_state=0).reset_index(drop=True)
+    chance = np.random.default_rng(0)
+
+    def counts(typical):
+        return typical * np.exp(chance.normal(0, 2, len(cells)))
+
+    cells["l3_misses"] = counts(300)
+    cells["l2_misses"] = cells["l3_misses"] + counts(3000)
+    cells["l2_accesses"] = cells["l2_misses"] + counts(10_000)
+    for name in ("branch_misses", "tlb_walks", "allocations"):
+        cells[name] = counts(3000)
+    scales = dict(zip(model.costs.index, [1.5, 0.7, 2, 1, 0.5, 1, 3], strict=True))
+    truth = replace(model, cells=cells)
+    times = truth.breakdown(factors=scales).sum(axis=1)
+    fitted = replace(model, cells=cells.assign(p50_us=times))
+    assert list(fitted.costs) == pytest.approx(list(truth.costs * list(scales.values())), rel=0.03)
+
+
+def test_a_subjects_own_time_and_its_twins_do_not_inform_its_prediction(model):
+    twins = model.cells["subject"].isin(["packed", "hugepages"])
+    times = model.cells["p50_us"].where(~twins, 1e4)
+    spoiled = replace(model, cells=model.cells.assign(p50_us=times))
+    before, after = model.errors["predicted_us"], spoiled.errors["predicted_us"]
+    assert list(after[twins]) == pytest.approx(list(before[twins]))
+    assert list(after[~twins]) != pytest.approx(list(before[~twins]), rel=0.01)
+
+
+def test_the_reference_runs_error_is_within_a_quarter(model):
+    assert model.cells["subject"].nunique() >= 12
+    assert model.median_error <= 0.25
+
+
+def test_an_l2_as_large_as_l3_leaves_no_l3_hits(model):
+    caches = model.run.record.machine.caches
+    assert model.breakdown({"L2": caches["L3"].size})["L3 hit"].abs().max() < 1e-9
+    assert np.allclose(model.breakdown({"L2": caches["L2"].size}), model.breakdown())
+
+
+def test_refusals(model):
+    with pytest.raises(WorkbenchError, match="needs 4 subjects"):
+        lab.cost_model(runs.narrowed(model.run, ["darts", "packed"]), model.machine)
+    with pytest.raises(WorkbenchError, match="no 'ram'"):
+        model.breakdown(factors={"ram": 2})

@@ -1,0 +1,91 @@
+"""What the notebooks draw is what the C does."""
+
+import json
+import random
+import re
+import subprocess
+import sysconfig
+import warnings
+from html import unescape
+from pathlib import Path
+
+import pytest
+
+from workbench import WorkbenchError, lab
+from workbench.lab.records import RECORDS
+from workbench.native.build import NATIVE, SOURCES, Toolchain
+from workbench.studies.unigram.published import MODEL
+from workbench.studies.unigram.tracing import trace
+from workbench.tokenizer.locate import locate
+from workbench.tokenizer.stages import source_of
+
+
+@pytest.mark.parametrize("stage", RECORDS)
+def test_records_have_the_sizes_of_their_types(stage):
+    checks = [
+        f'_Static_assert(sizeof({each.c_type}) == {sum(n for _, n in each.fields)}, "");'
+        for each in RECORDS[stage]
+    ]
+    unit = "\n".join(["#include <Python.h>", f'#include "{source_of(stage)}"', *checks])
+    includes = [f"-I{SOURCES}", f"-I{sysconfig.get_path('include')}"]
+    command = [*NATIVE.command(), "-fsyntax-only", *includes, "-xc", "-"]
+    result = subprocess.run(command, input=unit, text=True, capture_output=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_trace_has_one_line_for_each_node_that_packed_visits(compiler):
+    word = "▁tokens".encode()
+    pieces = [p.encode() for p, _ in json.loads(locate(MODEL).read_bytes())["model"]["vocab"]]
+    starts = [0, *range(3, len(word))]
+    parts = {word[start:end] for start in starts for end in range(start, len(word) + 1)}
+    nodes = {piece[:n] for piece in pieces for n in range(len(word) + 1) if piece[:n] in parts}
+
+    loads = trace("packed", "tokens", locate(MODEL), Toolchain(compiler=compiler)).loads
+    assert (loads["offset"] // 64).nunique() == len(nodes)
+    assert set(loads["file"]) == {"packed.c"}
+
+
+def test_the_lattice_finds_the_tokenizers_path():
+    chance = random.Random(0)
+    words = [
+        "the",
+        "un",
+        "believ",
+        "ably",
+        "東京",
+        "ｔｏｋ",
+        "é",
+        "мир",
+        "สวัสดี",
+        "42",
+        ".",
+        " ",
+        "  ",
+    ]
+    for _ in range(200):
+        found = lab.lattice("x" + "".join(chance.choices(words, k=5)))
+        assert [edge.piece for edge in found.path] == found.tokens
+
+
+def test_paths_are_counted_and_unknown_characters_kept():
+    found = lab.lattice("ab")
+    assert {edge.piece for edge in found.edges} == {"▁", "a", "b", "▁a", "ab", "▁ab"}
+    assert found.paths == 4
+    assert lab.lattice("a\ue000b").text == "▁a\ue000b"
+
+
+def test_every_script_has_its_glyphs():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        chart = lab.lattice("мир 世界 こん 한글 ไทย नमस्ते عرب $x$").chart()
+    assert chart.data["on_best_path"].any()
+
+
+def test_a_diff_marks_what_changed():
+    lines = [unescape(re.sub("<[^>]*>", "", line)) for line in lab.diff("darts", "packed").lines]
+    old, new = (source_of(stage).read_text().split("\n") for stage in ("darts", "packed"))
+    assert {line[2:] for line in lines if line[0] == "+"} >= set(new) - set(old)
+    assert {line[2:] for line in lines if line[0] == "-"} >= set(old) - set(new)
+    with pytest.raises(WorkbenchError, match="no stage"):
+        lab.diff("darts", Path("dart"))

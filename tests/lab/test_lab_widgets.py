@@ -1,0 +1,131 @@
+"""The widgets' callbacks, driven as plain Python."""
+
+import pytest
+from msgspec.structs import replace
+
+from workbench import lab
+from workbench.harness.run import Run
+from workbench.lab import reference, runs, shelf
+from workbench.lab.shown import Nothing, ShownChart
+
+SMALL_MODEL = "google-t5/t5-small"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv(shelf.SAVED_RUN, raising=False)
+    return lab.measure(subjects="darts,packed,fast", saved="reference")
+
+
+def test_each_control_changes_what_is_drawn(run):
+    explorer = lab.explore(run)
+    controls = explorer.controls
+
+    def drawn(column):
+        return set(explorer.shown.data[column].dropna())
+
+    assert (drawn("subject"), drawn("mode"), drawn("tokens")) == (
+        {"darts", "packed", "fast"},
+        {"unseen"},
+        {514},
+    )
+    picture = bytes(explorer.image.value)
+    controls["metric"].value = "mb_per_s"
+    assert drawn("metric") == {"mb_per_s"}
+    assert bytes(explorer.image.value) != picture
+    controls["subjects"].value = ["fast"]
+    assert drawn("subject") == {"fast"}
+    controls["corpus"].value = "code"  # which has documents, and no sizes in tokens
+    assert (drawn("workload"), drawn("document_bytes")) == ({"code"}, {2048})
+    controls["mode"].value = "replay"
+    controls["size"].value = "tokens"
+    assert drawn("mode") == {"replay"}
+    assert len(drawn("tokens")) > 2
+    controls["subjects"].value = []
+    assert isinstance(explorer.shown, Nothing)
+
+
+def press_measure(explorer, **form):
+    for name, value in form.items():
+        explorer.form[name].value = value
+    explorer.measure_button.click()
+    explorer.thread.join()
+    assert not explorer.measure_button.disabled
+
+
+def test_measure_stop_and_open(run):
+    explorer = lab.explore(run, rounds=1)
+    form = {"corpus": "code", "tokens": "130", "subjects": ["darts"], "modes": ["unseen"]}
+    press_measure(explorer, model=SMALL_MODEL, **form)
+    row = explorer.shown.data.iloc[0]
+    assert (row.subject, row.workload, row.tokens, row["mode"]) == ("darts", "code", 130, "unseen")
+    assert explorer.run.record.details["model"] == SMALL_MODEL
+    measured = explorer.run.folder
+
+    press_measure(explorer, tokens="many")
+    assert "--tokens takes whole numbers" in explorer.message.value
+
+    def stop_after_one(change):
+        if change.new.startswith("clock 2/"):
+            explorer.stop_button.click()
+
+    explorer.options["rounds"] = 500
+    explorer.progress.label.observe(stop_after_one, "value")
+    press_measure(explorer, tokens="130")
+    assert explorer.run.record.status == "interrupted"
+    assert "Stopped" in explorer.status.value
+    assert isinstance(explorer.shown, ShownChart)  # of what was measured until then
+
+    assert str(measured) in explorer.saved.options
+    explorer.saved.value = str(measured)
+    explorer.open_button.click()
+    assert explorer.run.record.status == "complete"
+    explorer.saved.value = "<b>nowhere"
+    explorer.open_button.click()
+    assert "Cannot read the run &lt;b&gt;nowhere" in explorer.message.value
+
+
+def test_exporter_saves_what_it_shows(run, tmp_path):
+    exporter = lab.exporter(run, "ladder")
+    exporter.controls["style"].value = "paper"
+    exporter.format.value = "pdf"
+    assert not (tmp_path / "exported").exists()
+    exporter.save_button.click()
+    assert (tmp_path / "exported/ladder.pdf").read_bytes().startswith(b"%PDF")
+    exporter.controls["what"].value = "table: ladder"
+    exporter.save_button.click()
+    assert "| darts |" in (tmp_path / "exported/tables/ladder.md").read_text()
+    exporter.folder.value = "exported/ladder.pdf"
+    exporter.save_button.click()
+    assert "Cannot write" in exporter.message.value
+
+
+def test_sliders_scale_their_own_bars(run):
+    whole = lab.open_run("reference")
+    sliders = lab.what_if(lab.cost_model(whole, lab.open_run("reference", "machine")))
+    before = sliders.shown.data
+    sliders.controls["memory"].value = 4
+    after = sliders.shown.data
+    assert list(after["memory (µs)"]) == pytest.approx(list(4 * before["memory (µs)"]))
+    assert after["instruction (µs)"].equals(before["instruction (µs)"])
+    sliders.controls["L2"].index = 0
+    assert (sliders.shown.data["L3 hit (µs)"] > before["L3 hit (µs)"]).all()
+
+
+def test_missing_counters_come_from_the_reference_and_say_so(run):
+    times = [each for each in run.record.measurements if each.metric == "p50_us"]
+    own = Run(replace(run.record, measurements=times, notices=[]))
+    assert "Reference run" not in lab.table(own, "ladder")._repr_html_()
+    assert "Reference run" in lab.table(own, "stalls-unseen")._repr_html_()
+    chart = lab.chart(own, "branch-misses")
+    assert set(chart.data["subject"]) == {"darts", "packed", "fast"}
+    assert "Reference run." in chart.save("borrowed.svg")[0].read_text()  # in a comment
+
+
+def test_a_standing_run_is_opened_only_where_it_suits(run, monkeypatch):
+    monkeypatch.setenv(shelf.SAVED_RUN, "reference")
+    monkeypatch.setattr(runs, "measure_now", lambda *_: Run(replace(run.record, notices=[])))
+    assert reference.is_reference(lab.measure(subjects=["darts"]))
+    assert not reference.is_reference(lab.measure(subjects=["darts"], corpus="code"))
+    assert not reference.is_reference(lab.measure(subjects=["darts", "other.c"]))

@@ -1,0 +1,149 @@
+"""Users' layouts: every way to be wrong gets its verdict, and a right one gets timed."""
+
+import random
+import subprocess
+import sys
+
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+from msgspec.structs import replace
+
+import workbench
+from workbench import WorkbenchError, lab
+from workbench.harness.run import Run
+from workbench.lab import runs
+from workbench.studies.model import Model
+from workbench.studies.unigram import trial
+from workbench.studies.unigram.checking import check
+from workbench.studies.unigram.disassembly import hot_loop
+from workbench.studies.unigram.isolated_cell import shrink
+from workbench.studies.unigram.layouts import EXAMPLES, TEMPLATE, open_layout, variants
+
+SMALL_MODEL = "google-t5/t5-small"
+STARTER = TEMPLATE.read_text()
+STEP = "    node parent = trie->nodes[at];"
+STEP_LINE = STARTER.split("\n").index(STEP) + 1
+
+# Each takes the place of the first line of `step`.
+FAULTS = {
+    "wrong": f"{STEP} if (byte == 'q' && at != ROOT) return NO_NODE;",
+    "crash": "    node parent = trie->nodes[at << 34];",
+    "overrun": f"{STEP} (void)((volatile uint8_t *)trie->scores)[32100 * 8];",
+    "hang": f"{STEP} for (volatile int stuck = byte == 'z'; stuck;) continue;",
+    "typo": "    node parent = trie->nodse[at];",
+}
+
+
+@pytest.fixture(scope="module")
+def verdicts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("my layouts")
+    sources = {name: STARTER.replace(STEP, fault) for name, fault in FAULTS.items()}
+    for name, source in (
+        sources | {"stepless": STARTER.replace("node_id step(", "int f(")}
+    ).items():
+        (folder / f"{name}.c").write_text(source)
+    layouts = [open_layout(path) for path in sorted(folder.glob("*.c"))]
+    return {each.layout.name: each for each in check(layouts, Model(SMALL_MODEL), timeout=2)}
+
+
+def test_wrong_ids_come_with_a_short_text_and_both_segmentations(verdicts):
+    verdict = verdicts["wrong"]
+    assert verdict.outcome == "wrong ids"
+    assert "q" in verdict.text
+    assert len(verdict.text) <= 3
+    _, oracle, yours = verdict.message.split("\n")
+    assert str(workbench.Tokenizer.load(SMALL_MODEL).encode(verdict.text).tolist()) in oracle
+    assert oracle.split(":")[1].strip() != yours.split(":")[1].strip()
+
+
+def test_a_crash_names_its_signal_and_line(verdicts):
+    assert "SIGSEGV" in verdicts["crash"].message
+    assert f"crash.c:{STEP_LINE}: node parent" in verdicts["crash"].message
+
+
+def test_an_overrun_that_changes_no_id_is_caught(verdicts):
+    assert verdicts["overrun"].outcome == "crashed"
+    assert f"overrun.c:{STEP_LINE}" in verdicts["overrun"].message
+    assert "past the end of a table" in verdicts["overrun"].message
+
+
+def test_a_hang_times_out(verdicts):
+    assert verdicts["hang"].outcome == "timed out"
+    assert verdicts["hang"].text == "tokenization"
+
+
+def test_compiler_errors_point_at_the_users_line(verdicts):
+    assert verdicts["typo"].message.split("\n")[1].startswith(f"typo.c:{STEP_LINE}:")
+    assert "step" in verdicts["stepless"].message
+    assert "A layout starts with" in verdicts["stepless"].message
+
+
+def test_the_examples_are_exact_and_build_clean_with_clang():
+    strict = [variants(open_layout(name), None, ["-Werror"], ["clang"])[0] for name in EXAMPLES]
+    assert [str(each) for each in check(strict, Model(SMALL_MODEL)) if not each.passed] == []
+
+
+def test_shrinking_leaves_nothing_to_remove():
+    chance = random.Random(0)
+    for _ in range(200):
+        needle = "".join(chance.choices("ab c", k=chance.randint(1, 4)))
+        around = ["".join(chance.choices("abc  ", k=chance.randint(0, 200))) for _ in "12"]
+        assert shrink(needle.join(around), lambda text, needle=needle: needle in text) == needle
+
+
+def test_the_hot_loop_is_the_step_and_not_the_backtrack():
+    listing = hot_loop("darts")
+    assert "trie->check[child] == at" in listing
+    assert "reverse_ids" not in listing
+    assert 10 < int(listing.split()[1]) < 200
+
+
+def test_sweeps_are_bounded():
+    with pytest.raises(WorkbenchError, match="1 to 64 variants, not 81"):
+        variants(open_layout("popcount"), {"A": range(9), "B": range(9)})
+
+
+def test_the_magic_survives_an_error_and_forgets_the_earlier_edit(monkeypatch):
+    shell = InteractiveShell.instance()
+    lab.load_ipython_extension(shell)
+    monkeypatch.setattr(runs, "LAYOUTS", {"mine": open_layout("popcount")})
+    try:
+        with capture_output() as shown:
+            broken = STARTER.replace(STEP, FAULTS["typo"])
+            result = shell.run_cell(f"%%layout mine --model {SMALL_MODEL}\n{broken}")
+    finally:
+        InteractiveShell.clear_instance()
+    assert result.success
+    assert f"mine.c:{STEP_LINE + 1}:" in shown.outputs[-1].data["text/plain"]  # the cell's line
+    assert runs.LAYOUTS == {}
+
+
+def test_try_times_a_file_saved_on_windows_and_join_adds_another(tmp_path):
+    def command(*arguments):
+        command = [sys.executable, "-m", "workbench", "try", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+
+    starter = command("--template").stdout
+    (tmp_path / "darts.c").write_text(starter, encoding="utf-8-sig", newline="\r\n")
+    options = ["--quick", "--model", SMALL_MODEL, "--rounds=2", "--out=run"]
+    result = command("darts.c", *options)
+    assert result.returncode == 0, result.stderr
+    assert "under ASan and UBSan" in result.stdout
+    saved = workbench.load_run(tmp_path / "run")
+    assert saved.subjects() == ["darts", "packed", "fast", "darts.c"]
+    assert saved.record.subjects[-1].details["source"] == starter
+
+    # As if the saved run came from a machine that was a hundred times slower.
+    def slowed(row):
+        return replace(row, value=100 * row.value) if row.metric == "p50_us" else row
+
+    slow = Run(replace(saved.record, measurements=list(map(slowed, saved.record.measurements))))
+    again = variants(open_layout(tmp_path / "darts.c"))[0]
+    with pytest.raises(WorkbenchError, match="rename the layout"):
+        trial.join(slow, [again])
+    trial.join(slow, [open_layout("popcount")], tmp_path / "joined")
+    frame = workbench.load_run(tmp_path / "joined").frame.query("metric == 'p50_us'")
+    rows = frame[frame["mode"] == "unseen"].set_index("subject")
+    assert rows.loc["popcount", "source"] == "estimated"
+    assert rows.loc["popcount", "value"] > rows.loc["darts", "value"] / 10

@@ -1,0 +1,51 @@
+"""Every notebook runs from a clean kernel, and reads well without one."""
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from workbench import WorkbenchError
+from workbench.lab import execution, shelf
+
+each_notebook = pytest.mark.parametrize("path", shelf.shipped(), ids=lambda path: path.stem)
+
+
+def pictures(notebook):
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    return sum("image/png" in output.get("data", {}) for output in outputs)
+
+
+@each_notebook
+def test_runs_with_its_solutions(path):
+    ran = execution.execute(path, {shelf.SMALL: "1", shelf.SAVED_RUN: ""}, solutions=True)
+    assert pictures(ran) >= pictures(nbformat.read(path, 4))
+
+
+@each_notebook
+def test_can_be_read_without_running(path):
+    notebook = nbformat.read(path, 4)
+    nbformat.validate(notebook)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert all(cell.execution_count for cell in code), "python tools/refresh.py notebooks"
+    assert pictures(notebook)
+    assert path.stat().st_size < 400_000
+    assert "widget-view" not in path.read_text(encoding="utf-8")
+    assert any("<details>" in cell.source for cell in notebook.cells)
+
+
+def test_errors_that_nbclient_lets_pass_are_found(tmp_path):
+    cells = [
+        new_code_cell("import ipywidgets as w\nfrom workbench import lab"),
+        new_code_cell("b = w.Button()\nb.on_click(lambda _: {}['in a callback'])\nb.click()"),
+        new_code_cell("with w.Output():\n    {}['under an Output']"),
+        new_code_cell("lab.lattice_explorer('')"),
+        new_code_cell("lab.chart(lab.open_run('reference', 'machine'), 'throughput')"),
+        new_markdown_cell("<details>\n\n```python\nlab.open_run('nowhere')\n```\n</details>"),
+    ]
+    nbformat.write(new_notebook(cells=cells), tmp_path / "broken.ipynb")
+    with pytest.raises(WorkbenchError) as raised:
+        execution.execute(tmp_path / "broken.ipynb", solutions=True)
+    message = str(raised.value)
+    for part in ("in a callback", "under an Output", "1 to 60 characters", "Nothing to show"):
+        assert part in message
+    assert "lab.open_run('nowhere')\n\nCannot read the run nowhere" in message  # with no traceback
