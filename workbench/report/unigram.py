@@ -43,7 +43,9 @@ def ladder(run: Run, **size: int) -> pd.DataFrame:
             ours = [select.figure(run, name, each, "p50_us") for name in names]
             gains = (ratios.ratio(ours[0], own) for own in ours)
             table[f"{each.mode} p50 (µs)"] = [spell.cell(run, own) for own in ours]
-            table[f"{each.mode} speed-up"] = [_times(gain and gain.value) for gain in gains]
+            table[f"{each.mode} speed-up"] = [
+                _times(gain.value if gain else None) for gain in gains
+            ]
             theirs = [_theirs(run, name, each) for name in names]
             if any(theirs):
                 first = theirs[0]
