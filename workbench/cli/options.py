@@ -27,6 +27,14 @@ DocumentBytes = Annotated[
     str | None, Option(metavar="N,N", help="Only unseen documents of these sizes, such as 2048.")
 ]
 Modes = Annotated[str | None, Option(metavar="A,B", help="replay, unseen, or both.")]
+Tasks = Annotated[
+    str | None,
+    Option(
+        metavar="A,B",
+        help="For library: queries, documents, long, batch, rerank, decode, load, threads. "
+        "For bpe and wordpiece: documents, threads.",
+    ),
+]
 Probes = Annotated[
     str | None, Option(metavar="A,B", help="clock, perf, valgrind, allocations, phases, or all.")
 ]

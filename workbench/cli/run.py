@@ -18,6 +18,7 @@ def command(
     tokens: options.Tokens = None,
     document_bytes: options.DocumentBytes = None,
     modes: options.Modes = None,
+    tasks: options.Tasks = None,
     probes: options.Probes = None,
     protocol: options.Protocol = None,
     rounds: options.Rounds = None,

@@ -71,7 +71,8 @@ class Bench:
         for workload in self.plan.workloads:
             too_few = f"needs {workload.cores} cores" if workload.cores > len(self.cpus) else ""
             for subject in self.plan.subjects:
-                if reason := workload.unavailable or too_few:
+                beyond = subject.cannot(workload) if subject.cannot else ""
+                if reason := workload.unavailable or too_few or beyond:
                     self._broken[subject.name, workload] = reason
         self.side_by_side("build", self.plan.subjects, prepare_one)
 

@@ -26,6 +26,9 @@ class Loop:
         self._ffi, self._lib, self._call = module.ffi, module.lib, call
         self.reset_usage()
 
+    def aim_at(self, call: Callable[[Any], Any] | None) -> None:
+        self._call = call
+
     def reset_usage(self) -> None:
         """`usage` adds up `wall_ns`, `cpu_ns` and `page_faults` over the timings from now on."""
         self.usage = self._ffi.new("usage *")

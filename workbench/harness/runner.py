@@ -55,6 +55,10 @@ def run_study(
     """Measure, and save the run in `out`, or else in a new folder under `runs/`."""
     started, start = datetime.now(UTC), time.monotonic()
     progress = progress or (lambda _: None)
+    options = replace(options, **{k: getattr(options, k) or v for k, v in study.usual.items()})
+    if options.tasks and not study.tasks:
+        raise WorkbenchError(f"The {study.name} study takes no --tasks.")
+    choose("task", options.tasks, study.tasks)
     protocol, probes = _protocol(options), _probes(options)
     cores.require(options.cpu)
     if options.geometry:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from workbench.errors import WorkbenchError
 from workbench.harness.record import Claim, Measurement, Metric
@@ -23,6 +24,7 @@ class Options:
     tokens: Sequence[int] = ()
     document_bytes: Sequence[int] = ()
     modes: Sequence[str] = ()
+    tasks: Sequence[str] = ()
     probes: Sequence[str] = ()
     protocol: str | None = None
     rounds: int | None = None
@@ -48,6 +50,8 @@ class Study:
     published: Sequence[Measurement] = ()
     claims: Sequence[Claim] = ()
     metrics: Mapping[str, Metric] = field(default_factory=dict)  # those its subjects bring
+    tasks: Sequence[str] = ()  # the groups of workloads that a user can choose among
+    usual: Mapping[str, Any] = field(default_factory=dict)  # options, where the user gave none
 
 
 @dataclass(frozen=True)

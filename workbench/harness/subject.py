@@ -35,6 +35,7 @@ class Subject:
     # Runs in the parent and compiles what is needed. Some probes ask for a build of their own.
     launch: Callable[["Toolchain"], Launch]
     marks_phases: bool = False  # its C calls `enter_phase`
+    cannot: Callable[["Workload"], str] | None = None  # why a workload is beyond it, if it is
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,5 @@ class Loaded:
     figures: Callable[["Workload"], Mapping[str, float]] | None = None  # own metrics, after timing
     facts: Callable[[], Mapping[str, str]] | None = None  # what it found out about itself
     binary: Path | None = None
+    # For a subject whose call depends on the workload: what the cell measures instead, and on what.
+    adapt: Callable[["Workload"], tuple["Loaded", "Workload"]] | None = None

@@ -115,6 +115,9 @@ def _perform(task: Task, subject: Loaded, loop: Loop) -> bytes:
             unshare_memory()
         # Read after the fork: inputs are then new objects on private pages, as a user's are.
         workload = pickle.loads(task.workload.read_bytes())
+        if subject.adapt:
+            subject, workload = subject.adapt(workload)
+            loop.aim_at(subject.call)
         if subject.configure:
             subject.configure(workload)
         return pickle.dumps(task.action(Cell(subject, workload, loop), **task.arguments))
