@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 _LEAST_SPEAKERS = 1_000_000
+# These describe the installation, or hold tables, prose or files that are broken on purpose.
+_NOT_CODE = ("_sysconfigdata", "config-", "site-packages", "encodings", "pydoc_data", "test")
 
 
 def english() -> Iterator[str]:
@@ -18,13 +20,15 @@ def english() -> Iterator[str]:
 
 
 def code() -> Iterator[str]:
-    """Python's standard library."""
-    files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    random.Random(0).shuffle(files)  # so that any prefix is a fair sample
-    for file in files:
-        if not file.name.startswith("_sysconfigdata"):  # it describes the installation
-            with tokenize.open(file) as lines:
-                yield from lines
+    """Python's standard library: its modules, then its packages."""
+    library = Path(sysconfig.get_path("stdlib"))
+    for pattern in ("*.py", "*/*.py"):
+        files = sorted(library.glob(pattern))
+        random.Random(0).shuffle(files)  # so that any prefix is a fair sample
+        for file in files:
+            if not file.relative_to(library).parts[0].startswith(_NOT_CODE):
+                with tokenize.open(file) as lines:
+                    yield from lines
 
 
 def multilingual() -> Iterator[str]:
