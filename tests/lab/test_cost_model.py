@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from workbench import WorkbenchError, lab
-from workbench.lab import runs
+from workbench.lab import costs, runs
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +26,9 @@ def test_known_costs_are_recovered(model):
     cells["l2_accesses"] = cells["l2_misses"] + counts(10_000)
     for name in ("branch_misses", "tlb_walks", "allocations"):
         cells[name] = counts(3000)
-    scales = dict(zip(model.costs.index, [1.5, 0.7, 2, 1, 0.5, 1, 3], strict=True))
-    truth = replace(model, cells=cells)
-    times = truth.breakdown(factors=scales).sum(axis=1)
-    fitted = replace(model, cells=cells.assign(p50_us=times))
-    assert list(fitted.costs) == pytest.approx(list(truth.costs * list(scales.values())), rel=0.03)
+    truth = model.prices * [0.8, 0.9, 0.3, 1, 0.2, 0.6, 0.5]
+    fitted = replace(model, cells=cells.assign(p50_us=costs._events(cells) @ truth / 1e3))
+    assert list(fitted.costs) == pytest.approx(list(truth), rel=0.03)
 
 
 def test_a_subjects_own_time_and_its_twins_do_not_inform_its_prediction(model):

@@ -4,14 +4,18 @@ import mmap
 import os
 import shutil
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from workbench.cache import replacing
 from workbench.errors import WorkbenchError
 
 PathLike = str | os.PathLike[str]
 
+_HUGE_PAGE = 2 << 20
 _POPULATE_WRITE = 23  # Linux 5.14's advice, which Python has no name for
 
 
@@ -28,13 +32,17 @@ def read(path: PathLike) -> memoryview:
 
 
 def _allocate(size: int) -> memoryview:
-    """Faulting pages in one by one takes longer than copying into them, so ask for all at once."""
-    memory = mmap.mmap(-1, max(size, 1), flags=mmap.MAP_PRIVATE)
-    if hasattr(mmap, "MADV_HUGEPAGE"):
+    """Faulting small pages in one by one takes far longer than copying into them. So ask for huge
+    pages if the file fills half of one, and else for all the small ones at once.
+    """
+    is_large = size >= _HUGE_PAGE // 2
+    memory = mmap.mmap(-1, size + 2 * _HUGE_PAGE if is_large else size + 1, flags=mmap.MAP_PRIVATE)
+    start = -np.frombuffer(memory, np.uint8).ctypes.data % _HUGE_PAGE if is_large else 0
+    if sys.platform == "linux":
         for advice in (mmap.MADV_HUGEPAGE, _POPULATE_WRITE):
             with suppress(OSError):
-                memory.madvise(advice)
-    return memoryview(memory)[:size]
+                memory.madvise(advice, start, size + -size % _HUGE_PAGE * is_large)
+    return memoryview(memory)[start : start + size]
 
 
 def write(path: PathLike, content: memoryview) -> None:

@@ -18,6 +18,7 @@ from workbench.lab.shown import FAILED, NOTHING
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _SOLUTION = re.compile(r"<details>.*?</details>", re.DOTALL)
 _CODE = re.compile(r"```python\n(.*?)```", re.DOTALL)
+_WARNING = re.compile(r"\wWarning: ")  # Python's own, such as that of a missing glyph
 _CELL_TIMEOUT_S = 600
 
 
@@ -74,7 +75,7 @@ def _problems(notebook: Any) -> Iterator[str]:
         text = output.get("data", {}).get("text/plain", "")
         if output["output_type"] == "error":
             yield "\n".join([where, *output["traceback"]])
-        elif output.get("name") == "stderr":  # warnings, such as that of a missing glyph
+        elif output.get("name") == "stderr" and _WARNING.search(output["text"]):
             yield f"{where}\n{output['text']}"
         elif text.startswith((NOTHING, FAILED)):
             yield f"{where}\n{text}"

@@ -112,12 +112,13 @@ class Explorer(Live):
         study = record.study
         usual = reference.load(study).subjects() if reference.exists(study) else []
         subjects = list(dict.fromkeys([*usual, *self.run.subjects(), *runs.LAYOUTS]))
+        modes = list(dict.fromkeys(each.mode for each in record.workloads))
         form = {
             "model": widgets.Combobox(value=asked["model"] or "", options=_MODELS.get(study, [])),
             "corpus": widgets.Combobox(options=known_names()),
             "tokens": widgets.Text(",".join(map(str, asked["tokens"]))),
             "subjects": widgets.SelectMultiple(options=subjects, value=self.run.subjects()),
-            "modes": widgets.SelectMultiple(options=["replay", "unseen"], value=asked["modes"]),
+            "modes": widgets.SelectMultiple(options=["replay", "unseen"], value=modes),
             "probes": widgets.SelectMultiple(options=list(PROBES), value=["clock"]),
         }
         for name, control in form.items():

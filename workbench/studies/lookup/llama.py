@@ -62,7 +62,7 @@ def run_tool(tool: str, model: Path, ids: Iterable[int], *options: object) -> st
     """Run `llama-lookup-TOOL` on these ids, and return what it logged."""
     text = model.with_suffix(".txt")
     text.write_text("".join(chr(_FIRST_CHARACTER + each) for each in ids), encoding="utf-8")
-    common = ["-m", model, "-f", text, "-t", 1, "--offline", "--no-escape", "--no-warmup"]
+    common = ["-m", model, "-f", text, "-t", 1, "--offline", "--no-escape"]
     command = [f"llama-lookup-{tool}", *map(str, [*common, *options])]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode:

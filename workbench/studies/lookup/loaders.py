@@ -17,6 +17,8 @@ from workbench.errors import WorkbenchError
 from workbench.harness.subject import Loaded
 from workbench.harness.workload import Workload
 
+TINY = "tiny"  # the name of a static cache to warm up with
+
 _FORMATS = {
     **dict.fromkeys(("constmap", "precheck", "tally"), "constmap"),
     **dict.fromkeys(("verdicts", "filter", "fast"), "packed"),
@@ -56,7 +58,7 @@ class _Replayer(ABC):
 
     def configure(self, workload: Workload) -> None:
         name = workload.details.get("static")
-        self.open(None)  # after a fork, the first use of any code is slow
+        self.open(f"{self._folder}/{TINY}.{self._kind}")  # after a fork, all code is slow at first
         self._bytes_before, start = _peak_bytes(), perf_counter_ns()
         self.open(name and f"{self._folder}/{name}.{self._kind}")
         self._load_ms = (perf_counter_ns() - start) / 1e6

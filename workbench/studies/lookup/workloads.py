@@ -25,9 +25,10 @@ class StaticFiles:
         self._folder, self._lock = tempfile.TemporaryDirectory(), threading.Lock()
         self.folder = Path(self._folder.name)
         self._names: set[str] = set()
+        self.add(np.arange(8, dtype=np.int32), loaders.TINY)
 
-    def add(self, ids: NDArray[np.int32]) -> tuple[str, StaticCache]:
-        name, static = hashlib.sha256(ids.data).hexdigest()[:16], StaticCache.build(ids)
+    def add(self, ids: NDArray[np.int32], name: str = "") -> tuple[str, StaticCache]:
+        name, static = name or hashlib.sha256(ids.data).hexdigest()[:16], StaticCache.build(ids)
         (self.folder / f"{name}.llama.cpp").write_bytes(static.records())
         (self.folder / f"{name}.packed").write_bytes(static.packed)
         self._names.add(name)

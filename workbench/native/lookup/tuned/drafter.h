@@ -37,7 +37,20 @@ static inline size_t draft(drafter *self, token *drafted, size_t most) {
     return count;
 }
 
-#define LOOK_AHEAD 6 /* tokens */
+#define LOOK_AHEAD 10 /* tokens */
+
+/* Asks for the slots that a later token will need, and for the listed follower of a nearer one,
+ * whose slot has arrived by now. If that slot is another row's, the second guess is wasted. */
+static inline void prefetch_rows(const table *rows, const token *later, const token *nearer) {
+#pragma GCC unroll 4
+    for (int n = 1; n <= LONGEST; n++) {
+        const char *home = (char *)home_slot(rows, key_of(window_before(later), n));
+        __builtin_prefetch(home), __builtin_prefetch(home + CACHE_LINE);
+        if (n == LONGEST || !rows->lists.size) continue;
+        uint32_t list = home_slot(rows, key_of(window_before(nearer), n))->row.list;
+        __builtin_prefetch(home_listed(&rows->lists, list, *nearer));
+    }
+}
 
 /* Adding the context's counts is the same as counting its tokens again. That way the rows to come
  * are known, and their cache misses can overlap. */
@@ -46,11 +59,11 @@ static void count_history(const drafter *self, table *rows, filter *hopeful) {
     refresh_filter(hopeful, rows);
     for (size_t at = 1; at < length; at++) {
         const token *next = self->history.items + LONGEST + at;
-        window last = window_before(next), ahead = window_before(next + MIN(LOOK_AHEAD, length - at));
+        window last = window_before(next);
         make_room(rows, LONGEST);
+        if (at + LOOK_AHEAD < length) prefetch_rows(rows, next + LOOK_AHEAD, next + LOOK_AHEAD / 2);
 #pragma GCC unroll 4
         for (int n = 1; n <= LONGEST; n++) {
-            __builtin_prefetch(home_slot(rows, key_of(ahead, n)));
             if ((size_t)n > at) break;
             tally *row = claim_row(rows, key_of(last, n));
             add_to_tally(&rows->lists, row, (follower){*next, 1});

@@ -24,8 +24,12 @@ typedef struct {
     token_buffer newest; /* of each list; that of list 1 comes first */
 } follower_lists;
 
+static inline listed *home_listed(const follower_lists *lists, uint32_t list, token id) {
+    return &lists->slots[folded_product(bigram_of(list, id), GOLDEN) & (lists->slot_count - 1)];
+}
+
 static inline listed *find_listed(const follower_lists *lists, uint32_t list, token id) {
-    for (size_t at = folded_product(bigram_of(list, id), GOLDEN);; at++) {
+    for (size_t at = home_listed(lists, list, id) - lists->slots;; at++) {
         listed *slot = &lists->slots[at & (lists->slot_count - 1)];
         if ((slot->list == 0) | ((slot->list == list) & (slot->value.id == id))) return slot;
     }

@@ -18,7 +18,7 @@ static inline void free_zeroed(void *start, size_t size) {
 /* How many entries a table may hold. One that stays in L2 is kept emptier, because there the
  * wrong guess at a collision costs more than the memory does. */
 static inline size_t room_in(size_t slots, size_t slot_size) {
-    return slots * slot_size < (1 << 19) ? slots / 4 : slots / 8 * 5;
+    return slots * slot_size < (1 << 19) ? slots / 4 : slots / 4 * 3;
 }
 
 static inline size_t slots_for(size_t count, size_t slot_size) {
