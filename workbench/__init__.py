@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from workbench.drafter import Drafter, StaticCache
     from workbench.harness.run import load_run
     from workbench.running import run
-    from workbench.tokenizer import Padding, Tokenizer, Truncation
+    from workbench.tokenizer import Padding, Tokenizer, Truncation, accelerate
 
 __all__ = [
     "Drafter",
@@ -18,6 +18,7 @@ __all__ = [
     "Tokenizer",
     "Truncation",
     "WorkbenchError",
+    "accelerate",
     "load_run",
     "run",
 ]
@@ -29,6 +30,7 @@ _HOMES = {
     "Padding": "workbench.tokenizer",
     "Tokenizer": "workbench.tokenizer",
     "Truncation": "workbench.tokenizer",
+    "accelerate": "workbench.tokenizer",
     "load_run": "workbench.harness.run",
     "run": "workbench.running",
 }

@@ -19,6 +19,8 @@ COMMANDS = (
     "compare",
     "doctor",
     "calibrate",
+    "encode",
+    "build",
 )
 
 ERROR, INTERRUPTED = 2, 130

@@ -2,6 +2,7 @@
 
 from workbench.tokenizer.batch import Batch
 from workbench.tokenizer.options import Padding, Truncation
+from workbench.tokenizer.swap import accelerate
 from workbench.tokenizer.tokenizer import Tokenizer
 
-__all__ = ["Batch", "Padding", "Tokenizer", "Truncation"]
+__all__ = ["Batch", "Padding", "Tokenizer", "Truncation", "accelerate"]

@@ -11,6 +11,6 @@ def compile_source(source: Source) -> Record:
         file = schema.parse(source.json)
         if file.family != "Unigram":
             raise schema.unsupported("model type", file.family)
-        return compile_unigram(file, source.exact_scores)
+        return {"family": file.family, **compile_unigram(file, source.exact_scores)}
     except schema.ModelError as error:
         raise schema.ModelError(f"Cannot use {source.name}: {error}.") from None

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.errors import WorkbenchError
-from workbench.native.build import NATIVE, SOURCES, Kernel, Toolchain, compile_kernel, import_binary
+from workbench.native.build import NATIVE, SOURCES, Toolchain, compile_kernel, import_binary
+from workbench.tokenizer.families import FAMILIES
 from workbench.tokenizer.pages import Pages, address_of, allocate, pages_of
 from workbench.tokenizer.store import Source, load_tables
-from workbench.tokenizer.structs import Structs, declarations
+from workbench.tokenizer.structs import Structs
 
 STAGES = {
     "hashmap": "a hash map per node, and a string per match",
@@ -25,17 +26,12 @@ STAGES = {
     "lanes": "a search without branches, in vector lanes",
     "fast": "cuts wherever no piece can span",
 }
+_QUALIFIED: dict[str | Path, str] = {}
 _ON_SYMBOLS = ("symbols", "cached", "lanes", "fast")
 
-MODEL_HEADERS = (
-    "text/types.h",
-    "text/template_types.h",
-    "unigram/types.h",
-    "unigram/symbols/types.h",
-)
 _FUNCTIONS = """
 typedef ... stage;
-stage *new_stage(const unigram_model *model, const void *prebuilt);
+stage *new_stage(const void *model, const void *prebuilt);
 void free_stage(stage *);
 const arena *stage_memory(const stage *);
 const uint32_t *stage_ids(const stage *);
@@ -43,18 +39,24 @@ size_t stage_id_count(const stage *);
 """
 
 
+def _family_of(stage: str | Path) -> str:
+    """Stages of other families than Unigram are named like "bpe/naive"."""
+    return _QUALIFIED.get(stage, "Unigram")
+
+
 def source_of(stage: str | Path) -> Path:
     """The C file of one of our stages, or a user's own."""
-    path = SOURCES / "unigram" / f"{stage}.c" if stage in STAGES else Path(stage).absolute()
-    if not path.is_file():
+    if stage in STAGES or stage in _QUALIFIED:
+        return SOURCES / ("unigram" if stage in STAGES else "") / f"{stage}.c"
+    if not Path(stage).is_file():
         raise WorkbenchError(f"{stage} is neither a C file nor one of {', '.join(STAGES)}.")
-    return path
+    return Path(stage).absolute()
 
 
 def compile_stage(stage: str | Path, toolchain: Toolchain = NATIVE) -> Path:
-    source = source_of(stage)
-    interface = declarations("memory/types.h", *MODEL_HEADERS) + _FUNCTIONS
-    return compile_kernel(Kernel(source.stem, (source, "python/stage.h"), interface), toolchain)
+    source, family = source_of(stage), FAMILIES[_family_of(stage)]
+    kernel = family.kernel(source.stem, (str(source), "python/stage.h"), _FUNCTIONS)
+    return compile_kernel(kernel, toolchain)
 
 
 class Stage:
@@ -71,9 +73,12 @@ class Stage:
         allocator = partial(allocate, huge=self._on_symbols)
         self._tables = load_tables(Source.read(model_path), allocator)
 
-        structs = Structs(self._ffi)
-        model = structs.new("unigram_model", self._tables.record["model"])
-        prebuilt = structs.new("symbol_tables", self._tables.record["prebuilt"])
+        wanted, found = _family_of(stage), self._tables.record["family"]
+        if found != wanted:
+            raise WorkbenchError(f"{model_path} is a {found} model, and {stage} needs {wanted}.")
+        structs, family = Structs(self._ffi), FAMILIES[wanted]
+        model = structs.new(family.model, self._tables.record["model"])
+        prebuilt = structs.new(family.prebuilt, self._tables.record["prebuilt"])
         self._stage = self._lib.new_stage(model, prebuilt)
         if not self._stage:
             raise WorkbenchError(f"There is not enough memory to build the tables of {stage}.")

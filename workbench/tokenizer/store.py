@@ -18,7 +18,7 @@ import msgspec
 import numpy as np
 import xxhash
 
-from workbench.cache import cache_folder, replacing
+from workbench.cache import cache_folder, write_whole
 from workbench.errors import WorkbenchError
 from workbench.native.build import SOURCES
 from workbench.tokenizer.unicode import Record
@@ -67,9 +67,7 @@ def load_tables(source: Source, allocate: Allocator) -> Tables:
 
     packed = _pack(compile_source(source))
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial:
-            partial.write_bytes(packed)
+        write_whole(path, packed)
     return copy_block(packed, allocate)
 
 

@@ -9,31 +9,21 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from workbench.native.build import NATIVE, Kernel, Toolchain, compile_or_find, import_binary
+from workbench.native.build import NATIVE, Toolchain, compile_or_find, import_binary
 from workbench.tokenizer import decoders
 from workbench.tokenizer.batch import Batch, Ids
+from workbench.tokenizer.families import FAMILIES
 from workbench.tokenizer.locate import locate
 from workbench.tokenizer.options import Padding, Truncation, check_count
 from workbench.tokenizer.pages import allocate
-from workbench.tokenizer.stages import MODEL_HEADERS
 from workbench.tokenizer.store import Source, Tables, copy_block, load_tables
-from workbench.tokenizer.structs import Structs, declarations
+from workbench.tokenizer.structs import Structs
 from workbench.tokenizer.vocabulary import Vocabulary
 
 Input = str | tuple[str, str]
 Padded = dict[str, NDArray[np.int64]]
 
 _DEFAULT_THREADS = 8  # at most; each keeps a word cache of its own
-_FUNCTIONS = """
-typedef ... encoder;
-encoder *new_encoder(const void *model, const void *prebuilt, const decoder_tables *decoder);
-void free_encoder(encoder *);
-"""
-
-
-def library_kernel() -> Kernel:
-    files = ("unigram/fast.c", "unigram/symbols/library.h", "python/library.h")
-    return Kernel("library", files, declarations(*MODEL_HEADERS, "library/types.h") + _FUNCTIONS)
 
 
 class Tokenizer:
@@ -48,12 +38,13 @@ class Tokenizer:
         self._vocabulary = Vocabulary(tables.record["vocabulary"])
         self.pad_id: int | None = tables.record["vocabulary"]["pad_id"]
 
-        binary = compile_or_find(library_kernel(), toolchain)
+        family = FAMILIES[tables.record["family"]]
+        binary = compile_or_find(family.library(), toolchain)
         module = import_binary(binary, binary.stem)
         structs = Structs(module.ffi)
         encoder = module.lib.new_encoder(
-            structs.new("unigram_model", tables.record["model"]),
-            structs.new("symbol_tables", tables.record["prebuilt"]),
+            structs.new(family.model, tables.record["model"]),
+            structs.new(family.prebuilt, tables.record["prebuilt"]),
             structs.new("decoder_tables", tables.record["vocabulary"]["decoder"]),
         )
         if not encoder:

@@ -2,14 +2,12 @@
  * which supplies `tables`, `workspace`, `build_tables`, `release_workspace` and `encode_text`. */
 #pragma once
 #include "python/entry.h"
-#include "unigram/symbols/types.h" /* Python describes these tables to every stage */
 
 typedef struct {
     tables tables;
     workspace work;
     arena memory;
-    const unigram_model *model;
-    const void *prebuilt;
+    const void *model, *prebuilt;
     text_view text;
     u32_buffer ids;
 } stage;
@@ -25,7 +23,7 @@ static void build_stage(void *argument) {
 }
 
 /* NULL if memory runs out. */
-static stage *new_stage(const unigram_model *model, const void *prebuilt) {
+static stage *new_stage(const void *model, const void *prebuilt) {
     stage *self = aligned_alloc(CACHE_LINE, round_up(sizeof *self, CACHE_LINE));
     if (!self) return NULL;
     *self = (stage){.model = model, .prebuilt = prebuilt};
@@ -41,7 +39,7 @@ static size_t stage_id_count(const stage *self) { return self->ids.count; }
 /* One whole encode. It has a name of its own for profilers to look for. */
 __attribute__((noinline)) void stage_encode(void *argument) {
     stage *self = argument;
-    const special_template *specials = &self->model->single;
+    const special_template *specials = &self->tables.model->single;
     self->ids.count = 0;
     append(&self->ids, specials->ids, specials->first_at);
     encode_text(&self->tables, &self->work, self->text, &self->ids);

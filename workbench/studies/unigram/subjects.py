@@ -10,8 +10,8 @@ from workbench.studies import loaders
 from workbench.studies.builds import build_details
 from workbench.studies.model import Model
 from workbench.studies.unigram import loader
+from workbench.tokenizer.families import FAMILIES
 from workbench.tokenizer.stages import STAGES, compile_stage
-from workbench.tokenizer.tokenizer import library_kernel
 
 
 def stage(source: str | Path, model: Model, name: str = "", own: Toolchain = NATIVE) -> Subject:
@@ -38,7 +38,7 @@ def stage(source: str | Path, model: Model, name: str = "", own: Toolchain = NAT
 
 def library(model: Model) -> Subject:
     def launch(toolchain: Toolchain) -> Launch:
-        details = build_details(compile_kernel(library_kernel(), toolchain), toolchain)
+        details = build_details(compile_kernel(FAMILIES["Unigram"].library(), toolchain), toolchain)
         arguments = {"model": model.path, "toolchain": toolchain}
         return Launch(loaders.library, arguments, ("workbench.tokenizer",), details=details)
 

@@ -1,0 +1,125 @@
+"""`workbench encode`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class Reading(StrEnum):
+    TEXT = "text"
+    JSONL = "jsonl"
+
+
+class Writing(StrEnum):
+    TEXT = "text"
+    JSONL = "jsonl"
+    NPY = "npy"
+
+
+_STANDARD_INPUT = Path("-")
+_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".npy": "npy"}
+
+
+def command(
+    model: Annotated[str, typer.Argument(help="A hub name, a folder or a tokenizer.json.")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="One document a line. Default: standard input.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="Default: standard output.")
+    ] = None,
+    format: Annotated[
+        Writing | None,
+        typer.Option(help="npy also writes NAME.offsets.npy. Default: by the name of --out."),
+    ] = None,
+    input_format: Annotated[
+        Reading | None, typer.Option(help="Default: jsonl for *.jsonl or with --field, else text.")
+    ] = None,
+    field: Annotated[
+        str | None, typer.Option(help="The text's field in JSON Lines. Default: text.")
+    ] = None,
+    special_tokens: Annotated[bool, typer.Option(help="Add the model's special tokens.")] = True,
+    max_length: Annotated[int | None, typer.Option(min=0, help="Truncate to so many ids.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="Default: up to eight.")] = None,
+) -> None:
+    """Turn documents into token ids, one row for each, in constant memory."""
+    from workbench.tokenizer import Tokenizer, writers
+
+    files = files or [_STANDARD_INPUT]
+    style = format or _SUFFIXES.get(out.suffix.lower() if out else "", "text")
+    if style != "npy":
+        outputs, writer = [out] if out else [], writers.lines_writer(out, style)
+    elif out:
+        outputs, writer = [out, writers.offsets_path(out)], writers.arrays_writer(out)
+    else:
+        raise WorkbenchError("--format npy writes two files, so it needs --out.")
+    reading = input_format or (Reading.JSONL if field else None)
+    try:
+        _check_files([file for file in files if file != _STANDARD_INPUT], outputs)
+        tokenizer = Tokenizer.load(model)
+        with writer as write, _progress(shown=bool(out) or not sys.stdout.isatty()) as progress:
+            for file in files:
+                for texts in _documents(file, reading, field or "text", progress):
+                    write(
+                        tokenizer.encode_batch(texts, special_tokens, max_length, threads=threads)
+                    )
+    except BrokenPipeError:  # as in `workbench encode ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        name = error.filename if error.filename in map(str, files) else out or "the output"
+        raise WorkbenchError(f"{name}: {error.strerror}.") from error
+    except ValueError as error:
+        raise WorkbenchError(f"Cannot encode: {error}.") from error
+
+
+def _check_files(inputs: list[Path], outputs: list[Path]) -> None:
+    for file in inputs:
+        file.stat()  # a missing file should not come to light after an hour
+        if any(output.exists() and output.samefile(file) for output in outputs):
+            raise WorkbenchError(f"{file} is an input, and would be overwritten by the output.")
+
+
+def _progress(shown: bool) -> "Progress":
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    return bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        *(bars.BarColumn(), bars.DownloadColumn(), bars.TransferSpeedColumn()),
+        bars.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not (shown and console.is_terminal),
+    )
+
+
+def _documents(
+    file: Path, reading: str | None, field: str, progress: "Progress"
+) -> Iterator[list[str]]:
+    from workbench.tokenizer.documents import read_json_lines, read_text
+
+    piped = file == _STANDARD_INPUT
+    name = "standard input" if piped else str(file)
+    is_json = (reading or _SUFFIXES.get(file.suffix.lower())) == "jsonl"
+    task = progress.add_task(name, total=None if piped else file.stat().st_size or None)
+    with nullcontext(sys.stdin.buffer) if piped else file.open("rb") as stream:
+        for texts in read_json_lines(stream, name, field) if is_json else read_text(stream, name):
+            yield texts
+            if stream.seekable():
+                progress.update(task, completed=stream.tell())
+            else:
+                progress.advance(task, sum(map(len, texts)))
+    progress.remove_task(task)

@@ -1,0 +1,95 @@
+"""Write batches of ids as text, JSON Lines or numpy files. A file appears whole or not at all."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.cache import replacing
+from workbench.native.build import NATIVE, Kernel, Toolchain, compile_or_find, import_binary
+from workbench.tokenizer.batch import Batch
+
+Write = Callable[[Batch], object]
+
+FORMAT_KERNEL = Kernel(
+    "format",
+    ("library/format.h",),
+    """size_t format_rows(const uint32_t *, const int64_t *, size_t, const char *, char,
+                          const char *, char *);""",
+)
+_PUNCTUATION = {"text": (b"", b" ", b"\n"), "jsonl": (b'{"ids":[', b",", b"]}\n")}
+
+
+def offsets_path(ids_path: Path) -> Path:
+    return ids_path.with_suffix(".offsets.npy")
+
+
+@contextmanager
+def _writing(path: Path | None) -> Iterator[BinaryIO]:
+    if path is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        with path.open("wb") as stream:
+            yield stream
+    else:
+        with replacing(path.resolve()) as partial, partial.open("wb") as stream:
+            yield stream
+
+
+@contextmanager
+def lines_writer(path: Path | None, style: str, toolchain: Toolchain = NATIVE) -> Iterator[Write]:
+    binary = compile_or_find(FORMAT_KERNEL, toolchain)
+    module = import_binary(binary, binary.stem)
+    view, punctuation = module.ffi.from_buffer, _PUNCTUATION[style]
+
+    def write(batch: Batch) -> None:
+        out = np.empty(9 * len(batch.ids) + 16 * len(batch), np.uint8)
+        ids, offsets = view("uint32_t[]", batch.ids), view("int64_t[]", batch.offsets)
+        stream.write(
+            out[: module.lib.format_rows(ids, offsets, len(batch), *punctuation, view(out))]
+        )
+
+    with _writing(path) as stream:
+        yield write
+
+
+@contextmanager
+def _growing_array(stream: BinaryIO, dtype: str) -> Iterator[Callable[[NDArray[Any]], object]]:
+    """The header is written again at the end: numpy leaves room in it for the length to grow."""
+
+    def write_header(length: int) -> None:
+        header = {"descr": dtype, "fortran_order": False, "shape": (length,)}
+        np.lib.format.write_array_header_1_0(stream, header)
+
+    write_header(0)
+    start = stream.tell()
+    yield stream.write
+    length = (stream.tell() - start) // np.dtype(dtype).itemsize
+    stream.seek(0)
+    write_header(length)
+    stream.flush()  # a full disk must show before either file gets its name
+
+
+@contextmanager
+def arrays_writer(path: Path) -> Iterator[Write]:
+    with (
+        _writing(path) as ids_file,
+        _writing(offsets_path(path)) as offsets_file,
+        _growing_array(ids_file, "<u4") as write_ids,
+        _growing_array(offsets_file, "<i8") as write_offsets,
+    ):
+        total = 0
+
+        def write(batch: Batch) -> None:
+            nonlocal total
+            write_ids(batch.ids)
+            write_offsets(batch.offsets[1:] + total)
+            total += len(batch.ids)
+
+        write_offsets(np.zeros(1, np.int64))
+        yield write
