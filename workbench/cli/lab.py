@@ -31,7 +31,7 @@ def command(
     from workbench.lab import shelf
 
     if not copy and not (find_spec("jupyterlab") and find_spec("ipywidgets")):
-        raise WorkbenchError("This needs JupyterLab: pip install 'tokenizer-workbench[lab]'.")
+        raise WorkbenchError("This needs JupyterLab: pip install '.[lab]' in the project's folder.")
     if run and run != "reference":
         from workbench.harness.run import load_run
 

@@ -29,7 +29,8 @@ typedef struct {
 typedef BUFFER(node) node_buffer;
 
 /* Make `to` the end of the run that starts at `from`, then do the same for its children. */
-static void compress(const piece_trie *plain, size_t from, piece_trie *runs, node_buffer *made, size_t to) {
+static void compress(const piece_trie *plain, size_t from, piece_trie *runs, node_buffer *made,
+                     size_t to) {
     node *head = &made->items[to];
     piece_node end = plain->items[from];
     while (end.child_count == 1 && end.id == NO_TOKEN && head->length + 1 <= LONGEST_RUN) {
@@ -39,7 +40,8 @@ static void compress(const piece_trie *plain, size_t from, piece_trie *runs, nod
     size_t first = runs->count;
     runs->items[to] = (piece_node){first, end.child_count, end.id, plain->items[from].label};
     for (size_t i = 0; i < end.child_count; i++) push(runs, (piece_node){0}), push(made, (node){0});
-    for (size_t i = 0; i < end.child_count; i++) compress(plain, end.first_child + i, runs, made, first + i);
+    for (size_t i = 0; i < end.child_count; i++)
+        compress(plain, end.first_child + i, runs, made, first + i);
 }
 
 static void build(layout *trie, const piece_trie *pieces, arena *memory) {

@@ -24,7 +24,9 @@ typedef struct {
     uint16_t *longest; /* of the pieces that begin with each pair of bytes */
 } layout;
 
-static inline uint64_t hash_more(uint64_t hash, uint8_t byte) { return (hash + byte + 1) * 0x9E3779B97F4A7C15; }
+static inline uint64_t hash_more(uint64_t hash, uint8_t byte) {
+    return (hash + byte + 1) * 0x9E3779B97F4A7C15;
+}
 static inline size_t home_of(const layout *trie, uint64_t hash) { return hash >> 32 & trie->mask; }
 static inline uint32_t tag_of(uint64_t hash) { return (uint32_t)hash | 1; }
 
@@ -44,14 +46,18 @@ static void build(layout *trie, const piece_trie *pieces, arena *memory) {
         size_t slot = home_of(trie, hash);
         while (trie->buckets[slot].hash) slot = (slot + 1) & trie->mask;
         trie->buckets[slot] = (bucket){tag_of(hash), id, model->scores[id]};
-        if (size > 1) trie->longest[text[0] << 8 | text[1]] = MAX(trie->longest[text[0] << 8 | text[1]], size);
+        if (size > 1) {
+            int pair = text[0] << 8 | text[1];
+            trie->longest[pair] = MAX(trie->longest[pair], size);
+        }
     }
 }
 
 /* Equal hashes are not enough: the ids must be exact, so the text is compared too. */
 static inline const bucket *find(const layout *trie, const unigram_model *model, uint64_t hash,
                                  const uint8_t *text, size_t size) {
-    for (size_t slot = home_of(trie, hash); trie->buckets[slot].hash; slot = (slot + 1) & trie->mask) {
+    for (size_t slot = home_of(trie, hash); trie->buckets[slot].hash;
+         slot = (slot + 1) & trie->mask) {
         const bucket *held = &trie->buckets[slot];
         if (held->hash == tag_of(hash) && piece_size(model, held->id) == size &&
             !memcmp(model->text + model->starts[held->id], text, size))

@@ -1,7 +1,7 @@
 /* trace.h: record every load from a stage's tables. Include it, then the stage, then trace_end.h.
  *
  * The compiler is asked to call a hook before each load, as it would for a sanitizer. These are the
- * hooks. They keep the loads that fall in the stage's arena, and where in the code each was made. */
+ * hooks. They keep the loads that fall in the stage's arena, and the code that made each. */
 #pragma once
 #include <dlfcn.h>
 
@@ -33,7 +33,8 @@ UNTRACED static void note_load(const void *address, size_t size, const void *cod
     Dl_info binary;
     if (!found || traced_count == MOST_LOADS || !dladdr(code, &binary)) return;
     uint64_t *load = traced_loads[traced_count++];
-    load[0] = offset, load[1] = size, load[2] = (const char *)code - 1 - (const char *)binary.dli_fbase;
+    load[0] = offset, load[1] = size;
+    load[2] = (const char *)code - 1 - (const char *)binary.dli_fbase;
     traced_span = span;
 }
 
@@ -49,7 +50,8 @@ UNTRACED void __asan_handle_no_return(void) {}
 UNTRACED void __sanitizer_cov_trace_pc(void) {}
 
 /* libc is compiled without the hooks. */
-UNTRACED __attribute__((unused)) static int traced_memcmp(const void *a, const void *b, size_t size) {
+UNTRACED __attribute__((unused)) static int traced_memcmp(const void *a, const void *b,
+                                                          size_t size) {
     note_load(a, size, CALLER), note_load(b, size, CALLER);
     return memcmp(a, b, size);
 }

@@ -8,7 +8,9 @@
 #define LONGEST_DRAFT 65536
 
 /* A call is bound to a tuple: the stage's address, and whatever keeps it and its bytes alive. */
-static inline stage *bound_stage(PyObject *bound) { return PyLong_AsVoidPtr(PyTuple_GET_ITEM(bound, 0)); }
+static inline stage *bound_stage(PyObject *bound) {
+    return PyLong_AsVoidPtr(PyTuple_GET_ITEM(bound, 0));
+}
 
 JOB(feed_job) {
     for (size_t i = 0; i < ASKED->length; i++) feed(&ASKED->self->state, ASKED->tokens[i]);
@@ -37,11 +39,13 @@ static PyObject *call_feed(PyObject *bound, PyObject *ids) {
     bool is_usual = true;
     if (PyList_CheckExact(ids)) {
         is_usual = (asked.length = PyList_GET_SIZE(ids)) <= sizeof few / sizeof *few;
-        for (size_t i = 0; is_usual && i < asked.length; i++) is_usual = read_id(PyList_GET_ITEM(ids, i), &few[i]);
+        for (size_t i = 0; is_usual && i < asked.length; i++)
+            is_usual = read_id(PyList_GET_ITEM(ids, i), &few[i]);
     } else if (!PyObject_CheckBuffer(ids)) {
         is_usual = read_id(ids, few);
     } else if (PyObject_GetBuffer(ids, &view, PyBUF_ND | PyBUF_FORMAT) == 0) {
-        is_usual = view.ndim <= 1 && (!strcmp(view.format, "i") || !strcmp(view.format, "I")) && (uintptr_t)view.buf % 4 == 0;
+        is_usual = view.ndim <= 1 && (!strcmp(view.format, "i") || !strcmp(view.format, "I")) &&
+                   (uintptr_t)view.buf % 4 == 0;
         asked.tokens = view.buf, asked.length = view.len / sizeof(token);
         for (size_t i = 0; is_usual && i < asked.length; i++) is_usual = asked.tokens[i] >= 0;
     } else {
@@ -58,7 +62,8 @@ static PyObject *call_draft(PyObject *bound, PyObject *most) {
     token limit;
     if (!read_id(most, &limit) || limit > LONGEST_DRAFT) Py_RETURN_NONE;
     if (run(draft_job, (job){self, .most = limit}) != SOUND) return PyErr_NoMemory();
-    /* Making a list can start the garbage collector and so another thread: take the draft away first. */
+    /* Making a list can start the garbage collector and so another thread: take the draft away
+     * first. */
     token_buffer drafted = self->scratch;
     self->scratch = (token_buffer){0};
     PyObject *list = PyList_New(drafted.count);
@@ -80,11 +85,12 @@ static PyObject *call_finish(PyObject *bound, PyObject *remember) {
 }
 
 static PyObject *bind_calls(PyObject *module, PyObject *bound) {
-    static PyMethodDef calls[] = {
-        {"feed", call_feed, METH_O, NULL}, {"draft", call_draft, METH_O, NULL}, {"finish", call_finish, METH_O, NULL}};
+    static PyMethodDef calls[] = {{"feed", call_feed, METH_O, NULL},
+                                  {"draft", call_draft, METH_O, NULL},
+                                  {"finish", call_finish, METH_O, NULL}};
     (void)module;
-    return Py_BuildValue("NNN", PyCFunction_New(&calls[0], bound), PyCFunction_New(&calls[1], bound),
-                         PyCFunction_New(&calls[2], bound));
+    return Py_BuildValue("NNN", PyCFunction_New(&calls[0], bound),
+                         PyCFunction_New(&calls[1], bound), PyCFunction_New(&calls[2], bound));
 }
 
 PyMODINIT_FUNC PyInit_calls(void) {

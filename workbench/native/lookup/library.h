@@ -1,4 +1,4 @@
-/* library.h: what `Drafter` needs beyond a stage: counting a corpus, and writing llama.cpp's files. */
+/* library.h: what `Drafter` needs beyond a stage: counting a corpus, and writing cache files. */
 #pragma once
 #include "lookup/entry.h"
 
@@ -29,24 +29,30 @@ JOB(export_static_job) {
     packed_header shape = corpus->shape;
     record *out = start_file(ASKED->bytes, shape.rows, shape.followers);
     uint64_t unmix = inverse_of(corpus->multiplier);
-    for (size_t bucket = 0, row = 0, next = 0; row < shape.rows && bucket >> shape.bucket_bits == 0; bucket++)
+    size_t row = 0, next = 0;
+    for (size_t bucket = 0; row < shape.rows && bucket >> shape.bucket_bits == 0; bucket++)
         for (; row < bucket_end(corpus, bucket); row++, out = after(out)) {
-            uint64_t key = (bucket << remainder_bits(&shape) | get(corpus->remainder, row)) * unmix & corpus->key_mask;
+            uint64_t mixed_key = bucket << remainder_bits(&shape) | get(corpus->remainder, row);
+            uint64_t key = mixed_key * unmix & corpus->key_mask;
             *out = (record){{{key >> shape.id_bits, key & corpus->id.mask, NO_TOKEN, NO_TOKEN}}, 0};
             for (size_t end = row_at(corpus, row).end; next < end; next++)
-                out->followers[out->size++] = (follower){get(corpus->id, next), get(corpus->count, next)};
+                out->followers[out->size++] =
+                    (follower){get(corpus->id, next), get(corpus->count, next)};
         }
     ASKED->bytes->size = (char *)out - ASKED->bytes->start;
 }
 
-static outcome export_static(stage *self, block *file) { return run(export_static_job, (job){self, .bytes = file}); }
+static outcome export_static(stage *self, block *file) {
+    return run(export_static_job, (job){self, .bytes = file});
+}
 
 static void write_table(const table *rows, block *file) {
     record *out = start_file(file, rows->size, rows->size + rows->lists.size);
     EACH_SLOT(at, rows) {
         token newest_first[] = {at->key.near, at->key.near >> 32, at->key.far, at->key.far >> 32};
         int length = key_length(at->key);
-        for (int i = 0; i < LONGEST; i++) out->key.tokens[i] = i < length ? newest_first[length - 1 - i] : NO_TOKEN;
+        for (int i = 0; i < LONGEST; i++)
+            out->key.tokens[i] = i < length ? newest_first[length - 1 - i] : NO_TOKEN;
         out->size = 0;
         if (!at->row.list) out->followers[out->size++] = at->row.best;
         else EACH_LISTED(each, &rows->lists, &at->row) out->followers[out->size++] = each->value;

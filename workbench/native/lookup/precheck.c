@@ -1,7 +1,7 @@
 /* precheck.c: the cheap test first. Compare constmap.c.
  *
  * Whichever follower wins, its count is at most the largest. If that one would fail, so would the
- * winner, and the row needs no scores. The converse is false: weights can elect a rarer follower. */
+ * winner, and the row needs no scores. The converse is false: weights can elect a rarer one. */
 #include "lookup/published/fixed_search.h"
 #include "lookup/published/flat_cache.h"
 #include "lookup/published/constmap_static.h"

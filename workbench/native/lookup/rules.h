@@ -27,13 +27,18 @@ static inline bool passes(uint64_t count, uint64_t total, limit least) {
 }
 
 /* Counts stop at the largest that a cache file can hold. */
-static inline uint32_t raised(uint32_t count, uint32_t more) { return MIN(count + more, INT32_MAX); }
+static inline uint32_t raised(uint32_t count, uint32_t more) {
+    return MIN(count + more, INT32_MAX);
+}
 
-static inline uint64_t weight_of(uint64_t static_count) { return static_count ? 100 * static_count : 1; }
+static inline uint64_t weight_of(uint64_t static_count) {
+    return static_count ? 100 * static_count : 1;
+}
 
 /* Whether `a` is the more frequent follower. Ties go to the lower id. */
 static inline bool outnumbers(follower a, follower b) {
-    return ((uint64_t)a.count << 32 | ~(uint32_t)a.id) > ((uint64_t)b.count << 32 | ~(uint32_t)b.id);
+    return ((uint64_t)a.count << 32 | ~(uint32_t)a.id) >
+           ((uint64_t)b.count << 32 | ~(uint32_t)b.id);
 }
 
 /* A 2-gram as one word. */

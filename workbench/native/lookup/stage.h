@@ -35,16 +35,24 @@ JOB(replay_job) {
 }
 
 static stage *new_stage(void) { return calloc(1, sizeof(stage)); }
-static void free_stage(stage *self) { release_drafter(&self->state), release(&self->scratch), free(self); }
+static void free_stage(stage *self) {
+    release_drafter(&self->state), release(&self->scratch), free(self);
+}
 static void free_block(block *bytes) { free(bytes->start); }
 
 /* From llama.cpp's format to the one that this stage loads. */
-static outcome stage_pack(const cache_file *file, block *packed) { return run(pack_job, (job){.file = file, .bytes = packed}); }
+static outcome stage_pack(const cache_file *file, block *packed) {
+    return run(pack_job, (job){.file = file, .bytes = packed});
+}
 
 /* The bytes must outlive the stage. */
-static outcome stage_open_static(stage *self, block *bytes) { return run(open_job, (job){self, .bytes = bytes}); }
+static outcome stage_open_static(stage *self, block *bytes) {
+    return run(open_job, (job){self, .bytes = bytes});
+}
 
-static outcome stage_load_dynamic(stage *self, const cache_file *file) { return run(load_job, (job){self, .file = file}); }
+static outcome stage_load_dynamic(stage *self, const cache_file *file) {
+    return run(load_job, (job){self, .file = file});
+}
 
 static outcome stage_replay(stage *self, const token *chunk, size_t length, size_t most) {
     return run(replay_job, (job){self, .tokens = chunk, .length = length, .most = most});
@@ -52,4 +60,6 @@ static outcome stage_replay(stage *self, const token *chunk, size_t length, size
 
 static size_t stage_static_bytes(const stage *self) { return static_bytes(&self->state.corpus); }
 static const replay_totals *stage_totals(const stage *self) { return &self->totals; }
-static block stage_log(const stage *self) { return (block){(char *)self->scratch.items, self->scratch.count * sizeof(token)}; }
+static block stage_log(const stage *self) {
+    return (block){(char *)self->scratch.items, self->scratch.count * sizeof(token)};
+}

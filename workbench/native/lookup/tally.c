@@ -8,9 +8,15 @@
 
 typedef row weights;
 
-static inline weights find_weights(const static_cache *corpus, uint64_t bigram) { return static_row(corpus, bigram); }
-static inline bool cannot_overturn(const weights *counts, token leader) { return (void)leader, !counts->size; }
-static inline uint32_t weight_count(const weights *counts, token id) { return count_in(counts, id); }
+static inline weights find_weights(const static_cache *corpus, uint64_t bigram) {
+    return static_row(corpus, bigram);
+}
+static inline bool cannot_overturn(const weights *counts, token leader) {
+    return (void)leader, !counts->size;
+}
+static inline uint32_t weight_count(const weights *counts, token id) {
+    return count_in(counts, id);
+}
 
 static inline token static_verdict(const static_cache *corpus, uint64_t bigram) {
     row counts = static_row(corpus, bigram);

@@ -10,7 +10,16 @@ typedef struct {
     size_t size;
 } block;
 
-typedef enum { SOUND, NO_MEMORY, CUT_SHORT, BAD_NGRAM, BAD_FOLLOWER, NO_FOLLOWERS, REPEATS, BAD_HEADER } outcome;
+typedef enum {
+    SOUND,
+    NO_MEMORY,
+    CUT_SHORT,
+    BAD_NGRAM,
+    BAD_FOLLOWER,
+    NO_FOLLOWERS,
+    REPEATS,
+    BAD_HEADER
+} outcome;
 
 /* A cache file in llama.cpp's format. `check_cache_file` fills in all but the bytes. */
 typedef struct {

@@ -1,4 +1,4 @@
-/* curves.c: one kernel for each stall that the cost model prices. The pointer chase is known.c's. */
+/* curves.c: one kernel for each stall that the cost model prices. known.c has the chase. */
 #include "probes/known.c"
 
 /* A branch that follows a random pattern, again and again. A predictor learns a short pattern,

@@ -20,7 +20,7 @@ from workbench.studies.lookup import callers
 from workbench.studies.lookup.options import chosen_subjects, sizes
 from workbench.studies.lookup.texts import MODEL, Text, open_texts
 
-NEEDS_SERVE = "needs torch and transformers: pip install 'tokenizer-workbench[serve]'"
+NEEDS_SERVE = "needs torch and transformers: pip install '.[serve]' in the project's folder"
 
 METRICS = {
     "prompt_ms": Metric("reading the prompt", "ms"),

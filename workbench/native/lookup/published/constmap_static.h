@@ -22,7 +22,9 @@ typedef struct {
 typedef block static_cache;
 
 static inline size_t cell_count(const constmap *map) { return (map->segments + 2) * map->segment; }
-static inline follower *followers_of(const constmap *map) { return (follower *)(map->cells + cell_count(map)); }
+static inline follower *followers_of(const constmap *map) {
+    return (follower *)(map->cells + cell_count(map));
+}
 
 /* MurmurHash3's finalizer. It is a bijection, so equal hashes mean equal keys. */
 static inline uint64_t hash_bigram(const constmap *map, uint64_t bigram) {
@@ -96,7 +98,8 @@ static bool fill_cells(constmap *map, const cache_file *file) {
     size_t keys = 0, offset = 0;
     EACH_RECORD(at, file) {
         uint64_t hash = hash_bigram(map, bigram_of(at->key.tokens[0], at->key.tokens[1]));
-        if (length_of(at->key) == 2) toggle(map, piles, (cell){hash, offset << 32 | at->size}, 1), keys++;
+        if (length_of(at->key) == 2)
+            toggle(map, piles, (cell){hash, offset << 32 | at->size}, 1), keys++;
         offset += at->size;
     }
     bool is_whole = peel(map, piles) == keys;
@@ -114,12 +117,14 @@ static outcome pack_static(const cache_file *file, block *packed) {
     double keys = MAX(file->records, 2), spare = MAX(1.125, 0.875 + 0.25 * log(1e6) / log(keys));
     constmap shape = {.segment = 1ull << MIN((int)(log(keys) / log(3.33) + 2.25), 18)};
     shape.segments = MAX(ceil(keys * spare / shape.segment) - 2, 1);
-    packed->size = sizeof shape + cell_count(&shape) * sizeof(cell) + file->followers * sizeof(follower);
+    packed->size =
+        sizeof shape + cell_count(&shape) * sizeof(cell) + file->followers * sizeof(follower);
     constmap *map = (constmap *)(packed->start = must(calloc(packed->size, 1)));
     *map = shape;
     follower *followers = followers_of(map);
     EACH_RECORD(at, file) {
-        qsort(memcpy(followers, at->followers, at->size * sizeof(follower)), at->size, sizeof(follower), by_id);
+        qsort(memcpy(followers, at->followers, at->size * sizeof(follower)), at->size,
+              sizeof(follower), by_id);
         followers += at->size;
     }
     for (int tries = 0; tries < 100; tries++) {

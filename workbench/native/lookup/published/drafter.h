@@ -61,7 +61,9 @@ static void merge_context(drafter *self) {
 
 static void clear_context(drafter *self) { release_cache(&self->context), self->history.count = 0; }
 
-static outcome load_dynamic(drafter *self, const cache_file *file) { return load_cache(&self->dynamic, file); }
+static outcome load_dynamic(drafter *self, const cache_file *file) {
+    return load_cache(&self->dynamic, file);
+}
 
 static void release_drafter(drafter *self) {
     release(&self->history), release_cache(&self->context), release_cache(&self->dynamic);

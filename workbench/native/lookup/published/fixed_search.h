@@ -1,5 +1,5 @@
 /* fixed_search.h: a binary search whose length depends on the row's size alone. The range halves
- * whatever the comparison says. Only its start moves, by a select, so nothing is guessed wrongly. */
+ * whatever the comparison says. Only its start moves, by a select, so nothing is guessed. */
 #pragma once
 #include "lookup/published/sorted_row.h"
 

@@ -43,7 +43,8 @@ static inline size_t home_of(const cache *map, const ngram *key, uint32_t *rank)
 static inline row *find_row(const cache *map, ngram key) {
     if (!map->size) return NULL;
     uint32_t rank;
-    for (size_t at = home_of(map, &key, &rank);; at = (at + 1) & (map->bucket_count - 1), rank += ONE_STEP) {
+    for (size_t at = home_of(map, &key, &rank);;
+         at = (at + 1) & (map->bucket_count - 1), rank += ONE_STEP) {
         bucket here = map->buckets[at];
         if (here.rank < rank) return NULL;
         if (here.rank > rank) continue;
@@ -56,7 +57,8 @@ static inline row *find_row(const cache *map, ngram key) {
 static inline void place(cache *map, size_t index) {
     bucket moving = {.index = index};
     size_t at = home_of(map, &entry_at(map, index)->key, &moving.rank);
-    for (; map->buckets[at].rank; at = (at + 1) & (map->bucket_count - 1), moving.rank += ONE_STEP) {
+    for (; map->buckets[at].rank;
+         at = (at + 1) & (map->bucket_count - 1), moving.rank += ONE_STEP) {
         bucket here = map->buckets[at];
         if (here.rank < moving.rank) map->buckets[at] = moving, moving = here;
     }

@@ -9,7 +9,9 @@ typedef struct {
     follower value;
 } follower_node;
 
-static inline follower *follower_in(const node *at) { return at ? &((follower_node *)at)->value : NULL; }
+static inline follower *follower_in(const node *at) {
+    return at ? &((follower_node *)at)->value : NULL;
+}
 static inline uint64_t hash_follower(const node *at) { return follower_in(at)->id; }
 
 static inline const follower *next_follower(const follower *at) {
@@ -42,4 +44,6 @@ static inline void fill_row(row *empty, const follower *followers, size_t size) 
 }
 
 static inline void release_row(row *counts) { release_map(counts); }
-static inline size_t row_bytes(const row *counts) { return map_bytes(counts, sizeof(follower_node)); }
+static inline size_t row_bytes(const row *counts) {
+    return map_bytes(counts, sizeof(follower_node));
+}

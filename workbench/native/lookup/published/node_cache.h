@@ -12,14 +12,16 @@ typedef struct {
     row counts;
 } entry;
 
-#define EACH_ENTRY(at, map) for (entry *at = (entry *)(map)->first; at; at = (entry *)at->links.next)
+#define EACH_ENTRY(at, map) \
+    for (entry *at = (entry *)(map)->first; at; at = (entry *)at->links.next)
 
 static inline uint64_t hash_entry(const node *at) { return ((entry *)at)->hash; }
 
 static inline row *find_row(const cache *map, ngram key) {
     uint64_t hash = hash_ngram(&key);
     for (node *at = first_in_bucket(map, hash); at; at = at->next_in_bucket)
-        if (hash_entry(at) == hash && same_ngram(&((entry *)at)->key, &key)) return &((entry *)at)->counts;
+        if (hash_entry(at) == hash && same_ngram(&((entry *)at)->key, &key))
+            return &((entry *)at)->counts;
     return NULL;
 }
 

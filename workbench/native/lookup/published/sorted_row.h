@@ -11,8 +11,9 @@ typedef struct {
 /* The first follower whose id is not below `id`, or the end. `size` is at least 1. */
 static inline follower *lower_bound(follower *items, size_t size, token id);
 
-#define EACH_FOLLOWER(at, counts) \
-    for (const follower *at = (counts)->items, *end_ = at ? at + (counts)->size : at; at != end_; at++)
+#define EACH_FOLLOWER(at, counts)                                                                 \
+    for (const follower *at = (counts)->items, *end_ = at ? at + (counts)->size : at; at != end_; \
+         at++)
 
 static inline follower *find_follower(const row *counts, token id) {
     if (!counts->size) return NULL;
@@ -21,7 +22,8 @@ static inline follower *find_follower(const row *counts, token id) {
 }
 
 static inline void add_follower(row *counts, follower added) {
-    size_t at = counts->size ? lower_bound(counts->items, counts->size, added.id) - counts->items : 0;
+    size_t at =
+        counts->size ? lower_bound(counts->items, counts->size, added.id) - counts->items : 0;
     if (at < counts->size && counts->items[at].id == added.id) {
         counts->items[at].count = raised(counts->items[at].count, added.count);
         return;

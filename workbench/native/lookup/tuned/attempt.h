@@ -9,8 +9,9 @@ static inline standing standing_of(follower candidate, uint32_t static_count) {
     return (standing)candidate.count * weight_of(static_count) << 32 | ~(uint32_t)candidate.id;
 }
 
-__attribute__((noinline)) static token score_row(const table *rows, const tally *counts, limit least,
-                                                 const static_cache *corpus, uint64_t bigram) {
+__attribute__((noinline)) static token score_row(const table *rows, const tally *counts,
+                                                 limit least, const static_cache *corpus,
+                                                 uint64_t bigram) {
     weights weigh = find_weights(corpus, bigram);
     if (cannot_overturn(&weigh, counts->best.id)) return counts->best.id;
     follower winner = counts->best;
@@ -30,9 +31,11 @@ static inline token try_row(const table *rows, const tally *counts, limit least,
     return score_row(rows, counts, least, corpus, last.near);
 }
 
-static inline token try_longest_first(const table *rows, const limit *limits, const static_cache *corpus, window last) {
+static inline token try_longest_first(const table *rows, const limit *limits,
+                                      const static_cache *corpus, window last) {
     for (int n = LONGEST; n >= 1 && rows->size; n--) {
-        token chosen = try_row(rows, &find_slot(rows, key_of(last, n))->row, limits[n], corpus, last);
+        token chosen =
+            try_row(rows, &find_slot(rows, key_of(last, n))->row, limits[n], corpus, last);
         if (chosen != NO_TOKEN) return chosen;
     }
     return NO_TOKEN;

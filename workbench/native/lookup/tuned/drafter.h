@@ -1,4 +1,5 @@
-/* drafter.h: the loop that our stages share. A stage supplies a static cache, a context and a filter. */
+/* drafter.h: the loop that our stages share. A stage supplies a static cache, a context and a
+ * filter. */
 #pragma once
 
 typedef struct {
@@ -9,7 +10,9 @@ typedef struct {
     static_cache corpus;
 } drafter;
 
-static inline size_t real_tokens(const drafter *self) { return MAX(self->history.count, LONGEST) - LONGEST; }
+static inline size_t real_tokens(const drafter *self) {
+    return MAX(self->history.count, LONGEST) - LONGEST;
+}
 
 static inline void feed(drafter *self, token next) {
     if (unlikely(!self->history.count)) {
@@ -28,8 +31,10 @@ static inline size_t draft(drafter *self, token *drafted, size_t most) {
     window last = self->last;
     size_t count = 0;
     while (count < most) {
-        token chosen = try_context(&self->context, self->history.items + LONGEST, &self->corpus, last);
-        if (chosen == NO_TOKEN) chosen = try_dynamic(&self->dynamic, &self->hopeful, &self->corpus, last);
+        token chosen =
+            try_context(&self->context, self->history.items + LONGEST, &self->corpus, last);
+        if (chosen == NO_TOKEN)
+            chosen = try_dynamic(&self->dynamic, &self->hopeful, &self->corpus, last);
         if (chosen == NO_TOKEN) chosen = static_verdict(&self->corpus, last.near);
         if (chosen == NO_TOKEN) break;
         last = rolled(last, drafted[count++] = chosen);

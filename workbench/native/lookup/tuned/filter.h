@@ -31,7 +31,8 @@ static void refresh_filter(filter *bits, const table *rows) {
     }
 }
 
-static inline token try_dynamic(const table *rows, const filter *bits, const static_cache *corpus, window last) {
+static inline token try_dynamic(const table *rows, const filter *bits, const static_cache *corpus,
+                                window last) {
     if (!rows->size) return NO_TOKEN;
     unsigned hopeful = 0;
 #pragma GCC unroll 4
@@ -41,7 +42,8 @@ static inline token try_dynamic(const table *rows, const filter *bits, const sta
     }
     while (hopeful) {
         int n = 31 - __builtin_clz(hopeful);
-        token chosen = try_row(rows, &find_slot(rows, key_of(last, n))->row, STRICT[n], corpus, last);
+        token chosen =
+            try_row(rows, &find_slot(rows, key_of(last, n))->row, STRICT[n], corpus, last);
         if (chosen != NO_TOKEN) return chosen;
         hopeful ^= 1 << n;
     }

@@ -6,10 +6,12 @@
 static inline void update_context(table *rows, const token *history, size_t position, window last) {
     make_room(rows, LONGEST);
     for (int n = 1; n <= LONGEST; n++)
-        add_to_tally(&rows->lists, claim_row(rows, key_of(last, n)), (follower){history[position], 1});
+        add_to_tally(&rows->lists, claim_row(rows, key_of(last, n)),
+                     (follower){history[position], 1});
 }
 
-static inline token try_context(const table *rows, const token *history, const static_cache *corpus, window last) {
+static inline token try_context(const table *rows, const token *history, const static_cache *corpus,
+                                window last) {
     (void)history;
     return try_longest_first(rows, LAX, corpus, last);
 }

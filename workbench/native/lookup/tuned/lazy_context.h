@@ -23,14 +23,17 @@ static inline void update_context(table *rows, const token *history, size_t posi
         }
         if (row->total == 1) {
             size_t first = row->list;
-            if (n < LONGEST) *claim_row(rows, key_of(window_before(history + first), n + 1)) = seen_once(history, first);
+            if (n < LONGEST)
+                *claim_row(rows, key_of(window_before(history + first), n + 1)) =
+                    seen_once(history, first);
             row->list = 0;
         }
         add_to_tally(&rows->lists, row, (follower){history[position], 1});
     }
 }
 
-static inline token try_context(const table *rows, const token *history, const static_cache *corpus, window last) {
+static inline token try_context(const table *rows, const token *history, const static_cache *corpus,
+                                window last) {
     const tally *found[LONGEST + 1];
     unsigned hopeful = 0; /* bit n is set if found[n] passes the pre-check */
 #pragma GCC unroll 4

@@ -13,7 +13,8 @@ static inline void note_row(filter *bits, window key, const tally *row, limit le
 static inline void refresh_filter(filter *bits, const table *rows) { (void)bits, (void)rows; }
 static inline void release_filter(filter *bits) { (void)bits; }
 
-static inline token try_dynamic(const table *rows, const filter *bits, const static_cache *corpus, window last) {
+static inline token try_dynamic(const table *rows, const filter *bits, const static_cache *corpus,
+                                window last) {
     (void)bits;
     return try_longest_first(rows, STRICT, corpus, last);
 }

@@ -44,7 +44,8 @@ static inline void counts_to_starts(size_t *counts, size_t size) {
 }
 
 static inline size_t digit_of(triple item, int id_bits, int shift) {
-    return ((unsigned __int128)item.key << id_bits | (uint32_t)item.next.id) >> shift & (DIGITS - 1);
+    return ((unsigned __int128)item.key << id_bits | (uint32_t)item.next.id) >> shift &
+           (DIGITS - 1);
 }
 
 /* Sorts by the lowest `bits` of key and id together. Returns whichever array holds the result. */
@@ -53,7 +54,8 @@ static triple *radix_sort(triple *items, triple *spare, size_t size, int id_bits
         size_t starts[DIGITS] = {0};
         for (size_t i = 0; i < size; i++) starts[digit_of(items[i], id_bits, shift)]++;
         counts_to_starts(starts, DIGITS);
-        for (size_t i = 0; i < size; i++) spare[starts[digit_of(items[i], id_bits, shift)]++] = items[i];
+        for (size_t i = 0; i < size; i++)
+            spare[starts[digit_of(items[i], id_bits, shift)]++] = items[i];
         triple *sorted = spare;
         spare = items, items = sorted;
     }
@@ -72,20 +74,23 @@ static size_t add_up(triple *all, size_t kept, const triple *sorted, size_t size
 }
 
 /* Fills `all` with the distinct triples in order, and returns how many; SIZE_MAX without memory. */
-static size_t sort_triples(triple_source source, const static_cache *keys, triple *all, size_t size) {
+static size_t sort_triples(triple_source source, const static_cache *keys, triple *all,
+                           size_t size) {
     int id_bits = keys->shape.id_bits, part_bits = MIN(bits_for(size >> 14), 12);
     int shift = 2 * id_bits - part_bits;
     size_t parts = (size_t)1 << part_bits, ends[1 << 12] = {0}, largest = 0, kept = 0;
     EACH_TRIPLE(source, ((void)next, ends[mixed(keys, bigram) >> shift]++));
     for (size_t part = 0; part < parts; part++) largest = MAX(largest, ends[part]);
     counts_to_starts(ends, parts);
-    EACH_TRIPLE(source, all[ends[mixed(keys, bigram) >> shift]++] = ((triple){mixed(keys, bigram), next}));
+    EACH_TRIPLE(source,
+                all[ends[mixed(keys, bigram) >> shift]++] = ((triple){mixed(keys, bigram), next}));
 
     triple *spare = malloc((largest + 1) * sizeof *spare);
     if (!spare) return SIZE_MAX;
     for (size_t part = 0, start = 0; part < parts; start = ends[part++]) {
         size_t length = ends[part] - start;
-        kept = add_up(all, kept, radix_sort(all + start, spare, length, id_bits, shift + id_bits), length);
+        kept = add_up(all, kept, radix_sort(all + start, spare, length, id_bits, shift + id_bits),
+                      length);
     }
     free(spare);
     return kept;
@@ -120,7 +125,8 @@ static packed_header shape_of(const triple *all, size_t size, int id_bits) {
     size_t passing = 0, largest = 0;
     for (size_t first = 0; first < size; shape.rows++) {
         row_summary row = summarize_row(all, first, size);
-        passing += row.passes_alone, largest = MAX(largest, all[row.best].next.count), first = row.end;
+        passing += row.passes_alone, largest = MAX(largest, all[row.best].next.count);
+        first = row.end;
     }
     shape.count_bits = bits_for(largest);
     shape.bucket_bits = MAX(bits_for(shape.rows) - 1, 5);
@@ -140,7 +146,8 @@ static void write_rows(const static_cache *made, const triple *all, size_t size)
         put(made->passes_alone, row, found.passes_alone);
         put(made->first_follower, row, first);
         for (; written < found.end; written++) {
-            follower next = all[written == first ? found.best : written - (written <= found.best)].next;
+            follower next =
+                all[written == first ? found.best : written - (written <= found.best)].next;
             put(made->id, written, next.id), put(made->count, written, next.count);
         }
     }
@@ -153,12 +160,13 @@ static outcome pack_triples(triple_source source, block *packed, size_t *triples
     size_t size = 0;
     EACH_TRIPLE(source, (ids |= bigram | next.id, size++));
     if (size > INT32_MAX) return NO_MEMORY;
-    static_cache keys = lay_out((packed_header){.id_bits = bits_for((uint32_t)(ids | ids >> 32)), .bucket_bits = 5}, NULL);
+    int id_bits = bits_for((uint32_t)(ids | ids >> 32));
+    static_cache keys = lay_out((packed_header){.id_bits = id_bits, .bucket_bits = 5}, NULL);
     size_t bytes = round_up((size + 1) * sizeof(triple), HUGE_PAGE);
     triple *all = must(map_advised(bytes, TRANSPARENT_HUGE_PAGES));
     size_t distinct = sort_triples(source, &keys, all, *triples = size);
     if (distinct != SIZE_MAX) {
-        packed_header shape = shape_of(all, distinct, keys.shape.id_bits);
+        packed_header shape = shape_of(all, distinct, id_bits);
         packed->size = lay_out(shape, NULL).size;
         if ((packed->start = calloc(packed->size, 1))) {
             static_cache made = lay_out(shape, memcpy(packed->start, &shape, sizeof shape));

@@ -44,13 +44,16 @@ typedef struct {
 
 static inline int bits_for(uint64_t largest) { return 64 - __builtin_clzll(largest | 1); }
 static inline uint64_t low_bits(int count) { return (1ull << count) - 1; }
-static inline int remainder_bits(const packed_header *shape) { return 2 * shape->id_bits - shape->bucket_bits; }
+static inline int remainder_bits(const packed_header *shape) {
+    return 2 * shape->id_bits - shape->bucket_bits;
+}
 
 /* The arrays follow each other. With `start` NULL, this only works out the size. */
 static static_cache lay_out(packed_header shape, char *start) {
     int key_bits = 2 * shape.id_bits;
+    token largest = low_bits(shape.id_bits);
     static_cache made = {shape, sizeof shape, GOLDEN >> (64 - key_bits) | 1, low_bits(key_bits),
-                         .foreign_bits = ~bigram_of(low_bits(shape.id_bits), low_bits(shape.id_bits))};
+                         .foreign_bits = ~bigram_of(largest, largest)};
     struct {
         size_t length;
         column *fields[3];
@@ -64,8 +67,10 @@ static static_cache lay_out(packed_header shape, char *start) {
     };
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
         int *bits = arrays[i].bits, stride = bits[0] + bits[1] + bits[2];
-        for (int field = 0, offset = 0; field < 3 && arrays[i].fields[field]; offset += bits[field++])
-            *arrays[i].fields[field] = (column){start ? start + made.size : NULL, low_bits(bits[field]), offset, stride};
+        for (int field = 0, offset = 0; field < 3 && arrays[i].fields[field];
+             offset += bits[field++])
+            *arrays[i].fields[field] =
+                (column){start ? start + made.size : NULL, low_bits(bits[field]), offset, stride};
         made.size += (arrays[i].length * stride + 7) / 8;
     }
     made.size += sizeof(uint64_t); /* the last field's load */
@@ -76,8 +81,9 @@ static outcome open_static(static_cache *corpus, block bytes) {
     packed_header shape;
     if (bytes.size < sizeof shape) return CUT_SHORT;
     memcpy(&shape, bytes.start, sizeof shape);
-    if (shape.version != PACKED_VERSION || shape.id_bits < 8 || shape.id_bits > 31 || shape.count_bits > 31 ||
-        shape.bucket_bits < 5 || shape.bucket_bits > 32 || remainder_bits(&shape) < 0 || shape.filter_bits > 2 * shape.id_bits ||
+    if (shape.version != PACKED_VERSION || shape.id_bits < 8 || shape.id_bits > 31 ||
+        shape.count_bits > 31 || shape.bucket_bits < 5 || shape.bucket_bits > 32 ||
+        remainder_bits(&shape) < 0 || shape.filter_bits > 2 * shape.id_bits ||
         shape.filter_bits > 40)
         return BAD_HEADER;
     if (lay_out(shape, NULL).size != bytes.size) return CUT_SHORT;
@@ -89,7 +95,8 @@ static size_t static_bytes(const static_cache *corpus) { return corpus->size; }
 static void release_static(static_cache *corpus) { (void)corpus; }
 
 static inline uint64_t mixed(const static_cache *corpus, uint64_t bigram) {
-    return ((bigram >> 32 << corpus->shape.id_bits | (uint32_t)bigram) * corpus->multiplier) & corpus->key_mask;
+    return ((bigram >> 32 << corpus->shape.id_bits | (uint32_t)bigram) * corpus->multiplier) &
+           corpus->key_mask;
 }
 
 static inline size_t filter_bit(const static_cache *corpus, uint64_t key) {
@@ -105,7 +112,8 @@ typedef struct {
 /* Indexes are clamped as they are read, so no file can lead a look-up out of bounds. */
 static inline weights row_at(const static_cache *corpus, size_t row) {
     size_t end = MIN(get(corpus->first_follower, row + 1), corpus->shape.followers);
-    return (weights){corpus, MIN(get(corpus->first_follower, row), end), end, get(corpus->passes_alone, row)};
+    return (weights){corpus, MIN(get(corpus->first_follower, row), end), end,
+                     get(corpus->passes_alone, row)};
 }
 
 static inline size_t bucket_end(const static_cache *corpus, size_t bucket) {
@@ -115,8 +123,10 @@ static inline size_t bucket_end(const static_cache *corpus, size_t bucket) {
 static inline weights find_weights(const static_cache *corpus, uint64_t bigram) {
     if (!corpus->shape.rows || bigram & corpus->foreign_bits) return (weights){0};
     uint64_t key = mixed(corpus, bigram), bucket = key >> remainder_bits(&corpus->shape);
-    for (size_t row = get(corpus->first_row, bucket), end = bucket_end(corpus, bucket); row < end; row++)
-        if (get(corpus->remainder, row) == (key & corpus->remainder.mask)) return row_at(corpus, row);
+    for (size_t row = get(corpus->first_row, bucket), end = bucket_end(corpus, bucket); row < end;
+         row++)
+        if (get(corpus->remainder, row) == (key & corpus->remainder.mask))
+            return row_at(corpus, row);
     return (weights){0};
 }
 
@@ -136,7 +146,8 @@ static inline uint32_t weight_count(const weights *row, token id) {
 }
 
 static inline token static_verdict(const static_cache *corpus, uint64_t bigram) {
-    if (!corpus->shape.rows || !get(corpus->filter, filter_bit(corpus, mixed(corpus, bigram)))) return NO_TOKEN;
+    if (!corpus->shape.rows || !get(corpus->filter, filter_bit(corpus, mixed(corpus, bigram))))
+        return NO_TOKEN;
     weights row = find_weights(corpus, bigram);
     return row.passes_alone && row.first < row.end ? (token)get(corpus->id, row.first) : NO_TOKEN;
 }

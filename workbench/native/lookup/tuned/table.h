@@ -25,7 +25,8 @@ static inline window window_before(const token *end) {
 
 static inline window key_of(window last, int length) {
     const uint64_t older = ~0ull << 32;
-    return (window){last.near | (length == 1 ? older : 0), last.far | (length <= 2 ? ~0ull : length == 3 ? older : 0)};
+    uint64_t unused = length <= 2 ? ~0ull : length == 3 ? older : 0;
+    return (window){last.near | (length == 1 ? older : 0), last.far | unused};
 }
 
 static inline uint64_t hash_key(window key) {
@@ -98,7 +99,8 @@ static void clear_table(table *rows) {
 }
 
 static inline int key_length(window key) {
-    return 1 + ((token)(key.near >> 32) != NO_TOKEN) + ((token)key.far != NO_TOKEN) + ((token)(key.far >> 32) != NO_TOKEN);
+    return 1 + ((token)(key.near >> 32) != NO_TOKEN) + ((token)key.far != NO_TOKEN) +
+           ((token)(key.far >> 32) != NO_TOKEN);
 }
 
 static outcome load_table(table *empty, const cache_file *file) {

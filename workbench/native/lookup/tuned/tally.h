@@ -35,9 +35,10 @@ static inline listed *find_listed(const follower_lists *lists, uint32_t list, to
     }
 }
 
-#define EACH_LISTED(at, lists, row)                                                     \
-    for (const listed *at = find_listed(lists, (row)->list, (lists)->newest.items[(row)->list - 1]); at; \
-         at = at->previous == NO_TOKEN ? NULL : find_listed(lists, at->list, at->previous))
+#define EACH_LISTED(at, lists, row)                                                   \
+    for (const listed *at =                                                           \
+             find_listed(lists, (row)->list, (lists)->newest.items[(row)->list - 1]); \
+         at; at = at->previous == NO_TOKEN ? NULL : find_listed(lists, at->list, at->previous))
 
 __attribute__((noinline)) static void grow_lists(follower_lists *lists, size_t size) {
     follower_lists old = *lists;
@@ -45,7 +46,8 @@ __attribute__((noinline)) static void grow_lists(follower_lists *lists, size_t s
     lists->slots = allocate_zeroed(slots * sizeof(listed));
     lists->slot_count = slots, lists->room = room_in(slots, sizeof(listed));
     for (size_t i = 0; i < old.slot_count; i++)
-        if (old.slots[i].list) *find_listed(lists, old.slots[i].list, old.slots[i].value.id) = old.slots[i];
+        if (old.slots[i].list)
+            *find_listed(lists, old.slots[i].list, old.slots[i].value.id) = old.slots[i];
     free_zeroed(old.slots, old.slot_count * sizeof(listed));
 }
 
@@ -77,4 +79,6 @@ static inline void add_to_tally(follower_lists *lists, tally *row, follower adde
     row->best = outnumbers(now, row->best) ? now : row->best;
 }
 
-static inline bool may_pass(const tally *row, limit least) { return passes(row->best.count, row->total, least); }
+static inline bool may_pass(const tally *row, limit least) {
+    return passes(row->best.count, row->total, least);
+}
