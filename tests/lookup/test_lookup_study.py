@@ -1,0 +1,85 @@
+"""The two studies, and the published reference workload."""
+
+import os
+
+import pytest
+from drafting import code_of
+
+import workbench
+from workbench import WorkbenchError
+from workbench.drafter import StaticCache
+from workbench.drafter.stages import STAGES, Stage
+from workbench.report import CHARTS, TABLES
+from workbench.studies.lookup import llama
+from workbench.studies.lookup.texts import REFERENCE, open_texts
+
+ONCE = {"quick": True, "rounds": 1, "probes": "clock", "html": False}
+
+
+def figures(run, metric):
+    return run.frame[run.frame.metric == metric].dropna(subset="value")
+
+
+@pytest.mark.skipif("WORKBENCH_MIRROR" not in os.environ, reason="needs WikiText-2 in a mirror")
+def test_the_reference_workload(tmp_path):
+    (text,) = open_texts([REFERENCE])
+    corpus, chunks = text.split(4096, 0)
+    static = StaticCache.build(corpus)
+    assert (len(corpus), len(text.ids) - len(corpus)) == (258_658, 295_876)
+    assert (static.rows, static.followers, len(static.records())) == (97_561, 168_730, 3_301_060)
+    assert len(static.packed) <= len(code_of("precheck").pack(static.records()))
+
+    def totals(name, records, chunks):
+        stage = Stage(code_of(name))
+        assert stage.open_static(stage.code.pack(records))
+        for chunk in chunks:
+            stage.replay(chunk, 8)
+        return stage.totals.drafted, stage.totals.accepted
+
+    for name in STAGES:
+        assert totals(name, b"", chunks[:3]) == (10_806, 2_480), name
+        assert totals(name, static.records(), chunks[:3]) == (11_946, 2_816), name
+    assert totals("fast", b"", chunks) == (266_660, 64_143)
+    assert totals("fast", static.records(), chunks) == (293_581, 68_836)
+
+
+def test_a_run_on_a_users_text(tmp_path):
+    corpus = tmp_path / "licences.txt"
+    corpus.write_text(
+        "".join(f"Copy {n % 97} of part {n % 13} may be shared.\n" for n in range(300))
+    )
+    subjects = ["baseline", "precheck", "fast", "workbench", llama.NAME]
+    run = workbench.run(
+        "lookup", corpus=corpus, tokens=256, subjects=subjects, out=tmp_path / "run", **ONCE
+    )
+    measured = subjects if llama.is_installed() else subjects[:-1]
+    assert set(figures(run, "draft_us").subject) == set(measured)
+    for metric in ("drafted", "accepted"):
+        ours = figures(run, metric).query("subject != 'llama.cpp'").groupby("static_percent").value
+        assert list(ours.nunique()) == [1, 1, 1] and ours.min().min() > 0
+    for metric in ("merge_us", "load_ms", "table_bytes", "peak_bytes"):
+        assert set(figures(run, metric).subject) >= set(subjects[:-1])
+    for name in ("ladder", "gains", "drafts", "costs", "load", "merge", "static-bytes"):
+        assert len(TABLES[f"lookup-{name}"](run))
+    assert CHARTS["lookup-ladder"](run).axes
+
+
+def test_calls_from_python(tmp_path):
+    run = workbench.run("drafter", tokens=1000, subjects="workbench", out=tmp_path, **ONCE)
+    assert figures(run, "accepted_per_call").value.item() > 0
+    assert len(TABLES["drafter-calls"](run)) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"modes": "replay"}, "only mode is unseen"),
+        ({"document_bytes": 2048}, "--tokens"),
+        ({"tokens": 3}, "from 8 to"),
+        ({"tokens": 1_000_000}, "Give more text"),
+        ({"subjects": "darts"}, "darts"),
+    ],
+)
+def test_options_that_make_no_sense(tmp_path, options, message):
+    with pytest.raises(WorkbenchError, match=message):
+        workbench.run("lookup", out=tmp_path, **ONCE, **options)
