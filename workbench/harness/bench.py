@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ from workbench.harness.protocol import Protocol
 from workbench.harness.record import Hotspot, Machine
 from workbench.harness.study import OnProgress, Options, Plan, Progress
 from workbench.harness.subject import Launch, Subject
+from workbench.harness.worker import load_later
 from workbench.harness.workload import Workload
 from workbench.native.build import NATIVE, Toolchain, compile_kernel
 
@@ -112,13 +114,18 @@ class Bench:
             self.notices.append(text)
 
     @contextmanager
-    def session(self, subject: Subject, cpu: int, setup: Setup = PLAIN) -> Iterator["Session"]:
-        """A fresh worker, loading on `cpu`."""
+    def session(
+        self, subject: Subject, cpu: int, setup: Setup = PLAIN, later: bool = False
+    ) -> Iterator["Session"]:
+        """A fresh worker, loading on `cpu`, or `later` in each cell."""
         launch = self.launch(subject, setup.toolchain)
+        if later:
+            arguments = {"inner": launch.loader, **launch.arguments}
+            launch = replace(launch, loader=load_later, arguments=arguments)
         worker = Worker(launch, setup, compile_kernel(loop.KERNEL), cpu, self.protocol.timeout_s)
         self._workers.add(worker)
         try:
-            yield Session(self, subject, worker, cpu)
+            yield Session(self, subject, worker, cpu, setup)
         finally:
             self._workers.discard(worker)
             worker.close()
@@ -180,8 +187,11 @@ class Bench:
         unshare = session.is_timed and (session.subject.name, workload) in self.unshared
         try:
             if not self._stopping.is_set():
-                file = self._files[workload]
-                return session.worker.perform(action, file, cpus, unshare, arguments)
+                task = (action, self._files[workload], cpus, unshare, arguments)
+                if not workload.reloads:
+                    return session.worker.perform(*task)
+                with self.session(session.subject, cpus[0], session.setup, later=True) as fresh:
+                    return fresh.worker.perform(*task)
         except Lost:
             if not self._stopping.is_set():
                 raise
@@ -231,8 +241,11 @@ class Bench:
 class Session:
     """One subject's worker, and the core that its cells run on."""
 
-    def __init__(self, bench: Bench, subject: Subject, worker: Worker, cpu: int) -> None:
+    def __init__(
+        self, bench: Bench, subject: Subject, worker: Worker, cpu: int, setup: Setup
+    ) -> None:
         self._bench, self.subject, self.worker, self.cpu = bench, subject, worker, cpu
+        self.setup = setup
         self.is_timed = False
 
     def perform(self, action: Callable[..., Any], workload: Workload, **arguments: Any) -> Any:

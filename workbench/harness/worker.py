@@ -21,6 +21,7 @@ from workbench.harness.cell import Cell
 from workbench.harness.loop import Loop
 from workbench.harness.subject import Loaded
 from workbench.harness.unshare import unshare_memory
+from workbench.harness.workload import Workload
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,16 @@ def describe_exit(code: int) -> str:
 def pin(cpus: tuple[int, ...], pid: int = 0) -> None:
     if sys.platform == "linux" and cpus:
         os.sched_setaffinity(pid, cpus)
+
+
+def load_later(inner: Callable[..., Loaded], **arguments: Any) -> Loaded:
+    """A loader that leaves the loading to each cell, which is by then on the workload's cores."""
+
+    def adapt(workload: Workload) -> tuple[Loaded, Workload]:
+        subject = inner(**arguments)
+        return subject.adapt(workload) if subject.adapt else (subject, workload)
+
+    return Loaded(None, adapt=adapt)
 
 
 def serve(channel: int) -> None:

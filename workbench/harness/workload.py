@@ -21,6 +21,7 @@ class Workload:
     expected: Sequence[bytes] | None = None  # the oracle's answer to each input
     empty_input: Any = None  # an input that needs no work, to time the call itself
     cores: int = 1
+    reloads: bool = False  # load in the cell itself: a pool of threads does not survive a fork
     detailed: bool = True  # whether probes other than the clock spend their time on it
     unavailable: str = ""  # why it cannot be measured, if it cannot
     details: Mapping[str, str] = field(default_factory=dict)

@@ -137,7 +137,10 @@ class Canvas:
         sources = " and ".join(dict.fromkeys(each.source for each in self.drawn)).capitalize()
         spreads = any(each.low != each.high for each in self.drawn)
         facts = self.run.record.machine
-        where = f"Measured on one core of {facts.cpu} at {facts.core_ghz:.1f} GHz."
+        several = any(each.parameters.get("threads", 1) != 1 for each in self.drawn)
+        where = (
+            f"Measured on {'one core of ' * (not several)}{facts.cpu} at {facts.core_ghz:.1f} GHz."
+        )
         return f"{sources} figures{', with 95% intervals' * spreads}. {where}"
 
 

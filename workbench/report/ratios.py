@@ -13,7 +13,7 @@ from workbench.report.select import Column
 
 @dataclass(frozen=True)
 class Lead:
-    """Our throughput on one corpus, against that of the peer which was fastest there."""
+    """Our figure in one cell, against that of the peer which was best there."""
 
     column: Column
     ours: Measurement
@@ -32,16 +32,20 @@ def ratio(above: Measurement | None, below: Measurement | None) -> Estimate | No
     return Estimate(above.value / below.value, above.low / below.high, above.high / below.low)
 
 
+def lead(run: Run, subject: str, column: Column, metric: str = "mb_per_s") -> Lead | None:
+    higher = run.metric(metric).better == "higher"
+    figures = filter(None, (select.figure(run, p, column, metric) for p in run.subjects("peer")))
+    best = (max if higher else min)(figures, key=select.value, default=None)
+    ours = select.figure(run, subject, column, metric)
+    found = ratio(ours, best) if higher else ratio(best, ours)
+    return Lead(column, ours, best, found) if ours and best and found else None
+
+
 def leads(run: Run, subject: str | None = None, **parameters: int | str) -> list[Lead]:
     """For each corpus, on unseen text. The default subject is the library's public call."""
-    found = []
-    for name in [subject] if subject else run.subjects("library")[:1]:
-        for column in select.by_corpus(run, **parameters):
-            speeds = (select.figure(run, peer, column, "mb_per_s") for peer in run.subjects("peer"))
-            best = max(filter(None, speeds), key=select.value, default=None)
-            ours = select.figure(run, name, column, "mb_per_s")
-            if ours and best and (lead := ratio(ours, best)):
-                found.append(Lead(column, ours, best, lead))
+    names = [subject] if subject else run.subjects("library")[:1]
+    cells = ((name, column) for name in names for column in select.by_corpus(run, **parameters))
+    found = list(filter(None, (lead(run, *each) for each in cells)))
     if not found:
         raise NothingToShow("The run has no unseen text timed for both the library and a peer.")
     return found

@@ -55,7 +55,11 @@ def by_size(
 def by_corpus(run: Run, **parameters: int | str) -> list[Column]:
     """Unseen columns of one size: the size given, else documents, else the headline size."""
     unseen = [each for each in run.record.workloads if each.mode == "unseen" and each.inputs]
-    documents = (each for each in unseen if "document_bytes" in each.parameters)
+    documents = (
+        each
+        for each in unseen
+        if "document_bytes" in each.parameters or each.parameters.get("task") == "documents"
+    )
     size = parameters or (next(documents, None) or one(run, "unseen")).parameters
     columns = [each for each in unseen if each.parameters == size]
     if not columns:
@@ -104,7 +108,7 @@ def size_name(column: Column) -> str:
 
     def spell(name: str, size: int | str) -> str:
         if isinstance(size, str):
-            return f"{name} {size}"
+            return size if name == "task" else f"{name} {size}"
         return f"{size:,}-byte documents" if name == "document_bytes" else f"{size:,} {name}"
 
     return ", ".join(spell(name, size) for name, size in column.parameters.items())

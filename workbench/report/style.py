@@ -35,6 +35,9 @@ _KNOWN = {
     "sentencepiece": ("#882255", "^"),
     "iree-tokenizer": ("#CC6677", "D"),
     "splintr-rs": ("#AA4499", "v"),
+    "fastokens": ("#882255", "^"),
+    "gigatoken": ("#009988", "h"),
+    "tiktoken": ("#6699CC", "d"),
     "tokie": ("#8C6D31", "X"),
 }
 _OTHER_COLOURS = ("#EE3377", "#6699CC", "#009988", "#CC3311", "#225555", "#99AA00", "#663333")

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 # Each module has a `STUDY`. Workers import this package, so nothing is imported until asked for.
 STUDIES = {
     "unigram": "workbench.studies.unigram.study",
+    "library": "workbench.studies.library",
     "lookup": "workbench.studies.lookup.study",
     "drafter": "workbench.studies.lookup.calls",
     "machine": "workbench.studies.machine",

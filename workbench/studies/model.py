@@ -3,10 +3,13 @@
 import hashlib
 import os
 from functools import cached_property
+from typing import Any
 
-from workbench.studies.loaders import Template
+from workbench.studies.calls import PairTemplate, Template
 from workbench.tokenizer import Tokenizer
 from workbench.tokenizer.locate import locate
+from workbench.tokenizer.pages import allocate
+from workbench.tokenizer.store import Source, load_tables
 
 
 class Model:
@@ -21,6 +24,20 @@ class Model:
     def sha256(self) -> str:
         return hashlib.sha256(self.path.read_bytes()).hexdigest()
 
+    @cached_property
+    def family(self) -> str:
+        """Unigram, BPE or WordPiece."""
+        return str(load_tables(Source.read(self.path), allocate).record["family"])
+
+    @property
+    def details(self) -> dict[str, str]:
+        return {"model": self.name, "model_sha256": self.sha256}
+
+    @property
+    def for_loader(self) -> dict[str, Any]:
+        """The arguments of `calls.load`."""
+        return {"model": self.path, "template": self.template, "pair_template": self.pair_template}
+
     def count(self, text: str) -> int:
         """Only for cutting inputs to size. The oracle says what their ids are."""
         return len(self._tokenizer.encode(text))
@@ -32,3 +49,22 @@ class Model:
         whole = self._tokenizer.encode("a").tolist()
         splits = ((special[:at], special[at:]) for at in range(len(special) + 1))
         return next((s for s in splits if [*s[0], *bare, *s[1]] == whole), ((), ()))
+
+    @cached_property
+    def pair_template(self) -> PairTemplate:
+        first, second = (self._tokenizer.encode(text, False).tolist() for text in "ab")
+        pair = self._tokenizer.encode_batch([("a", "b")])
+        ids = pair.ids.tolist()
+        start = _find(first, ids, 0)
+        end = start + len(first)
+        resume = _find(second, ids, end)
+        after, second_type = ids[resume + len(second) :], int(pair.type_ids[resume])
+        return PairTemplate(ids[:start], ids[end:resume], after, second_type, self.pad_id)
+
+    @property
+    def pad_id(self) -> int:
+        return self._tokenizer.pad_id or 0
+
+
+def _find(part: list[int], whole: list[int], start: int) -> int:
+    return next(at for at in range(start, len(whole)) if whole[at : at + len(part)] == part)

@@ -63,7 +63,7 @@ def _take_turn(bench: Bench, session: Session, workload: Workload, round_index: 
     busy = cores.busy_since(ticks)
     subject = session.subject
     faults_matter = timing.page_faults * _FAULT_NS > _TOLERATED_FAULTS * sum(timing.ns)
-    if faults_matter and (subject.name, workload) not in bench.unshared:
+    if faults_matter and not workload.reloads and (subject.name, workload) not in bench.unshared:
         bench.unshared.add((subject.name, workload))
         return _take_turn(bench, session, workload, round_index)
     bench.subject_details[subject.name] |= timing.facts
@@ -74,6 +74,7 @@ def _take_turn(bench: Bench, session: Session, workload: Workload, round_index: 
     ns = np.asarray(timing.ns, dtype=np.float64)
     if len(ns) >= LEAST_FOR_P50:
         values["p50_us"] = float(np.median(ns)) / 1e3
+    if len(ns):
         values["page_faults"] = timing.page_faults / len(ns)
         if workload.input_bytes:
             values["mb_per_s"] = float(np.mean(workload.input_bytes) / ns.mean()) * 1e3

@@ -12,8 +12,8 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.harness.subject import Subject
 from workbench.native.build import NATIVE, SOURCES, Toolchain
+from workbench.studies import subjects
 from workbench.studies.model import Model
-from workbench.studies.unigram import subjects
 from workbench.tokenizer.stages import STAGES
 
 TEMPLATE = SOURCES / "layouts/template.c"

@@ -1,0 +1,133 @@
+"""The library beside its peers task by task, and how each scales with threads."""
+
+from collections.abc import Iterator, Sequence
+from statistics import geometric_mean
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from workbench.harness.run import Run
+from workbench.report import ratios, select, spell, style
+from workbench.report.plot import Canvas
+from workbench.report.registry import CHARTS, TABLES, NothingToShow
+from workbench.report.select import Column
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STUDY = "library"
+_TASKS = {
+    "queries": "short queries",
+    "documents": "2 KB documents",
+    "long": "a 1 MB document",
+    "batch": "a batch of 64",
+    "rerank": "a rerank batch",
+    "decode": "decode",
+}
+
+
+def _columns(run: Run, task: str) -> list[Column]:
+    return [each for each in run.record.workloads if each.parameters.get("task") == task]
+
+
+def _cells(run: Run) -> Iterator[tuple[str, Column, str]]:
+    """What each cell is called, its column, and the metric that it is judged by."""
+    for task, label in _TASKS.items():
+        yield from ((label, column, "mb_per_s") for column in _columns(run, task))
+    for column in _columns(run, "load"):
+        yield "load", column, "load_ms"
+        yield "memory", column, "resident_bytes"
+    for column in _columns(run, "threads"):
+        count = column.parameters["threads"]
+        yield f"{count} thread{'s' * (count != 1)}", column, "mb_per_s"
+
+
+@TABLES.add("tasks", "Results", _STUDY)
+def against_best_peer(run: Run) -> pd.DataFrame:
+    """Each cell has a best peer of its own, and a ratio over 1 is in our favour. Memory is what
+    the process gained by loading and encoding, so it holds tables and caches alike.
+    """
+    by_label: dict[str, list[ratios.Lead]] = {}
+    for label, column, metric in _cells(run):
+        for name in run.subjects("library"):
+            if lead := ratios.lead(run, name, column, metric):
+                by_label.setdefault(label, []).append(lead)
+    if not by_label:
+        raise NothingToShow("The run has no task timed for both the library and a peer.")
+    rows = []
+    for label, leads in by_label.items():
+        for each in leads:
+            unit = run.metric(each.ours.metric).unit
+            ours, theirs = spell.cell(run, each.ours), spell.cell(run, each.peer)
+            ratio = spell.ratio(each.ratio)
+            rows.append([label, each.column.name, unit, ours, each.peer.subject, theirs, ratio])
+        if len(leads) > 1:
+            rows.append([label, "geometric mean", *[""] * 4, spell.ratio(ratios.overall(leads))])
+    headings = ["task", "text", "unit", "ours", "best peer", "its figure", "ratio"]
+    return spell.table("The library against the best peer, unseen", headings, rows)
+
+
+@TABLES.add("tasks-by-subject", "Why", _STUDY)
+def by_subject(run: Run) -> pd.DataFrame:
+    """MB/s of text, as a geometric mean over the corpora; then load time in ms, and bytes."""
+    groups: dict[tuple[str, str], list[Column]] = {}
+    for label, column, metric in _cells(run):
+        groups.setdefault((label, metric), []).append(column)
+    rows = [
+        [name, *(_mean(run, name, columns, metric) for (_, metric), columns in groups.items())]
+        for name in run.subjects()
+    ]
+    return spell.table("Every subject, unseen", ["subject", *(key[0] for key in groups)], rows)
+
+
+def _mean(run: Run, subject: str, columns: Sequence[Column], metric: str) -> str:
+    figures = [select.figure(run, subject, each, metric) for each in columns if each.inputs]
+    values = [each.value for each in figures if each and each.value and each.value > 0]
+    if not values or len(values) < len(figures):
+        return spell.MISSING
+    differs = any("differs from" in each.note for each in figures if each)
+    return spell.number(geometric_mean(values)) + " ≠" * differs
+
+
+def _scaling(run: Run) -> tuple[list[Column], list[str]]:
+    columns = _columns(run, "threads")
+    if len(columns) < 2:
+        raise NothingToShow("The run has no figures for several threads.")
+    return columns, select.having(run, None, columns[1:], "mb_per_s")
+
+
+@TABLES.add("threads", "Results")
+def threads(run: Run) -> pd.DataFrame:
+    """One batch call on several physical cores, against as many separate processes that each
+    encode their share of the same batches on one thread.
+    """
+    (single, *several), names = _scaling(run)
+    rows = []
+    for name in names:
+        for column, apart in zip(several, _columns(run, "processes"), strict=True):
+            one, many, separate = (
+                select.figure(run, name, each, "mb_per_s") for each in (single, column, apart)
+            )
+            speeds = (spell.cell(run, each) for each in (one, many, separate))
+            gain, share = ratios.ratio(many, one), ratios.ratio(many, separate)
+            count = str(column.parameters["threads"])
+            rows.append([name, count, *speeds, spell.ratio(gain), spell.ratio(share, "%")])
+    headings = ["subject", "cores", "1 thread (MB/s)", "threads (MB/s)", "processes (MB/s)"]
+    return spell.table("Threads, unseen", [*headings, "gain", "of the processes' speed"], rows)
+
+
+@CHARTS.add("threads", "Results")
+def threads_chart(run: Run) -> "Figure":
+    """One batch call on several physical cores. The dotted line is linear scaling from the
+    library's single thread.
+    """
+    columns, names = _scaling(run)
+    canvas = Canvas(run, f"Scaling with threads: {columns[0].name}, unseen")
+    axes = canvas.panels[0]
+    canvas.lines(axes, names, columns, "mb_per_s", "threads")
+    if first := select.figure(run, names[0], columns[0], "mb_per_s"):
+        counts = [int(each.parameters["threads"]) for each in columns]
+        linear = [count * select.value(first) for count in counts]
+        axes.plot(counts, linear, ":", color=style.PUBLISHED, linewidth=1, label="linear")
+    canvas.scale(axes.yaxis, "mb_per_s")
+    return canvas.finish()

@@ -1,0 +1,29 @@
+"""The library study's declaration. It suits a model of any family."""
+
+from workbench.errors import WorkbenchError
+from workbench.harness.study import Options, Plan, Study
+from workbench.studies import subjects
+from workbench.studies.model import Model
+from workbench.studies.tasks import METRICS, TASKS, task_workloads
+from workbench.studies.unigram.published import MODEL
+
+
+def plan(options: Options) -> Plan:
+    if options.tokens or options.document_bytes or options.modes:
+        raise WorkbenchError("The library study has fixed sizes of unseen text: choose --tasks.")
+    model = Model(options.model or MODEL)
+    chosen = subjects.chosen(model, options)
+    if any(each.role == "user" for each in chosen):
+        raise WorkbenchError("The library study takes no C files: use the unigram study.")
+    workloads, notices = task_workloads(model, options, options.tasks or TASKS)
+    return Plan(chosen, workloads, model.details, notices)
+
+
+STUDY = Study(
+    "library",
+    "The library beside its peers",
+    plan,
+    metrics=METRICS,
+    tasks=TASKS,
+    usual={"probes": ["clock"]},
+)

@@ -1,0 +1,74 @@
+"""Our side of the tokenizer studies: stages, users' C files, and the library's public calls."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.harness.study import Options, choose
+from workbench.harness.subject import Launch, Subject
+from workbench.native.build import NATIVE, Toolchain, compile_kernel
+from workbench.studies import calls, loaders, peers, stage_loader
+from workbench.studies.builds import build_details
+from workbench.studies.model import Model
+from workbench.tokenizer.families import FAMILIES
+from workbench.tokenizer.stages import compile_stage
+
+
+def stage(
+    source: str | Path, model: Model, name: str = "", own: Toolchain = NATIVE, about: str = ""
+) -> Subject:
+    """A stage by name, or a user's C file. `own` adds flags or a compiler to every build of it."""
+    code: dict[str, str] = {}
+    if isinstance(source, Path):
+        try:
+            code["source"] = source.read_text(encoding="utf-8-sig", errors="replace")
+        except OSError as error:
+            raise WorkbenchError(f"Cannot read {source}: {error.strerror}.") from error
+        source = source.absolute()
+
+    def launch(asked: Toolchain) -> Launch:
+        target = own.target if asked.target == "native" else asked.target
+        toolchain = replace(own, target=target, flags=(*own.flags, *asked.flags))
+        arguments = {"source": source, "model": model.path, "toolchain": toolchain}
+        details = build_details(compile_stage(source, toolchain), toolchain) | code
+        return Launch(stage_loader.stage, arguments, details=details)
+
+    if isinstance(source, Path):
+        return Subject(name or source.stem, "user", source.name, launch, marks_phases=True)
+    return Subject(name or source.rpartition("/")[2], "stage", about, launch, marks_phases=True)
+
+
+def library(model: Model) -> Subject:
+    def launch(toolchain: Toolchain) -> Launch:
+        binary = compile_kernel(FAMILIES[model.family].library(), toolchain)
+        details = build_details(binary, toolchain)
+        arguments = {"library": loaders.library, "toolchain": toolchain, **model.for_loader}
+        return Launch(calls.load, arguments, ("workbench.tokenizer",), details=details)
+
+    return Subject("workbench", "library", "workbench.Tokenizer.encode, on `fast`", launch)
+
+
+def chosen(model: Model, options: Options, stages: Iterable[Subject] = ()) -> list[Subject]:
+    """Those that the user asked for, among the stages, the library and the peers."""
+    ours = [*stages, library(model)]
+    known = {each.name: each for each in [*ours, *peers.peers(model)]}
+    if not options.subjects:
+        standing = [*ours, *(known[name] for name in peers.STANDING[model.family])]
+        return standing if options.quick else list(known.values())
+
+    named, added = [], []
+    for each in options.subjects:
+        if isinstance(each, Subject):
+            added.append(each)
+        elif str(each).lower().endswith(".c"):
+            added.append(stage(Path(each), model))
+        else:
+            named.append(str(each))
+    choose("subject", named, known)
+    found = [*(subject for name, subject in known.items() if name in named), *added]
+    name, uses = Counter(each.name for each in found).most_common(1)[0]
+    if uses > 1:
+        raise WorkbenchError(f"Two subjects are named {name!r}: rename one of them.")
+    return found

@@ -1,0 +1,195 @@
+"""Workloads for what users do with a tokenizer. `calls.py` fits each subject's call to them.
+
+Every task warms up on the first half of each corpus and is timed on the second. Tasks with large
+inputs draw on all the corpora in turn, since no text is ever used twice.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from workbench.corpus import cut
+from workbench.corpus.builtin import BUILT_IN
+from workbench.corpus.text import USUAL_LIMIT, Corpus, open_corpora
+from workbench.errors import WorkbenchError
+from workbench.harness import cores
+from workbench.harness.record import Metric
+from workbench.harness.study import Options
+from workbench.harness.workload import Workload
+from workbench.studies.calls import MAX_LENGTH, spell_rows
+from workbench.studies.model import Model
+from workbench.studies.oracle import oracle_ids, oracle_padded, oracle_texts
+from workbench.studies.workloads import DOCUMENT_BYTES
+
+TASKS = ("queries", "documents", "long", "batch", "rerank", "decode", "load", "threads")
+METRICS = {"resident_bytes": Metric("memory", "B")}
+
+QUERY_BYTES = 48
+LONG_BYTES = 1_000_000
+BATCH_DOCUMENTS = 64
+RERANK_DOCUMENTS = 200
+_DOCUMENTS_PER_THREAD = 128
+_MOST_QUERIES = 2_000
+_QUICK_DOCUMENTS = 80
+_MOST_DOCUMENTS = 500  # of one corpus, in the tasks that keep corpora apart
+_ALL_CORPORA = 4_100_000  # bytes: enough for the tasks with large inputs
+
+Item = TypeVar("Item")
+Halves = tuple[list[Item], list[Item]]  # to warm up on, and to time
+
+
+def task_workloads(
+    model: Model, options: Options, tasks: Sequence[str]
+) -> tuple[list[Workload], list[str]]:
+    """The workloads, with the oracle's answers, and notices about them."""
+    names = options.corpus or list(BUILT_IN)
+    corpora = open_corpora(names)
+    if missing := max(_ALL_CORPORA - sum(len(each.text.encode()) for each in corpora), 0):
+        corpora = open_corpora(names, USUAL_LIMIT + missing)
+    is_brief = options.quick and not options.corpus
+    planner = _Planner(model, corpora, _QUICK_DOCUMENTS if is_brief else _MOST_DOCUMENTS)
+    workloads = [each for task in TASKS if task in tasks for each in getattr(planner, task)()]
+    notices = [f"The corpus {each.unavailable}." for each in workloads if each.unavailable]
+    if len(notices) == len(workloads):
+        raise WorkbenchError(notices[0])
+    return _with_answers(workloads, model), list(dict.fromkeys(notices))
+
+
+def thread_counts(most: int) -> list[int]:
+    """
+    >>> thread_counts(1), thread_counts(6), thread_counts(64)
+    ([1], [1, 2, 4, 6], [1, 2, 4, 8])
+    """
+    return sorted({min(count, most) for count in (1, 2, 4, 8)})
+
+
+class _Planner:
+    def __init__(self, model: Model, corpora: Sequence[Corpus], most: int) -> None:
+        self._model, self._corpora, self._most = model, corpora, most
+        self._documents = [list(cut.by_bytes(each.text, DOCUMENT_BYTES)) for each in corpora]
+
+    def queries(self) -> Iterator[Workload]:
+        for corpus in self._corpora:
+            halves = _halves(_queries(corpus)[:_MOST_QUERIES])
+            yield _workload([corpus], "queries", halves, "two queries")
+
+    def documents(self) -> Iterator[Workload]:
+        for corpus, documents in zip(self._corpora, self._documents, strict=True):
+            yield _workload([corpus], "documents", _halves(documents[: self._most]), "2 documents")
+
+    def decode(self) -> Iterator[Workload]:
+        return (replace(each, parameters={"task": "decode"}) for each in self.documents())
+
+    def long(self) -> Iterator[Workload]:
+        warm, timed = (list(cut.by_bytes("".join(half), LONG_BYTES)) for half in self._mixed)
+        yield _workload(self._corpora, "long", (warm, timed), "two documents of 1 MB")
+
+    def batch(self) -> Iterator[Workload]:
+        yield self._batches("batch", BATCH_DOCUMENTS)
+
+    def rerank(self) -> Iterator[Workload]:
+        batches = self._batches("rerank", RERANK_DOCUMENTS)
+        queries = [each for corpus in self._corpora for each in _queries(corpus)]
+        warm, timed = (
+            [[(queries[side - 2 * i], each) for each in batch] for i, batch in enumerate(half)]
+            for side, half in enumerate((batches.warm_up, batches.inputs))
+        )
+        yield replace(batches, warm_up=warm, inputs=timed)
+
+    def load(self) -> Iterator[Workload]:
+        """The documents are encoded only to fill the caches, whose memory then counts."""
+        halves = (self._mixed[0][: self._most], self._mixed[1][: self._most])
+        yield _workload(self._corpora, "load", halves, "2 documents")
+
+    def threads(self) -> Iterator[Workload]:
+        counts = thread_counts(len({cores.threads_of(cpu)[0] for cpu in cores.allowed()}))
+        size = min(_DOCUMENTS_PER_THREAD * counts[-1], len(self._mixed[1]))
+        batches = self._batches("threads", max(size, _DOCUMENTS_PER_THREAD))
+        for count in counts:
+            for task in ("threads", "processes") if count > 1 else ("threads",):
+                parameters: dict[str, int | str] = {"task": task, "threads": count}
+                reloads = task == "threads" and count > 1
+                yield replace(batches, parameters=parameters, cores=count, reloads=reloads)
+
+    @cached_property
+    def _mixed(self) -> Halves[str]:
+        halves = list(map(_halves, self._documents))
+        warm, timed = ([each for half in halves for each in half[side]] for side in (0, 1))
+        return warm, timed
+
+    def _batches(self, task: str, size: int) -> Workload:
+        warm, timed = (
+            [half[start : start + size] for start in range(0, len(half) - size + 1, size)]
+            for half in self._mixed
+        )
+        return _workload(self._corpora, task, (warm, timed), f"two batches of {size} documents")
+
+
+def _halves(items: list[Item]) -> Halves[Item]:
+    return items[: len(items) - len(items) // 2], items[len(items) - len(items) // 2 :]
+
+
+def _queries(corpus: Corpus) -> list[str]:
+    """The start of each line, up to the end of a word where the script has them."""
+
+    def start(line: str) -> str:
+        head = line.encode()[:QUERY_BYTES].decode(errors="ignore")
+        words = head.rpartition(" ")[0]
+        return words if head != line and 2 * len(words) > len(head) else head
+
+    return list(dict.fromkeys(start(line.strip()) for line in corpus.text.split("\n")))
+
+
+def _workload(corpora: Sequence[Corpus], task: str, halves: Halves[Any], needs: str) -> Workload:
+    name = corpora[0].name if len(corpora) == 1 else "mixed"
+    details = {"origin": corpora[0].origin, "corpus_sha256": corpora[0].sha256}
+    if len(corpora) > 1:
+        details = {"origin": ", ".join(each.name for each in corpora)}
+    blank = Workload(name, "unseen", {"task": task}, detailed=False, details=details)
+    warm, timed = halves
+    if not (warm and timed):
+        length = f"{sum(len(each.text.encode()) for each in corpora):,} bytes of distinct lines"
+        return replace(blank, unavailable=f"{name} ({length}) is too short for {needs}")
+    return replace(blank, warm_up=warm, inputs=timed, input_bytes=list(map(_bytes, timed)))
+
+
+def _bytes(texts: str | Sequence[str]) -> int:
+    return len(texts.encode()) if isinstance(texts, str) else sum(map(_bytes, texts))
+
+
+def _with_answers(workloads: Sequence[Workload], model: Model) -> list[Workload]:
+    """The oracle is a process that must load the model, so each question is asked once."""
+
+    def inputs(*tasks: str, part: str = "inputs") -> list[Any]:
+        wanted = (each for each in workloads if each.parameters["task"] in tasks)
+        return [item for each in wanted for item in getattr(each, part)]
+
+    def ask(oracle: Callable[..., Sequence[Any]], items: list[Any], *options: Any) -> Sequence[Any]:
+        return oracle(model.path, items, *options) if items else []
+
+    batched = (text for batch in inputs("batch", "threads") for text in batch)
+    texts = list(dict.fromkeys([*inputs("queries", "documents", "long"), *batched]))
+    ids = {text: row.tobytes() for text, row in zip(texts, ask(oracle_ids, texts), strict=True)}
+    texts = [*inputs("decode"), *inputs("decode", part="warm_up")]
+    bare = dict(zip(texts, ask(oracle_ids, texts, False), strict=True))
+    decoded = iter(ask(oracle_texts, [bare[text] for text in inputs("decode")]))
+    padded = iter(ask(oracle_padded, inputs("rerank"), MAX_LENGTH, model.pad_id))
+
+    def answered(workload: Workload) -> Workload:
+        timed = workload.inputs
+        match workload.parameters["task"]:
+            case "queries" | "documents" | "long":
+                return replace(workload, expected=[ids[text] for text in timed])
+            case "batch" | "threads":
+                expected = [spell_rows(ids[text] for text in batch) for batch in timed]
+                return replace(workload, expected=expected)
+            case "rerank":
+                return replace(workload, expected=[next(padded).tobytes() for _ in timed])
+            case "decode":
+                warm, rows = ([bare[text] for text in half] for half in (workload.warm_up, timed))
+                expected = [next(decoded).encode() for _ in timed]
+                return replace(workload, warm_up=warm, inputs=rows, expected=expected)
+        return workload
+
+    return list(map(answered, workloads))
