@@ -15,6 +15,7 @@ from workbench.errors import WorkbenchError
 
 PathLike = str | os.PathLike[str]
 
+_SMALL = 128 << 10  # the heap has this much at hand
 _HUGE_PAGE = 2 << 20
 _POPULATE_WRITE = 23  # Linux 5.14's advice, which Python has no name for
 
@@ -25,7 +26,9 @@ def read(path: PathLike) -> memoryview:
         if not stat.S_ISREG(os.stat(path).st_mode):  # noqa: PTH116 (a small load is timed in µs)
             raise WorkbenchError(f"The cache {path} is not a file.")
         with open(path, "rb") as file:  # noqa: PTH123
-            content = _allocate(os.fstat(file.fileno()).st_size)
+            if (size := os.fstat(file.fileno()).st_size) < _SMALL:
+                return memoryview(file.read())
+            content = _allocate(size)
             return content[: file.readinto(content)]
     except OSError as error:
         raise WorkbenchError(f"Cannot read the cache {path}: {error.strerror}.") from error

@@ -23,6 +23,10 @@ from workbench.studies.unigram.published import MODEL
 LAYOUTS: dict[str, Layout] = {}  # those of this kernel that have passed their check
 
 _NEVER_SAVED = ("model", "corpus", "geometry", "rounds")  # a cell that names one means to measure
+_SMALLEST: dict[str, dict[str, Any]] = {
+    "lookup": {"probes": ["clock"]},
+    "decoding": {"tokens": 16, "tasks": ["edit"]},
+}
 
 
 class ProgressBar(widgets.HBox):  # type: ignore[misc]
@@ -68,7 +72,7 @@ def measure(study: str = "unigram", saved: PathLike | None = None, **options: An
 def measure_now(study: str, options: dict[str, Any], progress: OnProgress) -> Run:
     options = {"quick": True, "html": False} | options
     if os.environ.get(shelf.SMALL):
-        options = _reduced(options)
+        options = _reduced(options) | _SMALLEST.get(study, {})
     if study == "unigram" and options.get("subjects"):
         chosen = [find_layout(each) or each for each in listed(options["subjects"])]
         if any(isinstance(each, Layout) for each in chosen):

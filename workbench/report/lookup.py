@@ -1,10 +1,12 @@
 """The prompt-lookup study's tables and charts."""
 
+import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from workbench.harness.record import Measurement
 from workbench.harness.run import Run
 from workbench.report import plot, ratios, select, spell, style, tables
 from workbench.report.plot import Canvas
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 _STUDY = "lookup"
 _POST = "The post, recreated"
+_ONE_FOLLOWER = 0.64  # the post's share of such 2-grams
 
 
 def _name(column: Column) -> str:
@@ -171,6 +174,57 @@ def ladder_chart(run: Run, metric: str = "draft_us") -> "Figure":
         canvas.scale(axes.xaxis, metric)
         axes.set_xlabel(f"{spell.heading(run, metric)} for each drafted token")
     return canvas.finish(legend_at="outside upper right")
+
+
+@CHARTS.add("lookup-followers", "Why", _STUDY)
+def followers(run: Run) -> "Figure":
+    """The largest static cache's 2-grams by their number of followers: each counted once, and
+    each as often as it occurs, which is about how often drafting looks it up.
+    """
+    column = _ends(run)[1]
+    groups = json.loads(column.details["static_followers"])
+    if not groups:
+        raise NothingToShow("The static cache is empty.")
+    names = ["1", *(f"{2**n:,} to {2 ** (n + 1) - 1:,}" for n in range(1, len(groups)))]
+    title = f"Followers of a 2-gram: {column.name}, {_name(column)}"
+    canvas = Canvas(run, title, 2, plot.height_for(len(groups)))
+    for axes, counts, kind in zip(
+        canvas.panels, zip(*groups, strict=True), ("2-grams", "occurrences"), strict=True
+    ):
+        shares = [count / sum(counts) for count in counts]
+        axes.barh(range(len(groups)), shares, 0.7, color=style.colour("fast"))
+        plot.rows(axes, names)
+        plot.beside(axes, [spell.quantity(share, "%") for share in shares])
+        axes.set_xlabel(f"share of {kind}")
+        axes.xaxis.set_major_formatter(lambda value, _: plot.tick(value, "%"))
+        canvas.drawn += [
+            Measurement(kind, column.name, "unseen", {"followers": name}, "share", "counted", share)
+            for name, share in zip(names, shares, strict=True)
+        ]
+    look = {"color": style.PUBLISHED, "mfc": "white", "label": "published, for 541 MB"}
+    canvas.panels[0].plot(_ONE_FOLLOWER, 0, "D", **look)  # type: ignore[arg-type]
+    canvas.panels[0].set_ylabel("followers")
+    return canvas.finish(legend_at="outside upper right")
+
+
+@TABLES.add("decoding", "Results", "decoding")
+def decoding(run: Run) -> pd.DataFrame:
+    """Greedy decoding on one core, the prompt included. Its output is compared with that of
+    `transformers`' own `generate`.
+    """
+    columns = run.record.workloads
+    (name,) = select.having(run, None, columns, "tokens_per_s")
+    metrics = ("tokens_per_s", "tokens_per_pass", "acceptance", "same_output")
+    rows = [
+        [
+            f"{column.name}, {column.parameters['tokens']:,} tokens",
+            f"up to {column.parameters['draft']}" if column.parameters["draft"] else "none",
+            *(spell.cell(run, select.figure(run, name, column, each)) for each in metrics),
+        ]
+        for column in columns
+    ]
+    headings = ["task", "drafts", *(run.metric(each).label for each in metrics)]
+    return spell.table(f"Speculative decoding: {run.record.details['model']}", headings, rows)
 
 
 @TABLES.add("drafter-calls", "Results", "drafter")

@@ -14,6 +14,7 @@ STUDIES = {
     "library": "workbench.studies.library",
     "lookup": "workbench.studies.lookup.study",
     "drafter": "workbench.studies.lookup.calls",
+    "decoding": "workbench.studies.lookup.decoding",
     "machine": "workbench.studies.machine",
 }
 

@@ -20,8 +20,6 @@ from workbench.studies.lookup import callers
 from workbench.studies.lookup.options import chosen_subjects, sizes
 from workbench.studies.lookup.texts import MODEL, Text, open_texts
 
-NEEDS_SERVE = "needs torch and transformers: pip install '.[serve]' in the project's folder"
-
 METRICS = {
     "prompt_ms": Metric("reading the prompt", "ms"),
     "drafted_per_call": Metric("drafted a call", better="higher"),
@@ -31,8 +29,11 @@ METRICS = {
 _CALLS, _WARM_UP = 500, 50
 
 
-def has_serve_extra() -> bool:
-    return all(map(importlib.util.find_spec, ("torch", "transformers")))
+def require_serve_extra() -> None:
+    if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
+        raise WorkbenchError(
+            "needs torch and transformers: pip install '.[serve]' in the project's folder"
+        )
 
 
 def plan(options: Options) -> Plan:
@@ -72,8 +73,7 @@ def _ours(toolchain: Toolchain) -> Launch:
 
 
 def _theirs(_: Toolchain) -> Launch:
-    if not has_serve_extra():
-        raise WorkbenchError(NEEDS_SERVE)
+    require_serve_extra()
     return Launch(
         callers.theirs,
         imports=("transformers.generation.candidate_generator",),

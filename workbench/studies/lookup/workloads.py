@@ -1,6 +1,7 @@
 """Replays with static caches of several sizes, and the drafts that the plain rules expect."""
 
 import hashlib
+import json
 import tempfile
 import threading
 from array import array
@@ -55,9 +56,11 @@ def replays(
     for percent in percents:
         ids = corpus[: len(corpus) * percent // 100]
         details = {"origin": text.origin, "static_tokens": str(len(ids))}
+        counts = _count_bigrams(ids)
         if percent:
             details["static"], static = files.add(ids)
             details["static_rows"] = str(static.rows)
+            details["static_followers"] = json.dumps(_by_followers(counts))
         workloads.append(
             Workload(
                 text.name,
@@ -65,15 +68,15 @@ def replays(
                 parameters(percent, chunk),
                 inputs=chunks[warm:],
                 warm_up=chunks[:warm],
-                expected=_answers(ids, chunks)[warm:],
+                expected=_answers(counts, chunks)[warm:],
                 details=details,
             )
         )
     return workloads
 
 
-def _answers(corpus: NDArray[np.int32], chunks: Sequence[bytes]) -> list[bytes]:
-    plain = rules.PlainDrafter(_count_bigrams(corpus), attempt=rules.attempt_with_precheck)
+def _answers(static: rules.Cache, chunks: Sequence[bytes]) -> list[bytes]:
+    plain = rules.PlainDrafter(static, attempt=rules.attempt_with_precheck)
     answers, drafted, accepted = [], 0, 0
     for chunk in chunks:
         log = array("i")
@@ -82,6 +85,20 @@ def _answers(corpus: NDArray[np.int32], chunks: Sequence[bytes]) -> list[bytes]:
             drafted, accepted = drafted + len(draft), accepted + hits
         answers.append(loaders.spell_answer(log.tobytes(), drafted, accepted))
     return answers
+
+
+def _by_followers(static: rules.Cache) -> list[list[int]]:
+    """Rows and their occurrences, for those with 1 follower, 2 to 3, 4 to 7 and so on.
+
+    >>> _by_followers({(1, 2): {3: 5}, (2, 3): dict.fromkeys(range(4), 2)})
+    [[1, 5], [0, 0], [1, 8]]
+    """
+    groups = [[0, 0] for _ in range(max(map(len, static.values()), default=0).bit_length())]
+    for row in static.values():
+        group = groups[len(row).bit_length() - 1]
+        group[0] += 1
+        group[1] += sum(row.values())
+    return groups
 
 
 def _count_bigrams(corpus: NDArray[np.int32]) -> rules.Cache:

@@ -1,0 +1,71 @@
+"""The `decoding` study: what drafts are worth to a real model, which the replays leave out."""
+
+from importlib import metadata
+
+from workbench.drafter.stages import compile_stage
+from workbench.errors import WorkbenchError
+from workbench.harness.record import Metric
+from workbench.harness.study import Options, Plan, Study
+from workbench.harness.subject import Launch, Subject
+from workbench.harness.workload import Workload
+from workbench.studies.lookup import speculation
+from workbench.studies.lookup.calls import require_serve_extra
+from workbench.studies.lookup.options import chosen_subjects, sizes
+from workbench.studies.lookup.published import LONGEST_DRAFT
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+PROMPTS = {
+    "edit": (
+        "Fix the spelling in this text.\n\n"
+        "The lighthouse stands on a narow rock at the mouth of the harbour. Its lamp was first lit "
+        "in 1857, and it has warned ships away from the reef evry night since then. The last "
+        "keeper left in 1994."
+    ),
+    "story": "Write a short story about a lighthouse keeper.",
+}
+
+METRICS = {
+    "tokens_per_s": Metric("tokens a second", better="higher"),
+    "tokens_per_pass": Metric("tokens a pass", better="higher"),
+    "acceptance": Metric("acceptance", "%", better="higher"),
+    "same_output": Metric("same as generate()", "%", better="higher"),
+}
+
+
+def plan(options: Options) -> Plan:
+    if options.corpus:
+        raise WorkbenchError("This study has its own prompts, and takes no --corpus.")
+    lengths, model = sizes(options, [48], least=1), str(options.model or MODEL)
+    (name,) = chosen_subjects(options, ["workbench"])
+    prompts = {task: PROMPTS[task] for task in options.tasks or PROMPTS}
+
+    def launch(_: object) -> Launch:
+        require_serve_extra()
+        compile_stage("fast")
+        return Launch(
+            speculation.load,
+            {"name": model, "prompts": prompts, "lengths": lengths},
+            environment={"OMP_NUM_THREADS": "1"},
+            details={"version": metadata.version("transformers")},
+        )
+
+    workloads = [
+        Workload(task, "unseen", {"tokens": length, "draft": most}, [text])
+        for task, text in prompts.items()
+        for length in lengths
+        for most in (0, LONGEST_DRAFT)
+    ]
+    subject = Subject(name, "library", "greedy decoding, with drafts from Drafter", launch)
+    return Plan([subject], workloads, {"model": model})
+
+
+STUDY = Study(
+    "decoding",
+    "Speculative decoding with a real model",
+    plan,
+    metrics=METRICS,
+    tasks=tuple(PROMPTS),
+    # Loading may have to download the model.
+    usual={"probes": ["clock"], "protocol": "quick", "timeout": 600},
+)
