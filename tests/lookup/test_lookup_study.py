@@ -1,6 +1,8 @@
 """The two studies, and the published reference workload."""
 
 import os
+import sys
+from importlib.util import find_spec
 
 import pytest
 from drafting import code_of
@@ -9,8 +11,8 @@ import workbench
 from workbench import WorkbenchError
 from workbench.drafter import StaticCache
 from workbench.drafter.stages import STAGES, Stage
-from workbench.report import CHARTS, TABLES
-from workbench.studies.lookup import llama
+from workbench.report import CHARTS, TABLES, plot
+from workbench.studies.lookup import llama, speculation
 from workbench.studies.lookup.texts import REFERENCE, open_texts
 
 ONCE = {"quick": True, "rounds": 1, "probes": "clock", "html": False}
@@ -62,12 +64,39 @@ def test_a_run_on_a_users_text(tmp_path):
     for name in ("ladder", "gains", "drafts", "costs", "load", "merge", "static-bytes"):
         assert len(TABLES[f"lookup-{name}"](run))
     assert CHARTS["lookup-ladder"](run).axes
+    shares = plot.data_of(CHARTS["lookup-followers"](run)).groupby("subject").value.sum()
+    assert list(shares) == pytest.approx([1, 1])
 
 
 def test_calls_from_python(tmp_path):
     run = workbench.run("drafter", tokens=1000, subjects="workbench", out=tmp_path, **ONCE)
     assert figures(run, "accepted_per_call").value.item() > 0
     assert len(TABLES["drafter-calls"](run)) == 1
+
+
+@pytest.mark.skipif(not find_spec("transformers"), reason="needs the serve extra")
+def test_speculative_decoding_is_greedy_decoding():
+    """A tiny random model soon repeats itself, but not always, so drafts are kept and refused."""
+    import torch
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    config = LlamaConfig(vocab_size=12, num_hidden_layers=1, initializer_range=0.3, **sizes)
+    model, drafted, accepted = LlamaForCausalLM(config).double(), 0, 0
+    for stop in range(3, 12):
+        prompt = torch.randint(12, (1, 20))
+        plain = model.generate(prompt, max_new_tokens=30, eos_token_id=stop)[0, 20:].tolist()
+        result = speculation.decode(model, prompt[0].tolist(), 30, 8, {stop})
+        assert result.tokens == plain
+        drafted, accepted = drafted + result.drafted, accepted + result.accepted
+    assert 10 < accepted < drafted
+
+
+def test_decoding_says_what_it_needs(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(WorkbenchError, match=r"pip install '\.\[serve\]'"):
+        workbench.run("decoding", out=tmp_path, **ONCE)
 
 
 @pytest.mark.parametrize(

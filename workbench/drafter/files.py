@@ -28,13 +28,13 @@ def read(path: PathLike) -> memoryview:
         with open(path, "rb") as file:  # noqa: PTH123
             if (size := os.fstat(file.fileno()).st_size) < _SMALL:
                 return memoryview(file.read())
-            content = _allocate(size)
+            content = allocate(size)
             return content[: file.readinto(content)]
     except OSError as error:
         raise WorkbenchError(f"Cannot read the cache {path}: {error.strerror}.") from error
 
 
-def _allocate(size: int) -> memoryview:
+def allocate(size: int) -> memoryview:
     """Faulting small pages in one by one takes far longer than copying into them. So ask for huge
     pages if the file fills half of one, and else for all the small ones at once.
     """

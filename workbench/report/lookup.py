@@ -210,7 +210,7 @@ def followers(run: Run) -> "Figure":
 @TABLES.add("decoding", "Results", "decoding")
 def decoding(run: Run) -> pd.DataFrame:
     """Greedy decoding on one core, the prompt included. Its output is compared with that of
-    `transformers`' own `generate`.
+    the generate() of transformers.
     """
     columns = run.record.workloads
     (name,) = select.having(run, None, columns, "tokens_per_s")
@@ -229,8 +229,8 @@ def decoding(run: Run) -> pd.DataFrame:
 
 @TABLES.add("drafter-calls", "Results", "drafter")
 def calls(run: Run) -> pd.DataFrame:
-    """`Drafter` counts the prompt once, and then a call does not depend on its length.
-    `transformers` keeps nothing, and searches the whole context in every call.
+    """Drafter counts the prompt once, and then a call does not depend on its length.
+    The lookup of transformers keeps nothing, and searches the whole context in every call.
     """
     columns = run.record.workloads
     metrics = ("p50_us", "p99_us", "prompt_ms", "drafted_per_call", "accepted_per_call")

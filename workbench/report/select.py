@@ -9,6 +9,13 @@ from workbench.report.registry import NothingToShow
 
 Column = WorkloadRecord
 
+_SIZES = {
+    "document_bytes": "{:,}-byte documents",
+    "chunk": "chunks of {:,}",
+    "static_percent": "{}% of the static corpus",
+    "draft": "drafts of up to {}",
+}
+
 
 def figure(run: Run, subject: str, column: Column, metric: str) -> Measurement | None:
     """The figure, if it has a value."""
@@ -109,7 +116,7 @@ def size_name(column: Column) -> str:
     def spell(name: str, size: int | str) -> str:
         if isinstance(size, str):
             return size if name == "task" else f"{name} {size}"
-        return f"{size:,}-byte documents" if name == "document_bytes" else f"{size:,} {name}"
+        return _SIZES[name].format(size) if name in _SIZES else f"{size:,} {name}"
 
     return ", ".join(spell(name, size) for name, size in column.parameters.items())
 

@@ -10,11 +10,11 @@ from workbench.report.registry import NothingToShow
 
 
 def setting(run: Run) -> str:
-    record = run.record
+    record, rounds = run.record, run.record.options["rounds"]
     parts = [
         record.details.get("model", ""),
         f"{record.machine.cpu} at {record.machine.core_ghz:.1f} GHz",
-        f"{record.options['protocol']} protocol, {record.options['rounds']} processes a subject",
+        f"{record.options['protocol']} protocol, {rounds} process{'es' * (rounds > 1)} a subject",
         f"{record.seconds:.0f} s",
     ]
     return "; ".join(filter(None, parts))

@@ -32,7 +32,7 @@ _CALLS, _WARM_UP = 500, 50
 def require_serve_extra() -> None:
     if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
         raise WorkbenchError(
-            "needs torch and transformers: pip install '.[serve]' in the project's folder"
+            "This needs torch and transformers: pip install '.[serve]' in the project's folder."
         )
 
 

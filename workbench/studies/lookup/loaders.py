@@ -59,6 +59,7 @@ class _Replayer(ABC):
     def configure(self, workload: Workload) -> None:
         name = workload.details.get("static")
         self.open(f"{self._folder}/{TINY}.{self._kind}")  # after a fork, all code is slow at first
+        files.allocate(1)  # which a tiny file does not reach
         self._bytes_before, start = _peak_bytes(), perf_counter_ns()
         self.open(name and f"{self._folder}/{name}.{self._kind}")
         self._load_ms = (perf_counter_ns() - start) / 1e6
