@@ -114,7 +114,7 @@ def _measure(
             if saved:
                 probes = filter(None, map(str.strip, chosen.get("probes", "").split(",")))
                 return trial.join(saved, layouts, chosen.get("out"), progress, probes)
-            subjects = [*beside, *(layout.subject(model) for layout in layouts)]
+            subjects: list[Any] = [*beside, *(layout.subject(model) for layout in layouts)]
             return run("unigram", subjects=subjects, html=False, progress=progress, **chosen)
     except RunInterrupted as interrupted:
         print(f"Interrupted. {interrupted}", file=sys.stderr)

@@ -50,7 +50,7 @@ def load(name: str, prompts: dict[str, str], lengths: list[int]) -> Loaded:
 
     tokenizer: Any = AutoTokenizer.from_pretrained(name)
     # In 16 bits, rounding depends so much on the number of tokens in a pass that choices change.
-    model: Any = AutoModelForCausalLM.from_pretrained(name).float()
+    model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     stop = model.generation_config.eos_token_id
     stops = set(stop) if isinstance(stop, list) else {stop}
     model.generation_config = GenerationConfig(eos_token_id=stop)  # no sampling, no penalties
