@@ -8,7 +8,7 @@ from typing import TypeVar
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
 from workbench.harness.runner import RunFailed, RunInterrupted, run_study
-from workbench.harness.study import OnProgress, Options, PathLike, Progress
+from workbench.harness.study import OnProgress, Options, PathLike, Progress, Study
 from workbench.harness.subject import Subject
 from workbench.studies import find_study
 
@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 
 
 def run(
-    study: str,
+    study: PathLike | Study,
     *,
     quick: bool = False,
     model: PathLike | None = None,
@@ -38,9 +38,10 @@ def run(
 ) -> Run:
     """Measure a study and save the run. The options are those of `workbench run`.
 
+    `study` is one of ours by name, a Python file that sets `STUDY`, or a `Study`.
     Lists may be given as "a,b". `html=False` skips `report.html`. `progress` is called as the run
-    goes. A wrong answer from one of our subjects raises `RunFailed`, and Ctrl-C raises
-    `RunInterrupted`; both carry what was measured as `.run`.
+    goes. A wrong answer from one of our subjects or a full disk raises `RunFailed`, and Ctrl-C
+    raises `RunInterrupted`; both carry what was measured as `.run`.
     """
     options = Options(
         quick=quick,

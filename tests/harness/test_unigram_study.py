@@ -1,7 +1,6 @@
 """The Unigram study, through its commands, on the real model."""
 
 import io
-import os
 import re
 import shutil
 import signal
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from manual import command
 
 import workbench
 from workbench.corpus.text import open_corpora
@@ -23,15 +23,6 @@ from workbench.tokenizer.stages import STAGES, source_of
 
 HOSTILE = "=<b>$\\x$[red]語"  # a formula, markup, mathtext and a glyph that the chart font lacks
 needs_valgrind = pytest.mark.skipif(bool(valgrind.why_not()), reason="needs valgrind")
-
-
-def command(*arguments, **environment):
-    return subprocess.run(
-        [sys.executable, "-m", "workbench", *map(str, arguments)],
-        env={**os.environ, **environment},
-        capture_output=True,
-        text=True,
-    )
 
 
 def values(run, metric, mode):

@@ -48,5 +48,9 @@ def main() -> None:
     except WorkbenchError as error:
         print(f"workbench: {error}", file=sys.stderr)
         sys.exit(ERROR)
+    except OSError as error:  # such as a full disk under standard output
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"workbench: {place}{error.strerror or error}.", file=sys.stderr)
+        sys.exit(ERROR)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -32,7 +32,7 @@ Tasks = Annotated[
     Option(
         metavar="A,B",
         help="For library: queries, documents, long, batch, rerank, decode, load, threads. "
-        "For bpe and wordpiece: documents, threads.",
+        "For unigram, bpe and wordpiece: documents, repeats, threads.",
     ),
 ]
 Probes = Annotated[

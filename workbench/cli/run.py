@@ -10,7 +10,7 @@ from workbench.studies import STUDIES
 
 
 def command(
-    study: Annotated[str, Argument(help=", ".join(STUDIES))],
+    study: Annotated[str, Argument(help=f"{', '.join(STUDIES)}, or a .py file of your own.")],
     quick: options.Quick = False,
     model: options.Model = None,
     corpus: options.Corpus = None,

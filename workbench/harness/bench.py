@@ -1,6 +1,5 @@
 """What probes work with: the plan, the claimed cores, workers, and the figures so far."""
 
-import pickle
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,6 +8,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
+
+import cloudpickle
 
 from workbench.errors import WorkbenchError
 from workbench.harness import cell, cores, loop
@@ -57,7 +58,7 @@ class Bench:
         self._stopping = threading.Event()
         self._files = {each: scratch / f"workload-{i}" for i, each in enumerate(plan.workloads)}
         for workload, file in self._files.items():
-            file.write_bytes(pickle.dumps(workload))
+            file.write_bytes(cloudpickle.dumps(workload))
 
     def prepare(self) -> None:
         """Compile and install, so that nothing of the kind happens while anything is timed."""

@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from workbench.harness.installs import environment_with
 from workbench.harness.subject import Launch
 from workbench.harness.worker import Failure, Load, Task, describe_exit, pin
@@ -105,7 +107,7 @@ class Worker:
 
     def _send(self, message: Load | Task) -> None:
         with suppress(OSError):  # if it has died, the next reply says how
-            self._socket.sendall(pickle.dumps(message))
+            self._socket.sendall(cloudpickle.dumps(message))  # a user's functions go by value
 
     def _receive(self) -> Any:
         try:

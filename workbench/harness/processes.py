@@ -37,10 +37,10 @@ def in_processes(
     forks = [context.Process(target=work, args=each) for each in enumerate(cpus)]
     for fork in forks:
         fork.start()
-    running = {fork.sentinel: fork for fork in forks}
+    running: dict[Any, Any] = {fork.sentinel: fork for fork in forks}
     while running:
         for ended in wait(running):
-            fork = running.pop(ended)  # type: ignore[call-overload]
+            fork = running.pop(ended)
             fork.join()
             if fork.exitcode:
                 for other in running.values():

@@ -1,9 +1,11 @@
 """Carry out a study: plan, build, probe, save."""
 
+import errno
 import hashlib
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from importlib import metadata
@@ -18,7 +20,7 @@ from workbench.harness.probes import allocations, clock, estimates, geometry, pe
 from workbench.harness.protocol import PROTOCOLS, Protocol
 from workbench.harness.record import FORMAT, Record, Status, SubjectRecord, WorkloadRecord
 from workbench.harness.run import Run, new_folder, refuse_used
-from workbench.harness.study import OnProgress, Options, Progress, Study, choose
+from workbench.harness.study import OnProgress, Options, Progress, Study, choose, refuse
 from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import compile_kernel
@@ -34,7 +36,7 @@ PROBES: dict[str, ModuleType] = {
 
 
 class RunFailed(WorkbenchError):
-    """One of our subjects gave a wrong answer. `run` has the figures of the others."""
+    """One of our subjects gave a wrong answer, or saving failed. `run` has what was measured."""
 
     def __init__(self, message: str, run: Run) -> None:
         super().__init__(message)
@@ -56,8 +58,8 @@ def run_study(
     started, start = datetime.now(UTC), time.monotonic()
     progress = progress or (lambda _: None)
     options = replace(options, **{k: getattr(options, k) or v for k, v in study.usual.items()})
-    if options.tasks and not study.tasks:
-        raise WorkbenchError(f"The {study.name} study takes no --tasks.")
+    if not study.tasks:
+        refuse(study.name, options, "tasks")
     choose("task", options.tasks, study.tasks)
     protocol, probes = _protocol(options), _probes(options)
     cores.require(options.cpu)
@@ -71,26 +73,35 @@ def run_study(
     progress(Progress("plan", 1, 1))
 
     most_cores = max(workload.cores for workload in plan.workloads)
-    with cores.claim(most_cores, options.cpu) as cpus, tempfile.TemporaryDirectory() as scratch:
+    with cores.claim(most_cores, options.cpu) as cpus, _scratch() as scratch:
         facts = machine.describe(cpus[0])
-        bench = Bench(plan, options, protocol, facts, cpus, Path(scratch), progress)
+        bench = Bench(plan, options, protocol, facts, cpus, scratch, progress)
         bench.prepare()
         folder = new_folder(study.name, out)
 
         def save(status: Status, with_samples: bool) -> Run:
             record = _record(study, bench, probes, status, started, time.monotonic() - start)
             run = Run(record)
-            run.save(folder, bench.samples if with_samples else None)
+            try:
+                run.save(folder, bench.samples if with_samples else None)
+            except WorkbenchError as error:
+                raise RunFailed(str(error), run) from error
             return run
 
         def checkpoint() -> None:
-            save("interrupted", with_samples=False)  # what a killed run leaves behind
+            with suppress(RunFailed):  # the last one stays, and the disk may have room again
+                save("interrupted", with_samples=False)  # what a killed run leaves behind
 
         bench.checkpoint = checkpoint
         try:
+            save("interrupted", with_samples=False)  # if that cannot be done, say so now
+        except RunFailed:
+            (folder / "run.json").unlink()  # still empty, and in the way of another try
+            raise
+        try:
             for probe in probes:
-                checkpoint()
                 PROBES[probe].measure(bench)
+                checkpoint()
             estimates.add(bench)
         except KeyboardInterrupt:
             _explain_gaps(bench, probes, "the run was interrupted")
@@ -102,6 +113,20 @@ def run_study(
     if bench.wrong:
         raise RunFailed(f"{'; '.join(bench.wrong.values())}. The run is in {folder}.", run)
     return run
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise WorkbenchError(
+            f"Cannot write temporary files in {tempfile.gettempdir()}: {error.strerror}. "
+            "Set TMPDIR to a folder with room."
+        ) from error
 
 
 def _protocol(options: Options) -> Protocol:

@@ -1,6 +1,7 @@
 """A study is a declaration. Adding one changes nothing in the harness."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,6 +41,16 @@ class Plan:
     details: Mapping[str, str] = field(default_factory=dict)  # such as the model and its hash
     notices: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        """Figures are filed by name."""
+        for kind, every in (("subject", self.subjects), ("workload", self.workloads)):
+            names = [each.name if isinstance(each, Subject) else str(each) for each in every]
+            if not names:
+                raise WorkbenchError(f"The study has no {kind}.")
+            name, uses = Counter(names).most_common(1)[0]
+            if uses > 1:
+                raise WorkbenchError(f"Two {kind}s are named {name!r}: rename one of them.")
+
 
 @dataclass(frozen=True)
 class Study:
@@ -73,3 +84,10 @@ def choose(what: str, names: Iterable[str], known: Iterable[str]) -> None:
     for name in names:
         if name not in known:
             raise WorkbenchError(f"Unknown {what} {name!r}: choose from {', '.join(known)}.")
+
+
+def refuse(study: str, options: Options, *unused: str) -> None:
+    """Refuse options that the study would ignore."""
+    for option in unused:
+        if getattr(options, option):
+            raise WorkbenchError(f"The {study} study takes no --{option.replace('_', '-')}.")

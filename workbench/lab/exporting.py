@@ -25,7 +25,7 @@ class Exporter(Live):
             f"{kind}: {name}"
             for kind, known in (("chart", CHARTS), ("table", TABLES))
             for name, view in known.items()
-            if view.study in (None, run.record.study)
+            if view.suits(run)
         ]
         self.format = widgets.Dropdown(description="format")
         self.folder = widgets.Text(folder, description="folder")

@@ -58,6 +58,18 @@ def by_corpus(
     names = select.having(run, subjects, columns, metric)
     size_name = select.size_name(columns[0])
     title = f"{spell.sentence(run.metric(metric).label)} by corpus: {size_name}, unseen"
+    return marks(run, title, names, columns, [each.name for each in columns], metric)
+
+
+def marks(
+    run: Run,
+    title: str,
+    names: Sequence[str],
+    columns: Sequence[select.Column],
+    labels: Sequence[str],
+    metric: str,
+) -> "Figure":
+    """A labelled row for each column, with a mark for each subject."""
     height = max(plot.height_for(len(columns), 0.55), 1.2 + 0.23 * len(names))
     canvas = Canvas(run, title, height=height)
     axes = canvas.panels[0]
@@ -71,7 +83,7 @@ def by_corpus(
         canvas.drawn += figures
     for row in range(0, len(columns), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", zorder=0)
-    plot.rows(axes, [each.name for each in columns])
+    plot.rows(axes, labels)
     canvas.scale(axes.xaxis, metric)
     return canvas.finish()
 

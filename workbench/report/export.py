@@ -103,7 +103,7 @@ class Table:
 def charts(run: Run) -> Iterator[tuple[str, Chart]]:
     """Every chart of the run's study. Drawing one raises `NothingToShow` if its data is absent."""
     for name, view in CHARTS.items():
-        if view.study in (None, run.record.study):
+        if view.suits(run):
             yield name, Chart(partial(view, run), run, view.about)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
+from workbench.studies import STUDIES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The parts of a report, in order.
 SECTIONS = ("Results", "Claims", "Why", "The post, recreated", "Method")
+OWN = "own"  # stands for every study in a user's own file
 
 
 class NothingToShow(WorkbenchError):
@@ -31,11 +33,15 @@ class View(Generic[Shown]):
     name: str
     section: str
     function: Callable[..., Shown]
-    study: str | None = None  # None if it suits every study
+    studies: tuple[str, ...] = ()  # none if it suits every study
     options: dict[str, Any] = field(default_factory=dict)
 
     def __call__(self, run: Run, **options: Any) -> Shown:
         return self.function(run, **(self.options | options))
+
+    def suits(self, run: Run) -> bool:
+        study = run.record.study if run.record.study in STUDIES else OWN
+        return not self.studies or study in self.studies
 
     @property
     def about(self) -> str:
@@ -45,21 +51,22 @@ class View(Generic[Shown]):
 
 class Registry(dict[str, View[Shown]]):
     def add(
-        self, name: str, section: str, study: str | None = None, **options: Any
+        self, name: str, section: str, study: str | tuple[str, ...] = (), **options: Any
     ) -> Callable[[Function], Function]:
         """A decorator. Stack it to register one function with several sets of options."""
 
         def register(function: Function) -> Function:
-            self[name] = View(name, section, function, study, options)
+            studies = (study,) if isinstance(study, str) else study
+            self[name] = View(name, section, function, studies, options)
             return function
 
         return register
 
     def of(self, run: Run, *sections: str) -> Iterator[tuple[View[Shown], Shown]]:
-        views = [view for view in self.values() if view.study in (None, run.record.study)]
+        views = [view for view in self.values() if view.suits(run)]
         for section in sections or SECTIONS:
             # A study's own views lead their section.
-            for view in sorted(views, key=lambda view: view.study is None):
+            for view in sorted(views, key=lambda view: not view.studies):
                 if view.section == section:
                     with suppress(NothingToShow):
                         yield view, view(run)

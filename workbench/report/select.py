@@ -116,7 +116,8 @@ def size_name(column: Column) -> str:
     def spell(name: str, size: int | str) -> str:
         if isinstance(size, str):
             return size if name == "task" else f"{name} {size}"
-        return _SIZES[name].format(size) if name in _SIZES else f"{size:,} {name}"
+        usual = "{0:,} {1}" if name.endswith("s") else "{1} {0:,}"  # a plural counts things
+        return _SIZES.get(name, usual).format(size, name)
 
     return ", ".join(spell(name, size) for name, size in column.parameters.items())
 

@@ -1,6 +1,9 @@
 """Studies: declarations of subjects, workloads, published figures and claims."""
 
+import os
+import re
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.errors import WorkbenchError
@@ -11,6 +14,8 @@ if TYPE_CHECKING:
 # Each module has a `STUDY`. Workers import this package, so nothing is imported until asked for.
 STUDIES = {
     "unigram": "workbench.studies.unigram.study",
+    "bpe": "workbench.studies.bpe",
+    "wordpiece": "workbench.studies.wordpiece",
     "library": "workbench.studies.library",
     "lookup": "workbench.studies.lookup.study",
     "drafter": "workbench.studies.lookup.calls",
@@ -19,8 +24,17 @@ STUDIES = {
 }
 
 
-def find_study(name: str) -> "Study":
-    if name not in STUDIES:
-        raise WorkbenchError(f"Unknown study {name!r}: choose from {', '.join(STUDIES)}.")
-    study: Study = import_module(STUDIES[name]).STUDY
+def find_study(name: "str | os.PathLike[str] | Study") -> "Study":
+    """One of ours by name, the one in a Python file, or a user's own as it is."""
+    if isinstance(name, str) and not name.endswith(".py"):
+        if name not in STUDIES:
+            known = ", ".join(STUDIES)
+            raise WorkbenchError(f"Unknown study {name!r}: choose from {known}, or a .py file.")
+        ours: Study = import_module(STUDIES[name]).STUDY
+        return ours
+    from workbench.studies.own import study_in
+
+    study = study_in(Path(name)) if isinstance(name, str | os.PathLike) else name
+    if not re.fullmatch(r"\w[\w .-]*", study.name):  # it names the run's folder
+        raise WorkbenchError(f"A study's name is letters, digits and - . _, not {study.name!r}.")
     return study

@@ -3,8 +3,7 @@
 It has one subject. A workload is one point of a curve, and a call is `steps` operations.
 """
 
-from workbench.errors import WorkbenchError
-from workbench.harness.study import Options, Plan, Study
+from workbench.harness.study import Options, Plan, Study, refuse
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain, compile_kernel
@@ -34,9 +33,7 @@ def _launch(toolchain: Toolchain) -> Launch:
 
 
 def plan(options: Options) -> Plan:
-    for option in ("model", "corpus", "subjects", "tokens", "document_bytes", "modes"):
-        if getattr(options, option):
-            raise WorkbenchError(f"The machine study takes no --{option.replace('_', '-')}.")
+    refuse("machine", options, "model", "corpus", "subjects", "tokens", "document_bytes", "modes")
     workloads = [
         # Only the clock: the other probes would count what these kernels do by construction.
         Workload(name, "replay", {parameter: size, "steps": _STEPS}, [_STEPS], detailed=False)

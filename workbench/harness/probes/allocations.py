@@ -25,11 +25,11 @@ def measure(bench: Bench) -> None:
     except WorkbenchError as error:
         bench.lose_everywhere(METRICS, str(error))
         return
-    # The loader splits LD_PRELOAD at spaces and colons, which the cache's path may hold.
-    link = bench.scratch / counter.name
-    link.symlink_to(counter)
-    preload = f"{link} {os.environ.get('LD_PRELOAD', '')}".strip()
-    setup = Setup(environment={"LD_PRELOAD": preload}, observer=windows.memory_in_use)
+    # The loader splits LD_PRELOAD at spaces, and its search path at colons.
+    (bench.scratch / counter.name).symlink_to(counter)
+    first = {"LD_PRELOAD": counter.name, "LD_LIBRARY_PATH": str(bench.scratch)}
+    environment = {k: ":".join(filter(None, [v, os.environ.get(k)])) for k, v in first.items()}
+    setup = Setup(environment=environment, observer=windows.memory_in_use)
 
     def count(subject: Subject, cpu: int) -> None:
         with bench.session(subject, cpu, setup) as session:

@@ -1,0 +1,94 @@
+"""A study in a user's own file, starting from the example in docs/studies.md."""
+
+import shlex
+
+import numpy as np
+import pytest
+from manual import command, examples
+from toys import figure
+
+import workbench
+from workbench.errors import WorkbenchError
+from workbench.harness.runner import RunFailed
+from workbench.report import TABLES
+from workbench.studies import kernels
+
+(SOURCE,), (STUDY,), (LINE,) = (examples("studies.md", each) for each in ("c", "python", "sh"))
+BRIEFLY = {"quick": True, "rounds": 1, "probes": "clock", "html": False}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "mes études (1)"
+    folder.mkdir()
+    # As Notepad saves them.
+    (folder / "keep.c").write_text(SOURCE, encoding="utf-8-sig", newline="\r\n")
+    (folder / "keep.py").write_text(STUDY, encoding="utf-8-sig", newline="\r\n")
+    return folder
+
+
+def test_the_manuals_example(folder):
+    result = command(*shlex.split(LINE)[1:], "--rounds", "1", cwd=folder)
+    assert result.returncode == 0, result.stderr
+    assert "Every cell" in result.stdout and "Note: On some inputs" not in result.stdout
+    (saved,) = (folder / "runs").iterdir()
+    run = workbench.load_run(saved)
+    wrong = run.frame.query("metric == 'mismatches'")
+    assert len(wrong) == len(TABLES["cells"](run)) == 9 and not wrong.value.any()
+    assert set(wrong.percent_positive) == {1, 50, 99}
+    assert run.record.subjects[0].details["source"] == SOURCE
+    assert "data:image/svg+xml" in (saved / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"), [("n += values[i] > 0", "n += values[i] >= 0"), ("kept[n] = values[i]", "")]
+)
+def test_a_wrong_result_or_array_fails_the_run(folder, right, wrong):
+    (folder / "keep.c").write_text(SOURCE.replace(right, wrong))
+    with pytest.raises(RunFailed, match="branchless differs from the oracle"):
+        workbench.run(folder / "keep.py", subjects="branchless", out=folder / "run", **BRIEFLY)
+
+
+def test_a_study_made_in_place_with_floats(tmp_path):
+    prototype = "double total(const float *values, int count)"
+    body = "{ float sum = 0; while (count--) sum += values[count]; return sum; }"
+    (tmp_path / "total.c").write_text(prototype + body)
+
+    def cases(name, dtype, tolerance):
+        given = [(np.random.default_rng(seed).random(999).astype(dtype), 999) for seed in range(8)]
+        return kernels.cases(name, given, lambda values, _: values.sum(dtype=float), tolerance)
+
+    subjects = [
+        kernels.c_function(tmp_path / "total.c", prototype),
+        kernels.python_function(lambda values, _: 1.001 * values.sum(), "rough"),
+    ]
+    workloads = [cases("floats", "f4", 1e-4), cases("doubles", "f8", 1e-2)]
+    study = kernels.study("total", "Sums", subjects, workloads)
+    run = workbench.run(study, out=tmp_path / "run", **BRIEFLY)
+    assert figure(run, "total", "mismatches", "floats").value == 0
+    assert figure(run, "rough", "mismatches", "floats").value == 6
+    assert figure(run, "rough", "mismatches", "doubles").value == 0
+    assert "argument 1 is float64, not float *" in figure(run, "total", "p50_us", "doubles").note
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("STUDY =", "study =", "must set STUDY"),
+        ("def with_numpy(", "def with_numpy((", "SyntaxError.*line 11"),
+        ("values > 0]", "valeus > 0]", "line 12: NameError"),
+        ('"keep.c"', '"gone.c"', "Cannot read .*gone.c"),
+        ("size_t branchy", "size_t brunchy", "could not compile brunchy"),
+        ("size_t branchy", "counter branchy", "Cannot read the prototype"),
+        ("size_t branchless", "size_t branchy", "Two subjects are named 'branchy'"),
+        (", percent_positive=percent", "", "Two workloads are named"),
+        ("range(160)", "range(3)", "3 cases, and needs 6"),
+        ('    "keep",', '    "../keep",', "A study's name"),
+    ],
+)
+def test_a_mistake_in_the_file_gets_its_cause(folder, old, new, cause):
+    assert old in STUDY
+    (folder / "keep.py").write_text(STUDY.replace(old, new))
+    with pytest.raises(WorkbenchError, match=cause):
+        workbench.run(folder / "keep.py", out=folder / "run", **BRIEFLY)
+    assert not (folder / "run").exists()

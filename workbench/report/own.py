@@ -1,0 +1,41 @@
+"""Every cell of a study in a user's own file, whose parameters may be anything."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from workbench.harness.run import Run
+from workbench.report import charts, ratios, select, spell
+from workbench.report.registry import CHARTS, OWN, TABLES
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COUNTS = ("instructions", "branch_misses", "l1_miss_rate", "l2_misses", "allocations")
+
+
+@TABLES.add("cells", "Results", OWN)
+def cells(run: Run) -> pd.DataFrame:
+    """Figures are for one call. Speed-ups are over the first subject."""
+    columns = run.record.workloads
+    names = select.having(run, None, columns, "p50_us", *_COUNTS)
+    measured = {each.metric for each in run.record.measurements if each.value is not None}
+    metrics = [each for each in ("mb_per_s", *_COUNTS) if each in measured]
+    rows = []
+    for column in columns:
+        times = [select.figure(run, name, column, "p50_us") for name in names]
+        for name, time in zip(names, times, strict=True):
+            gain = "" if time is times[0] else spell.ratio(ratios.ratio(times[0], time))
+            rest = (spell.cell(run, select.figure(run, name, column, m), False) for m in metrics)
+            rows.append([select.column_name(column), name, spell.cell(run, time), gain, *rest])
+    headings = ["workload", "subject", "p50 (µs)", "speed-up"]
+    return spell.table("Every cell", [*headings, *(spell.heading(run, m) for m in metrics)], rows)
+
+
+@CHARTS.add("cells", "Results", OWN)
+def cells_chart(run: Run, metric: str = "p50_us") -> "Figure":
+    """Each mark is one subject on one workload. The scale is logarithmic."""
+    columns = run.record.workloads
+    names = select.having(run, None, columns, metric)
+    title = f"{spell.sentence(run.metric(metric).label)} of every cell"
+    return charts.marks(run, title, names, columns, list(map(select.column_name, columns)), metric)

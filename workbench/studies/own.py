@@ -1,0 +1,36 @@
+"""A study in a user's own file."""
+
+import sys
+import traceback
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+
+import cloudpickle
+
+from workbench.errors import WorkbenchError
+from workbench.harness.study import Study
+
+_MODULE = "workbench_own_study"
+
+
+def study_in(file: Path) -> Study:
+    """Run the file and take its `STUDY`. Its functions reach the workers by value."""
+    spec = spec_from_file_location(_MODULE, file.absolute())
+    if not (file.is_file() and spec and spec.loader):
+        raise WorkbenchError(f"There is no Python file {file}.")
+    module = sys.modules[_MODULE] = module_from_spec(spec)
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        # Not `exec_module`: it would leave a __pycache__, which goes stale within a second's edit.
+        exec(compile(file.read_bytes(), file.absolute(), "exec"), vars(module))
+    except OSError as error:
+        raise WorkbenchError(f"{file}: cannot read {error.filename}: {error.strerror}.") from error
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {each.lineno}" for each in frames if each.filename == spec.origin]
+        kind = "" if isinstance(error, WorkbenchError) else f"{type(error).__name__}: "
+        raise WorkbenchError(f"{file}{''.join(lines[-1:])}: {kind}{error}") from error
+    study = getattr(module, "STUDY", None)
+    if not isinstance(study, Study):
+        raise WorkbenchError(f"{file} must set STUDY to a Study, such as kernels.study(...) makes.")
+    return study
