@@ -13,6 +13,8 @@ _NAMES = {
     "changes": ("change", "flattery"),
     "listings": ("source", "diff", "hot_loop"),
     "lattices": ("lattice", "best_path", "lattice_explorer"),
+    "merges": ("merge", "draw_merges", "merge_explorer"),
+    "bitstreams": ("streams", "draw_streams", "stream_explorer"),
     "records": ("draw_records",),
     "walks": ("draw_walk", "draw_pages", "walk_explorer"),
     "explorer": ("explore",),

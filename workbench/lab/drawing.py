@@ -1,5 +1,6 @@
 """What the diagrams share."""
 
+import unicodedata
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.figure import Figure
@@ -29,3 +30,14 @@ def box(axes: "Axes", x: float, y: float, width: float, height: float, colour: s
 def write(axes: "Axes", x: float, y: float, text: str, **look: Any) -> None:
     look.setdefault("ha", "center")
     axes.text(x, y, text, va="center", parse_math=False, **look)
+
+
+def visible(text: str) -> str:
+    """An accent alone needs something to sit on, and blanks need a sign.
+
+    >>> visible("a b\\n")
+    'a␣b¶'
+    """
+    signs = {" ": "␣", "\n": "¶", "\t": "→"}
+    shown = "".join(signs.get(each, each if each.isprintable() else "·") for each in text)
+    return "◌" * (unicodedata.category(text[0]) in ("Mn", "Mc")) + shown

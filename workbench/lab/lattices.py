@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -138,19 +137,16 @@ def _draw(found: Lattice) -> "Figure":
     axes, width = figure.subplots(), max(length, 12)
     size = min(1.0, 24 / width) * float(figure.texts[0].get_fontsize()) / 1.2
     for at, character in enumerate(found.text):
-        drawing.write(axes, at + 0.5, -0.85, _visible(character), size=1.2 * size, weight="bold")
+        drawing.write(
+            axes, at + 0.5, -0.85, drawing.visible(character), size=1.2 * size, weight="bold"
+        )
     for y, edges in enumerate(rows):
         for edge in edges:
             span, middle = edge.end - edge.start, (edge.start + edge.end) / 2
             colour = drawing.EMPTY if y else drawing.PALE[0]
             drawing.box(axes, edge.start + 0.04, y, span - 0.08, 0.88, colour)
-            drawing.write(axes, middle, y - 0.17, _visible(edge.piece), size=size)
+            drawing.write(axes, middle, y - 0.17, drawing.visible(edge.piece), size=size)
             drawing.write(axes, middle, y + 0.25, f"{edge.score:.1f}", size=0.72 * size)
     axes.set(xlim=(0, width), ylim=(len(rows) - 0.5, -1.3))
     axes.set_axis_off()
     return figure
-
-
-def _visible(piece: str) -> str:
-    """An accent alone needs something to sit on."""
-    return "◌" * (unicodedata.category(piece[0]) in ("Mn", "Mc")) + piece

@@ -1,7 +1,7 @@
 """The library study's declaration. It suits a model of any family."""
 
 from workbench.errors import WorkbenchError
-from workbench.harness.study import Options, Plan, Study
+from workbench.harness.study import Options, Plan, Study, refuse
 from workbench.studies import subjects
 from workbench.studies.model import Model
 from workbench.studies.tasks import METRICS, TASKS, task_workloads
@@ -9,13 +9,14 @@ from workbench.studies.unigram.published import MODEL
 
 
 def plan(options: Options) -> Plan:
-    if options.tokens or options.document_bytes or options.modes:
-        raise WorkbenchError("The library study has fixed sizes of unseen text: choose --tasks.")
+    refuse("library", options, "tokens", "document_bytes", "modes")
     model = Model(options.model or MODEL)
     chosen = subjects.chosen(model, options)
     if any(each.role == "user" for each in chosen):
         raise WorkbenchError("The library study takes no C files: use the unigram study.")
     workloads, notices = task_workloads(model, options, options.tasks or TASKS)
+    if all(each.unavailable for each in workloads):
+        raise WorkbenchError(notices[0])
     return Plan(chosen, workloads, model.details, notices)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from workbench.cache import cache_folder, replacing, write_whole
 from workbench.errors import WorkbenchError
+from workbench.studies.byte_level import BYTES, bytes_of, merges_of
 from workbench.studies.model import Model
 
 _SENTENCEPIECE_FILES = (
@@ -55,17 +56,15 @@ def for_tiktoken(model: Model) -> dict[str, Any]:
         raise WorkbenchError("it reads only byte-level vocabularies")
     patterns = [step["pattern"].get("Regex") for step in steps if step["type"] == "Split"]
 
-    vocabulary, merges = document["model"]["vocab"], document["model"]["merges"]
-    printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
-    others = [byte for byte in range(256) if byte not in printable]
-    byte_of = {chr(b): b for b in printable} | {chr(256 + i): b for i, b in enumerate(others)}
-    merged = ("".join(each.split(" ") if isinstance(each, str) else each) for each in merges)
-    tokens = list(dict.fromkeys([*byte_of, *merged]))
+    merged = (left + right for left, right in merges_of(document))
+    tokens = list(dict.fromkeys([*map(bytes_of, BYTES), *merged]))
     file = cache_folder("peers") / f"{model.sha256[:16]}.tiktoken"
     if not file.is_file():
-        spelled = (base64.b64encode(bytes(map(byte_of.__getitem__, each))) for each in tokens)
-        write_whole(file, b"".join(b"%s %d\n" % (each, rank) for rank, each in enumerate(spelled)))
-    ids = [vocabulary.get(token, 0) for token in tokens]
+        lines = (b"%s %d\n" % (base64.b64encode(each), rank) for rank, each in enumerate(tokens))
+        write_whole(file, b"".join(lines))
+    entries = document["model"]["vocab"].items()
+    ours = {bytes_of(token): id for token, id in entries if BYTES.keys() >= set(token)}
+    ids = [ours.get(token, 0) for token in tokens]
     id_map = None if ids == list(range(len(ids))) else _id_map(model, "ranks", lambda: ids)
     return {"model": file, "id_map": id_map, "pattern": next(filter(None, patterns), _GPT2_PATTERN)}
 

@@ -1,6 +1,5 @@
 """Our side of the tokenizer studies: stages, users' C files, and the library's public calls."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.harness.study import Options, choose
 from workbench.harness.subject import Launch, Subject
+from workbench.harness.workload import Workload
 from workbench.native.build import NATIVE, Toolchain, compile_kernel
 from workbench.studies import calls, loaders, peers, stage_loader
 from workbench.studies.builds import build_details
@@ -22,6 +22,8 @@ def stage(
     """A stage by name, or a user's C file. `own` adds flags or a compiler to every build of it."""
     code: dict[str, str] = {}
     if isinstance(source, Path):
+        if model.family != "Unigram":
+            raise WorkbenchError(f"A C file needs a Unigram model, and this is {model.family}.")
         try:
             code["source"] = source.read_text(encoding="utf-8-sig", errors="replace")
         except OSError as error:
@@ -36,8 +38,12 @@ def stage(
         return Launch(stage_loader.stage, arguments, details=details)
 
     if isinstance(source, Path):
-        return Subject(name or source.stem, "user", source.name, launch, marks_phases=True)
-    return Subject(name or source.rpartition("/")[2], "stage", about, launch, marks_phases=True)
+        return Subject(name or source.stem, "user", source.name, launch, True, _beyond_a_stage)
+    return Subject(name or source.rpartition("/")[2], "stage", about, launch, True, _beyond_a_stage)
+
+
+def _beyond_a_stage(workload: Workload) -> str:
+    return "a stage encodes one text at a time" if "task" in workload.parameters else ""
 
 
 def library(model: Model) -> Subject:
@@ -67,8 +73,4 @@ def chosen(model: Model, options: Options, stages: Iterable[Subject] = ()) -> li
         else:
             named.append(str(each))
     choose("subject", named, known)
-    found = [*(subject for name, subject in known.items() if name in named), *added]
-    name, uses = Counter(each.name for each in found).most_common(1)[0]
-    if uses > 1:
-        raise WorkbenchError(f"Two subjects are named {name!r}: rename one of them.")
-    return found
+    return [*(subject for name, subject in known.items() if name in named), *added]

@@ -7,12 +7,12 @@ inputs draw on all the corpora in turn, since no text is ever used twice.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 from workbench.corpus import cut
 from workbench.corpus.builtin import BUILT_IN
 from workbench.corpus.text import USUAL_LIMIT, Corpus, open_corpora
-from workbench.errors import WorkbenchError
 from workbench.harness import cores
 from workbench.harness.record import Metric
 from workbench.harness.study import Options
@@ -51,8 +51,6 @@ def task_workloads(
     planner = _Planner(model, corpora, _QUICK_DOCUMENTS if is_brief else _MOST_DOCUMENTS)
     workloads = [each for task in TASKS if task in tasks for each in getattr(planner, task)()]
     notices = [f"The corpus {each.unavailable}." for each in workloads if each.unavailable]
-    if len(notices) == len(workloads):
-        raise WorkbenchError(notices[0])
     return _with_answers(workloads, model), list(dict.fromkeys(notices))
 
 
@@ -67,7 +65,6 @@ def thread_counts(most: int) -> list[int]:
 class _Planner:
     def __init__(self, model: Model, corpora: Sequence[Corpus], most: int) -> None:
         self._model, self._corpora, self._most = model, corpora, most
-        self._documents = [list(cut.by_bytes(each.text, DOCUMENT_BYTES)) for each in corpora]
 
     def queries(self) -> Iterator[Workload]:
         for corpus in self._corpora:
@@ -75,8 +72,9 @@ class _Planner:
             yield _workload([corpus], "queries", halves, "two queries")
 
     def documents(self) -> Iterator[Workload]:
-        for corpus, documents in zip(self._corpora, self._documents, strict=True):
-            yield _workload([corpus], "documents", _halves(documents[: self._most]), "2 documents")
+        for corpus in self._corpora:
+            documents = list(islice(cut.by_bytes(corpus.text, DOCUMENT_BYTES), self._most))
+            yield _workload([corpus], "documents", _halves(documents), "2 documents")
 
     def decode(self) -> Iterator[Workload]:
         return (replace(each, parameters={"task": "decode"}) for each in self.documents())
@@ -114,7 +112,13 @@ class _Planner:
 
     @cached_property
     def _mixed(self) -> Halves[str]:
-        halves = list(map(_halves, self._documents))
+        """Corpora can share lines too, as code does with its manual."""
+        halves: list[Halves[str]] = []
+        seen: set[str] = set()
+        for corpus in self._corpora:
+            lines = [line for line in corpus.text.split("\n") if line not in seen]
+            seen.update(lines)
+            halves.append(_halves(list(cut.by_bytes("\n".join(lines), DOCUMENT_BYTES))))
         warm, timed = ([each for half in halves for each in half[side]] for side in (0, 1))
         return warm, timed
 

@@ -74,7 +74,7 @@ def text_workloads(
         for each in corpora
         if not each.is_whole and each.name not in BUILT_IN
     ]
-    return _with_answers(workloads, model), list(dict.fromkeys(notices))
+    return with_answers(workloads, model), list(dict.fromkeys(notices))
 
 
 def _some(workloads: Iterable[Workload]) -> list[Workload]:
@@ -143,7 +143,7 @@ def _outsize(inputs: Sequence[str]) -> str:
     return f"{word} {first * (2 * longest // len(first) + 1)}"
 
 
-def _with_answers(workloads: Sequence[Workload], model: Model) -> list[Workload]:
+def with_answers(workloads: Sequence[Workload], model: Model) -> list[Workload]:
     ids = iter(oracle_ids(model.path, [text for each in workloads for text in each.inputs]))
     return [
         replace(

@@ -1,11 +1,12 @@
 """The Unigram study's declaration."""
 
+from dataclasses import replace
+
 from workbench.harness.study import Options, Plan, Study
-from workbench.studies import subjects
-from workbench.studies.model import Model
+from workbench.studies.staged import TASKS, Staged
 from workbench.studies.unigram.claims import CLAIMS
 from workbench.studies.unigram.published import CITATION, MODEL, PUBLISHED, SIZES
-from workbench.studies.workloads import Sizes, text_workloads
+from workbench.studies.workloads import Sizes
 from workbench.tokenizer.stages import STAGES
 
 _FULL = Sizes(SIZES, detailed_tokens=(514,), most_inputs=400)
@@ -13,13 +14,13 @@ _QUICK = Sizes((130, 514), detailed_tokens=(514,), most_inputs=134, most_documen
 
 
 def plan(options: Options) -> Plan:
-    model = Model(options.model or MODEL)
-    stages = [subjects.stage(name, model, about=about) for name, about in STAGES.items()]
-    chosen = subjects.chosen(model, options, stages)
-    workloads, notices = text_workloads(model, options, _QUICK if options.quick else _FULL)
-    if model.name != MODEL:
-        notices.append(f"The published figures and claims are about {MODEL}.")
-    return Plan(chosen, workloads, model.details, notices)
+    planned = Staged("Unigram", MODEL, STAGES, _FULL, _QUICK, ["documents"]).plan(options)
+    if planned.details["model"] == MODEL:
+        return planned
+    notice = f"The published figures and claims are about {MODEL}."
+    return replace(planned, notices=[*planned.notices, notice])
 
 
-STUDY = Study("unigram", "A faster Unigram tokenizer", plan, CITATION, PUBLISHED, CLAIMS)
+STUDY = Study(
+    "unigram", "A faster Unigram tokenizer", plan, CITATION, PUBLISHED, CLAIMS, tasks=TASKS
+)

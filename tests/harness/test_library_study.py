@@ -1,0 +1,126 @@
+"""The library study, and the BPE and WordPiece studies, on the real models."""
+
+from dataclasses import replace
+
+import pytest
+from manual import command
+
+import workbench
+from workbench.corpus.text import open_corpora
+from workbench.errors import WorkbenchError
+from workbench.harness import cores
+from workbench.harness.runner import RunFailed
+from workbench.harness.study import Options
+from workbench.report import CHARTS, TABLES, charts_of, plot
+from workbench.studies import find_study, repeats, tasks
+from workbench.studies.model import Model
+
+T5, GPT2, BERT = "google-t5/t5-small", "openai-community/gpt2", "google-bert/bert-base-uncased"
+BRIEFLY = {"quick": True, "rounds": 1, "html": False}
+has_two_cores = len({cores.threads_of(cpu)[0] for cpu in cores.allowed()}) > 1
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    """Plain prose, on which every peer should agree with the oracle."""
+    text = open_corpora(["english"], limit=90_000)[0].text
+    file = tmp_path_factory.mktemp("corpus") / "prose.txt"
+    lines = (" ".join(filter(str.isalpha, line.split())) for line in text.split("\n"))
+    file.write_text("\n".join(filter(str.isascii, lines)))
+    return file
+
+
+@pytest.fixture
+def small(monkeypatch):
+    sizes = {"LONG_BYTES": 9000, "BATCH_DOCUMENTS": 4, "RERANK_DOCUMENTS": 5}
+    for name, size in (sizes | {"_DOCUMENTS_PER_THREAD": 3, "_MOST_QUERIES": 40}).items():
+        monkeypatch.setattr(tasks, name, size)
+    monkeypatch.setattr(tasks, "thread_counts", lambda most: [1, 2][:most])
+
+
+@pytest.mark.parametrize(("model", "peers"), [(T5, 6), (GPT2, 8), (BERT, 5)])
+def test_every_peer_does_every_task_as_the_oracle_does(model, peers, corpus, small, tmp_path):
+    options = {"model": model, "corpus": corpus, "protocol": "quick", "rounds": 1, "html": False}
+    run = workbench.run("library", out=tmp_path, **options)
+    assert len(run.subjects("peer")) == peers
+    speeds = run.frame.query("metric == 'mb_per_s'")
+    assert speeds[speeds.value.isna()].note.tolist() == []
+    wrong = run.frame.query("metric == 'mismatches'")
+    assert set(wrong.task) == set(tasks.TASKS) - {"load"}
+    differing = wrong[wrong.value > 0]
+    assert set(zip(differing.subject, differing.task, strict=True)) == set()
+    assert {"a rerank batch", "decode", "load", "memory"} < set(TABLES["tasks"](run).task)
+    if has_two_cores:
+        assert list(TABLES["threads"](run).subject) == run.subjects()
+        assert set(plot.data_of(CHARTS["threads"](run)).threads) == {1, 2}
+
+
+@pytest.mark.parametrize("task", ["batch", "rerank", "decode"])
+def test_each_kind_of_answer_is_really_checked(task, corpus, small, tmp_path):
+    def spoiled(options):
+        plan = find_study("library").plan(options)
+        (right,) = plan.workloads
+        expected = [each[:-1] + b"?" for each in right.expected]
+        return replace(plan, workloads=[replace(right, expected=expected)])
+
+    study = replace(find_study("library"), plan=spoiled)
+    options = {"model": T5, "corpus": corpus, "subjects": "workbench", "tasks": task}
+    with pytest.raises(RunFailed, match="workbench differs"):
+        workbench.run(study, out=tmp_path, **options, **BRIEFLY)
+
+
+def test_no_task_repeats_text_and_sizes_are_as_stated():
+    workloads, notices = tasks.task_workloads(Model(T5), Options(), ["queries", "long", "rerank"])
+    assert notices == []
+    for workload in workloads:
+        texts = [*workload.warm_up, *workload.inputs]
+        if workload.parameters["task"] == "rerank":
+            assert {len(batch) for batch in texts} == {200}
+            texts = [batch[0][0] for batch in texts] + [pair[1] for b in texts for pair in b]
+        elif workload.parameters["task"] == "long":
+            assert all(999_996 < len(text.encode()) <= 1_000_000 for text in texts)
+            texts = [line for text in texts for line in text.split("\n") if len(line) > 60]
+        assert len(set(texts)) == len(texts) > 1
+
+
+def test_made_up_words_repeat_as_often_as_stated():
+    for workload in repeats.repeat_workloads(Model(T5), quick=True):
+        seen, repeated = set(" ".join(workload.warm_up).split()), []
+        for word in " ".join(workload.inputs).split():
+            repeated.append(word in seen)
+            seen.add(word)
+        stated = workload.parameters["percent_repeated"]
+        assert 100 * sum(repeated) / len(repeated) == pytest.approx(stated, abs=2 * bool(stated))
+
+
+@pytest.mark.parametrize(
+    ("study", "options", "cause"),
+    [
+        ("library", {"tasks": "encode"}, "Unknown task 'encode'"),
+        ("library", {"tokens": 514}, "takes no --tokens"),
+        ("library", {"model": T5, "tasks": "long"}, "too short for two documents of 1 MB"),
+        ("library", {"model": T5, "subjects": "fastokens"}, "Unknown subject"),
+        ("bpe", {"model": T5}, "use `workbench run unigram`"),
+        ("unigram", {"model": BERT}, "use `workbench run wordpiece`"),
+        ("bpe", {"subjects": "mine.c"}, "needs a Unigram model"),
+        ("machine", {"tasks": "threads"}, "takes no --tasks"),
+    ],
+)
+def test_bad_options_get_their_cause(study, options, cause, corpus, tmp_path):
+    with pytest.raises(WorkbenchError, match=cause):
+        workbench.run(study, corpus=corpus, out=tmp_path, **options)
+
+
+@pytest.mark.parametrize("study", ["bpe", "wordpiece"])
+def test_every_stage_is_checked_and_timed(study, corpus, tmp_path):
+    options = ["--quick", "--rounds", "1", "--corpus", corpus, "--tasks", "documents,repeats"]
+    result = command("run", study, *options, "--probes", "clock,allocations", "--out", tmp_path)
+    assert result.returncode == 0, result.stderr
+    run = workbench.load_run(tmp_path)
+    assert run.subjects("stage")[-1] == "fast" and "The ladder" in result.stdout
+    assert list(TABLES["stages"](run).subject) == run.subjects()
+    assert not run.frame.query("metric == 'mismatches'").value.any()
+    if study == "bpe":
+        assert {"stages", "cache-gain", "best-peer"} < {view.name for view, _ in charts_of(run)}
+        verdicts = TABLES["claims"](run).set_index("#").verdict
+        assert verdicts["2"] == "holds" and verdicts["4"].iloc[1] == "holds"

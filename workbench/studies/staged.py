@@ -1,0 +1,51 @@
+"""The plan that the Unigram, BPE and WordPiece studies share: stages, the library and its peers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from workbench.errors import WorkbenchError
+from workbench.harness.study import Options, Plan
+from workbench.harness.workload import Workload
+from workbench.studies import subjects
+from workbench.studies.model import Model
+from workbench.studies.repeats import repeat_workloads
+from workbench.studies.tasks import task_workloads
+from workbench.studies.workloads import Sizes, text_workloads
+
+TASKS = ("documents", "repeats", "threads")
+
+
+@dataclass(frozen=True)
+class Staged:
+    family: str
+    model: str  # the default
+    stages: Mapping[str, str]  # each one's name for `compile_stage`, and what it adds
+    full: Sizes = Sizes((514,), detailed_tokens=(514,), most_inputs=400)  # noqa: RUF009 (frozen)
+    quick: Sizes = Sizes((514,), (514,), most_inputs=134, most_documents=80)  # noqa: RUF009
+    tasks: Sequence[str] = TASKS  # those measured when the user names no task, size or mode
+
+    def plan(self, options: Options) -> Plan:
+        model = Model(options.model or self.model)
+        if model.family != self.family:
+            raise WorkbenchError(
+                f"{model.name} is a {model.family} model, and this study is of {self.family}: "
+                f"use `workbench run {model.family.lower()}`."
+            )
+        stages = [subjects.stage(name, model, about=about) for name, about in self.stages.items()]
+        chosen = subjects.chosen(model, options, stages)
+        is_narrowed = options.tokens or options.document_bytes or options.modes
+        tasks = options.tasks or (["documents"] if is_narrowed else self.tasks)
+
+        workloads: list[Workload] = []
+        notices: list[str] = []
+        if "documents" in tasks:
+            sizes = self.quick if options.quick else self.full
+            workloads, notices = text_workloads(model, options, sizes)
+        if "repeats" in tasks:
+            workloads += repeat_workloads(model, options.quick)
+        if "threads" in tasks:
+            batches, about_batches = task_workloads(model, options, ["threads"])
+            workloads, notices = workloads + batches, notices + about_batches
+        if all(each.unavailable for each in workloads):
+            raise WorkbenchError(notices[0])
+        return Plan(chosen, workloads, model.details, notices)
