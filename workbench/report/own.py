@@ -35,7 +35,9 @@ def cells(run: Run) -> pd.DataFrame:
 @CHARTS.add("cells", "Results", OWN)
 def cells_chart(run: Run, metric: str = "p50_us") -> "Figure":
     """Each mark is one subject on one workload. The scale is logarithmic."""
-    columns = run.record.workloads
+    mode = run.record.workloads[0].mode
+    columns = [each for each in run.record.workloads if each.mode == mode]
     names = select.having(run, None, columns, metric)
-    title = f"{spell.sentence(run.metric(metric).label)} of every cell"
-    return charts.marks(run, title, names, columns, list(map(select.column_name, columns)), metric)
+    labels = [", ".join(filter(None, [each.name, select.size_name(each)])) for each in columns]
+    title = f"{spell.sentence(run.metric(metric).label)} by workload: {mode}"
+    return charts.marks(run, title, names, columns, labels, metric)
