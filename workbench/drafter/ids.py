@@ -41,4 +41,6 @@ def as_ids(ids: Any) -> NDArray[np.int32]:
             f"Token id {array[at]} (at position {at:,}) is out of range: "
             f"ids run from 0 to {LARGEST_ID:,}."
         )
-    return np.require(array.view(np.int32) if array.dtype == np.uint32 else array, np.int32, "CA")
+    return np.require(
+        array.view(np.int32) if array.dtype == np.uint32 else array, np.int32, ["C", "A"]
+    )
