@@ -21,6 +21,7 @@ COMMANDS = (
     "calibrate",
     "encode",
     "build",
+    "serve",
 )
 
 ERROR, INTERRUPTED = 2, 130

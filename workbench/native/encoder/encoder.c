@@ -1,0 +1,142 @@
+/* encoder.c: a BERT encoder's forward pass on a ragged batch. Python embeds and pools.
+ *
+ * Only attention looks across tokens. Everything from one layer's attention to the next's is
+ * done for a block of rows at a time, so the work falls into phases:
+ *
+ *     blocks | heads | blocks | heads | ... | blocks
+ *
+ * Threads take the items in that order, and an item waits until the phase before it is done. */
+#include <sched.h>
+
+#include "encoder/attention.h"
+#include "library/threads.h"
+
+typedef struct {
+    rounded_rows rounded;
+    attention_room attention;
+    float *inner;
+} thread_room;
+
+typedef struct workspace {
+    size_t threads, allocations;
+    bool is_short; /* of memory */
+    float *projected, *context;
+    thread_room rooms[MAX_THREADS];
+    void *allocated[2 + 8 * MAX_THREADS];
+} workspace;
+
+typedef struct {
+    const encoder *model;
+    workspace *space;
+    float *hidden, *firsts;
+    const int32_t *offsets;
+    size_t sequences, blocks;
+    atomic_size_t taken, done;
+} pass;
+
+static void *zeroed_words(workspace *space, size_t count) {
+    void *start = NULL;
+    if (posix_memalign(&start, 64, 4 * count)) return space->is_short = true, NULL;
+    return space->allocated[space->allocations++] = memset(start, 0, 4 * count);
+}
+
+void free_workspace(workspace *space) {
+    FOR(i, space->allocations) free(space->allocated[i]);
+    free(space);
+}
+
+/* For batches of up to `tokens`, in sequences of up to `longest`. NULL if memory is short. */
+workspace *new_workspace(const encoder *model, size_t tokens, size_t longest, size_t threads) {
+    workspace *space = calloc(1, sizeof *space);
+    if (!space) return NULL;
+    size_t widest = MAX(model->width, model->inner_width), size = model->width / model->heads;
+    size_t keys = longest + ATTENTION_ROWS, across = QUERY_VECTORS * LANES;
+    space->threads = MIN(threads, MAX_THREADS);
+    space->projected = zeroed_words(space, tokens * 3 * model->width);
+    space->context = zeroed_words(space, tokens * model->width);
+    for (thread_room *room = space->rooms; room < space->rooms + space->threads; room++) {
+        room->inner = zeroed_words(space, BLOCK_ROWS * model->inner_width);
+        room->rounded.words = zeroed_words(space, BLOCK_ROWS * widest / 2);
+        room->rounded.rotated = zeroed_words(space, widest);
+        room->attention.keys = zeroed_words(space, keys * size / 2);
+        room->attention.values = zeroed_words(space, keys * size / 2);
+        room->attention.queries = zeroed_words(space, size * across / 2);
+        room->attention.weights = zeroed_words(space, keys * across / 2);
+        room->attention.scores = zeroed_words(space, keys * across);
+    }
+    return space->is_short ? free_workspace(space), NULL : space;
+}
+
+/* If only each sequence's first token is wanted, the last layer computes nothing else. */
+static bool keeps_firsts(const pass *p, size_t layers_done) {
+    return p->firsts && layers_done == p->model->depth;
+}
+
+/* Finish the layer whose attention is done, or the embeddings, and start the next. */
+static void do_block(const pass *p, thread_room *room, size_t layers_done, size_t block) {
+    const encoder *model = p->model;
+    bool is_firsts = keeps_firsts(p, layers_done);
+    size_t total = is_firsts ? p->sequences : (size_t)p->offsets[p->sequences];
+    size_t tiles = (total + TILE_ROWS - 1) / TILE_ROWS, width = model->width;
+    size_t start = tiles * block / p->blocks * TILE_ROWS;
+    size_t end = MIN(tiles * (block + 1) / p->blocks * TILE_ROWS, total);
+    if (start >= end) return;
+    size_t rows = end - start;
+    float *x = (is_firsts ? p->firsts : p->hidden) + start * width;
+    if (layers_done) {
+        const layer *last = model->layers + layers_done - 1;
+        apply_linear(&last->mix, p->space->context + start * width, x, rows, ADD, &room->rounded);
+        normalize_rows(last->attended, x, rows, width, model->epsilon);
+        apply_linear(&last->widen, x, room->inner, rows, STORE_GELU, &room->rounded);
+        apply_linear(&last->narrow, room->inner, x, rows, ADD, &room->rounded);
+        normalize_rows(last->finished, x, rows, width, model->epsilon);
+    } else {
+        normalize_rows(model->embedded, x, rows, width, model->epsilon);
+    }
+    if (layers_done < model->depth)
+        apply_linear(&model->layers[layers_done].project, x,
+                     p->space->projected + start * 3 * width, rows, STORE, &room->rounded);
+}
+
+static void do_head(const pass *p, thread_room *room, size_t layers_done, size_t item) {
+    size_t width = p->model->width, size = width / p->model->heads;
+    size_t sequence = item / p->model->heads, column = item % p->model->heads * size;
+    size_t start = p->offsets[sequence], length = p->offsets[sequence + 1] - start;
+    const float *from = p->space->projected + start * 3 * width + column;
+    head h = {.queries = from, .keys = from + width, .values = from + 2 * width,
+              .length = length, .size = size, .stride = 3 * width};
+    if (keeps_firsts(p, layers_done + 1)) {
+        size_t at = sequence * width + column;
+        memcpy(p->firsts + at, p->hidden + start * width + column, size * sizeof(float));
+        attend(h, &room->attention, 1, p->space->context + at, width);
+    } else {
+        attend(h, &room->attention, length, p->space->context + start * width + column, width);
+    }
+}
+
+static void work(void *argument, size_t thread, size_t unused) {
+    (void)unused;
+    pass *p = argument;
+    size_t each_layer = p->blocks + p->sequences * p->model->heads;
+    size_t items = p->model->depth * each_layer + p->blocks;
+    for (size_t item; (item = atomic_fetch_add(&p->taken, 1)) < items;) {
+        size_t layers_done = item / each_layer, place = item % each_layer;
+        bool is_block = place < p->blocks;
+        size_t earlier = layers_done * each_layer + (is_block ? 0 : p->blocks);
+        while (atomic_load(&p->done) < earlier) sched_yield();
+        if (is_block) do_block(p, p->space->rooms + thread, layers_done, place);
+        else do_head(p, p->space->rooms + thread, layers_done, place - p->blocks);
+        atomic_fetch_add(&p->done, 1);
+    }
+}
+
+/* `hidden` holds each token's summed embeddings, and then its last state. With `firsts`, only
+ * each sequence's first token gets its last state, there. No sequence may be empty. */
+void forward(const encoder *model, workspace *space, float *hidden, const int32_t *offsets,
+             size_t sequences, float *firsts) {
+    size_t tokens = offsets[sequences], failed = 0;
+    size_t threads = MIN(space->threads, (tokens + TILE_ROWS - 1) / TILE_ROWS);
+    size_t blocks_each = (tokens + BLOCK_ROWS * threads - 1) / (BLOCK_ROWS * threads);
+    pass p = {model, space, hidden, firsts, offsets, sequences, blocks_each * threads, 0, 0};
+    run_shared(work, &p, threads, threads, &failed);
+}

@@ -1,0 +1,149 @@
+/* linear.h: dense layers in integers, which do two or four products in the time of one float's.
+ * Each row of the input is rounded with a scale of its own, so batch mates cannot change it.
+ *
+ * 16 bits: rows and columns are scaled to a length of 2^15. No sum can then pass 2^31, by Cauchy
+ *          and Schwarz, and the rounding error is a fifth of bfloat16's or less.
+ *  8 bits: a few inputs are far larger than the rest, and would take the whole range. So rows are
+ *          standardized and rotated first, which spreads them out. The weights undo both. */
+#pragma once
+#include "encoder/floats.h"
+#include "encoder/types.h"
+#include "memory/buffer.h"
+
+#define TILE_ROWS 6
+#define TILE_VECTORS (LANES == 16 ? 4 : 2)
+#define PANEL (TILE_VECTORS * LANES)
+#define BLOCK_ROWS 48 /* that go through a layer together, and stay in L2 meanwhile */
+#define ROTATED 64    /* inputs that are mixed with each other */
+#define ROW_LENGTH 32700
+
+typedef enum { STORE, STORE_GELU, ADD } ending;
+
+typedef struct {
+    int32_t *words;
+    float *rotated, scales[BLOCK_ROWS];
+} rounded_rows;
+
+typedef int16_t short_lanes __attribute__((vector_size(2 * LANES)));
+typedef uint8_t byte_lanes __attribute__((vector_size(LANES)));
+
+static float round_to_16_bits(const float *x, size_t count, int16_t *to) {
+    floats squares[4] = {0};
+    for (size_t i = 0; i < count; i += 4 * LANES) EACH(v, 4) {
+        floats value = load(x + i + v * LANES);
+        squares[v] = times_plus(value, value, squares[v]);
+    }
+    float length = sqrtf(sum_of_lanes(squares[0] + squares[1] + squares[2] + squares[3]));
+    float step = length / ROW_LENGTH + 1e-30f;
+    EACH_VECTOR(i, count) {
+        lanes steps = rounded(load(x + i), all(1 / step));
+        short_lanes narrow = __builtin_convertvector(steps, short_lanes);
+        memcpy(to + i, &narrow, sizeof narrow);
+    }
+    return step;
+}
+
+/* The Walsh-Hadamard transform: sums and differences of neighbours, ever further apart. */
+HOT void rotate(floats x[ROTATED / LANES]) {
+    EACH_DISTANCE(distance, LANES) {
+        floats signs = to_floats((lane_numbers() & distance) != 0) * 2 + 1;
+        EACH(v, ROTATED / LANES) x[v] = times_plus(x[v], signs, swap_lanes(x[v], distance));
+    }
+    EACH_DISTANCE(distance, ROTATED / LANES) EACH(v, ROTATED / LANES) {
+        if (v & distance) continue;
+        floats other = x[v + distance];
+        x[v + distance] = x[v] - other, x[v] += other;
+    }
+}
+
+static float round_to_8_bits(const linear *by, const float *x, float *rotated, uint8_t *to) {
+    const float *centre = by->centre, *gain = by->gain;
+    size_t count = by->inputs;
+    floats largest = {0};
+    for (size_t start = 0; start < count; start += ROTATED) {
+        floats group[ROTATED / LANES];
+        EACH(v, ROTATED / LANES) {
+            size_t i = start + v * LANES;
+            group[v] = (load(x + i) - load(centre + i)) * load(gain + i);
+        }
+        rotate(group);
+        EACH(v, ROTATED / LANES) {
+            largest = larger(largest, magnitude(group[v]));
+            store(rotated + start + v * LANES, group[v]);
+        }
+    }
+    float step = largest_lane(largest) / 127 + 1e-30f;
+    EACH_VECTOR(i, count) { /* plus 128, as the instruction wants. `starts` takes that back. */
+        lanes steps = rounded(load(rotated + i), all(1 / step)) + 128;
+        byte_lanes narrow = __builtin_convertvector(steps, byte_lanes);
+        memcpy(to + i, &narrow, sizeof narrow);
+    }
+    return step;
+}
+
+HOT void linear_tile(const linear *by, const rounded_rows *x, float *y, size_t row, size_t rows,
+                     size_t column, int bits, ending how) {
+    size_t words = by->inputs * bits / 32, outputs = by->outputs, tile = row / TILE_ROWS;
+    const int32_t *panel = by->words + column * words;
+    /* A layer's weights exceed L2, so each tile fetches a share of the next panel. */
+    uintptr_t upcoming = (uintptr_t)(panel + PANEL * words) + tile % (PANEL / 16) * 64 * words;
+    ints sums[TILE_ROWS * TILE_VECTORS];
+    EACH(r, rows) EACH(v, TILE_VECTORS)
+        sums[r * TILE_VECTORS + v] = (ints)load_lanes(by->starts + column + v * LANES);
+    multiply_tile(sums, rows, TILE_VECTORS, words, bits, x->words + row * words, words, 1, panel,
+                  (const char *)(upcoming | 1));
+    const float *scales = by->scales + column, *bias = by->bias + column;
+    EACH(r, rows) EACH(v, TILE_VECTORS) {
+        float *to = y + (row + r) * outputs + column + v * LANES;
+        floats scale = load(scales + v * LANES) * x->scales[row + r];
+        floats sum = to_floats(sums[r * TILE_VECTORS + v]);
+        floats value = times_plus(sum, scale, load(bias + v * LANES));
+        store(to, how == ADD ? value + load(to) : value);
+    }
+}
+
+HOT void linear_panels(const linear *by, const rounded_rows *x, float *y, size_t rows, int bits,
+                       ending how) {
+    for (size_t column = 0; column < by->outputs; column += PANEL) {
+        size_t row = 0;
+        for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
+            linear_tile(by, x, y, row, TILE_ROWS, column, bits, how);
+        if (rows - row >= 3) linear_tile(by, x, y, row, 3, column, bits, how), row += 3;
+        if (rows - row == 2) linear_tile(by, x, y, row, 2, column, bits, how);
+        if (rows - row == 1) linear_tile(by, x, y, row, 1, column, bits, how);
+        if (how != STORE_GELU) continue;
+        FOR(r, rows) EACH(v, TILE_VECTORS) {
+            float *at = y + r * by->outputs + column + v * LANES;
+            store(at, gelu(load(at)));
+        }
+    }
+}
+
+static void apply_linear(const linear *by, const float *x, float *y, size_t rows, ending how,
+                         rounded_rows *room) {
+    FOR(row, rows) {
+        const float *from = x + row * by->inputs;
+        void *to = room->words + row * by->inputs * by->bits / 32;
+        room->scales[row] = by->bits == 8 ? round_to_8_bits(by, from, room->rotated, to)
+                                          : round_to_16_bits(from, by->inputs, to);
+    }
+    if (by->bits == 8) linear_panels(by, room, y, rows, 8, how);
+    else linear_panels(by, room, y, rows, 16, how);
+}
+
+static void normalize_rows(norm by, float *x, size_t rows, size_t width, float epsilon) {
+    for (float *row = x; row < x + rows * width; row += width) {
+        floats sum = {0}, squares = {0};
+        EACH_VECTOR(i, width) sum += load(row + i);
+        float mean = sum_of_lanes(sum) / width;
+        EACH_VECTOR(i, width) {
+            floats apart = load(row + i) - mean;
+            squares = times_plus(apart, apart, squares);
+        }
+        float scale = 1 / sqrtf(sum_of_lanes(squares) / width + epsilon);
+        EACH_VECTOR(i, width) {
+            floats standard = (load(row + i) - mean) * scale;
+            store(row + i, times_plus(standard, load(by.gain + i), load(by.bias + i)));
+        }
+    }
+}

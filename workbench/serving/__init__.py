@@ -1,0 +1,1 @@
+"""An embedding and reranking server: a gateway (HTTP), replicas (gRPC) and their engines."""

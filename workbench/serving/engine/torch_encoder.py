@@ -1,0 +1,132 @@
+"""The encoder in PyTorch: the reference for the accuracy check, and what a GPU runs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from workbench.serving.engine.weights import MATRICES, Weights
+from workbench.serving.model import Model
+from workbench.serving.ragged import Floats, Ragged
+
+# Queries, keys and values to the heads' outputs. Each is (tokens, heads, head size).
+Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+class Tokens(NamedTuple):
+    ids: Tensor
+    types: Tensor
+    positions: Tensor
+
+
+class Network:
+    """The layers. Nothing here waits for the device or branches on data, so a graph can hold it."""
+
+    def __init__(self, model: Model, weights: Weights, dtype: torch.dtype, device: str) -> None:
+        def place(arrays: tuple[Floats, ...], kind: torch.dtype) -> list[Tensor]:
+            return [torch.from_numpy(each).to(device, kind) for each in arrays]
+
+        self._config, self._dtype = model.config, dtype
+        # Only products and attention are in `dtype`. Rounding the sums between layers as well
+        # would add error and save little time.
+        self._tables = place((weights.words, weights.positions, weights.types), torch.float32)
+        self._embedded = place(weights.embedded, torch.float32)
+        count = len(MATRICES)
+        self._matrices = [place(each, dtype) for layer in weights.layers for each in layer[:count]]
+        self._norms = [
+            [place(each, torch.float32) for each in layer[count:]] for layer in weights.layers
+        ]
+        self.watch: Callable[[int, Tensor], None] | None = None  # sees each matrix's input
+
+    def __call__(self, tokens: Tokens, attention: Attention) -> Tensor:
+        words, positions, types = self._tables
+        hidden = functional.embedding(tokens.ids, words) + functional.embedding(tokens.types, types)
+        hidden += functional.embedding(tokens.positions, positions)
+        hidden = self._norm(hidden, self._embedded)
+        for index, (attended, finished) in enumerate(self._norms):
+            project, mix, widen, narrow = range(4 * index, 4 * index + 4)
+            projected = self._linear(project, hidden)
+            heads = projected.view(len(hidden), 3, self._config.num_attention_heads, -1)
+            context = attention(*heads.unbind(1)).flatten(1)
+            hidden = self._norm(hidden + self._linear(mix, context), attended)
+            inner = functional.gelu(self._linear(widen, hidden))
+            hidden = self._norm(hidden + self._linear(narrow, inner), finished)
+        return hidden
+
+    def _linear(self, number: int, rows: Tensor) -> Tensor:
+        if self.watch:
+            self.watch(number, rows)
+        return functional.linear(rows.to(self._dtype), *self._matrices[number])
+
+    def _norm(self, rows: Tensor, norm: list[Tensor]) -> Tensor:
+        return functional.layer_norm(rows, rows.shape[1:], *norm, self._config.layer_norm_eps)
+
+
+def attention_by_sequence(lengths: list[int]) -> Attention:
+    def attend(*parts: Tensor) -> Tensor:
+        split = (each.transpose(0, 1)[None].split(lengths, 2) for each in parts)  # type: ignore[no-untyped-call]
+        heads = [
+            functional.scaled_dot_product_attention(*each) for each in zip(*split, strict=True)
+        ]
+        return torch.cat([each[0].transpose(0, 1) for each in heads])
+
+    return attend
+
+
+def attention_under_mask(is_real: Tensor) -> Attention:
+    """For sequences padded to one length. `is_real` is (sequences, length)."""
+
+    def attend(*parts: Tensor) -> Tensor:
+        query, key, value = (p.view(*is_real.shape, *p.shape[1:]).transpose(1, 2) for p in parts)
+        heads = functional.scaled_dot_product_attention(query, key, value, is_real[:, None, None])
+        return heads.transpose(1, 2).flatten(0, 1)
+
+    return attend
+
+
+def pool(hidden: Tensor, starts: Tensor, ends: Tensor, mode: str) -> Tensor:
+    """Sequences with no tokens give rows that mean nothing."""
+    if mode == "cls":
+        return hidden.index_select(0, starts.clamp(max=len(hidden) - 1))
+    places = torch.arange(len(hidden), device=hidden.device)
+    is_inside = (places >= starts[:, None]) & (places < ends[:, None])
+    return is_inside.to(hidden.dtype) @ hidden / (ends - starts).clamp(min=1)[:, None]
+
+
+class TorchEncoder:
+    """Eager, and it waits for its result. `padded` is the usual way, where the study starts."""
+
+    def __init__(
+        self,
+        model: Model,
+        weights: Weights,
+        threads: int,
+        precision: str,
+        padded: bool = False,
+        device: str = "cpu",
+    ) -> None:
+        self._model, self._threads, self._padded = model, threads, padded
+        self._place = partial(torch.tensor, device=device)
+        self.network = Network(model, weights, getattr(torch, precision), device)
+
+    @torch.inference_mode()
+    def __call__(self, batch: Ragged) -> Floats:
+        """One pooled row for each sequence."""
+        if torch.get_num_threads() != self._threads:  # OpenMP keeps a count for each caller
+            torch.set_num_threads(self._threads)
+        columns = np.stack([batch.ids, batch.types, self._model.positions(batch)])
+        starts, lengths = batch.offsets[:-1], batch.lengths
+        attention = attention_by_sequence(lengths.tolist())
+        if self._padded:
+            is_real = np.arange(lengths.max()) < lengths[:, None]
+            real, columns = columns, np.zeros((3, is_real.size), np.int32)
+            columns[:, is_real.ravel()] = real
+            starts = np.arange(len(batch), dtype=np.int32) * is_real.shape[1]
+            attention = attention_under_mask(self._place(is_real))
+        hidden = self.network(Tokens(*self._place(columns)), attention)
+        bounds = self._place(starts), self._place(starts + lengths)
+        return pool(hidden, *bounds, self._model.pooling).cpu().numpy()

@@ -1,0 +1,199 @@
+"""The replicas as the gateway sees them: which are up, and how many tokens each still owes."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+
+import grpc
+import numpy as np
+from grpc import StatusCode
+
+from workbench.errors import WorkbenchError
+from workbench.serving import protocol
+from workbench.serving.gateway.refusal import Refusal
+from workbench.serving.model import Model
+from workbench.serving.protocol import Answer, Description, Part
+from workbench.serving.ragged import Floats, Ragged
+from workbench.serving.settings import Settings
+
+_LOG = logging.getLogger(__name__)
+
+# A request keeps only so many parts at each replica. That fills the engine, and lets a query
+# that comes later get in between.
+PARTS_EACH = 3
+PATIENCE_S = 60  # for any replica to come back
+_CONNECT_S = 10
+_ATTEMPTS = 4  # an input that kills replicas must not do so for ever
+_LEAST_PART = 32  # tokens; a smaller part is not worth a call of its own
+_PAUSE_S = 0.05
+
+
+class Link:
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self.description: Description | None = None  # while it is up
+        self.problem = ""  # why it will not come up by itself
+        self.outstanding = 0
+        self.channel = grpc.aio.insecure_channel(address, protocol.CHANNEL_OPTIONS)
+        route = f"/{protocol.SERVICE}/"
+        self.watch = self.channel.unary_stream(route + "Watch", None, protocol.decode_description)
+        self.run = self.channel.unary_unary(route + "Run", protocol.encode, protocol.decode_answer)
+
+
+@dataclass
+class Trace:
+    """Where one request's time at the replicas went."""
+
+    queued_s: float | None = None  # of the first part to come back
+    hop_s: float = 0.0  # of the last
+    batches: list[tuple[int, int]] = field(default_factory=list)
+
+
+class Pool:
+    def __init__(self, addresses: Sequence[str], model: Model, settings: Settings) -> None:
+        self.links = list(map(Link, dict.fromkeys(addresses)))
+        self.retries = 0
+        self._model, self._settings = model, settings
+        self._metadata = (("authorization", f"Bearer {settings.api_key}"),) * bool(settings.api_key)
+        self._changed = asyncio.Condition()
+        # As the last replica to come up described itself.
+        self.precision, self.batch_tokens = "", model.max_length
+
+    @property
+    def up(self) -> list[Link]:
+        return [each for each in self.links if each.description]
+
+    async def run(self, sequences: Ragged) -> tuple[Floats, Trace]:
+        """One row for each sequence. Cancelling this cancels the calls, and sends no more."""
+        rows = np.empty((len(sequences), self._model.dimensions), np.float32)
+        parts, trace = list(self._parts(sequences)), Trace()
+        waiting = iter(parts)
+
+        async def work() -> None:
+            for start, part in waiting:
+                answer = await self._ask(part, trace)
+                found = np.frombuffer(answer.rows, "<f4")
+                rows[start : start + len(part)] = found.reshape(len(part), -1)
+
+        if len(parts) == 1:
+            await work()
+        else:
+            count = min(len(parts), PARTS_EACH * len(self.links))
+            workers = [asyncio.create_task(work()) for _ in range(count)]
+            try:
+                await asyncio.gather(*workers)
+            finally:
+                for worker in workers:
+                    worker.cancel()
+        if not np.isfinite(rows).all():
+            raise Refusal("Backend", "The model gave a number that is not finite.", 500)
+        return rows, trace
+
+    def _parts(self, sequences: Ragged) -> Iterator[tuple[int, Ragged]]:
+        if count := self._settings.batch_inputs:
+            yield from ((at, sequences[at : at + count]) for at in range(0, len(sequences), count))
+            return
+        share = -(-sequences.tokens // max(len(self.up), 1))
+        start = 0
+        for part in sequences.parts(min(max(share, _LEAST_PART), self.batch_tokens)):
+            yield start, part
+            start += len(part)
+
+    async def _ask(self, part: Ragged, trace: Trace) -> Answer:
+        message, failed = Part.of(self._model.fingerprint, part), set[Link]()
+        for _ in range(_ATTEMPTS + len(self.links)):
+            link = min(await self._any_up(), key=lambda each: (each in failed, each.outstanding))
+            link.outstanding += part.tokens
+            sent = time.perf_counter()
+            try:
+                answer: Answer = await link.run(message, metadata=self._metadata)
+            except grpc.aio.AioRpcError as error:
+                code, cause = error.code(), error.details()
+                if code == StatusCode.INVALID_ARGUMENT:
+                    raise Refusal("Validation", f"A replica refused: {cause}.") from error
+            else:
+                trace.queued_s = answer.queued_s if trace.queued_s is None else trace.queued_s
+                trace.hop_s = time.perf_counter() - sent - answer.total_s
+                trace.batches += answer.batches
+                return answer
+            finally:
+                link.outstanding -= part.tokens
+            self.retries += 1
+            failed.add(link)
+            await asyncio.sleep(_PAUSE_S)  # by then its watcher knows whether it is down
+        if code == StatusCode.RESOURCE_EXHAUSTED:
+            raise Refusal("Overloaded", "The replicas' queues are full. Try again later.")
+        raise Refusal("Unhealthy", "Replicas failed again and again on this request.")
+
+    async def _any_up(self) -> list[Link]:
+        if not self.up:
+            try:
+                async with asyncio.timeout(PATIENCE_S), self._changed:
+                    await self._changed.wait_for(lambda: self.up)
+            except TimeoutError:
+                raise Refusal("Unhealthy", f"No replica has been up for {PATIENCE_S} s.") from None
+        return self.up
+
+    async def watch(self, link: Link) -> None:
+        """Keep `link.description` true, for ever."""
+        while True:
+            problem = ""
+            try:
+                async for said in link.watch(b"", metadata=self._metadata, wait_for_ready=True):
+                    if problem := self._mismatch(said):
+                        break
+                    self.precision, self.batch_tokens = said.precision, said.batch_tokens
+                    await self._set(link, said, "")
+            except grpc.aio.AioRpcError as error:
+                if error.code() in (StatusCode.UNAUTHENTICATED, StatusCode.UNIMPLEMENTED):
+                    problem = error.details() or "it is no replica"
+            if link.description or problem != link.problem:
+                _LOG.warning(
+                    "The replica at %s is out of use: %s.", link.address, problem or "down"
+                )
+            await self._set(link, None, problem)
+            await asyncio.sleep(1 if problem else _PAUSE_S)
+
+    def _mismatch(self, said: Description) -> str:
+        if said.fingerprint != self._model.fingerprint:
+            return "it serves another model"
+        if said.max_length < self._model.max_length:
+            return f"it takes only {said.max_length} tokens an input"
+        return ""
+
+    async def _set(self, link: Link, description: Description | None, problem: str) -> None:
+        link.description, link.problem = description, problem
+        async with self._changed:
+            self._changed.notify_all()
+
+    async def wait_for_start(self) -> None:
+        """A replica that is down may join later, so long as another is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CONNECT_S), self._changed:
+                await self._changed.wait_for(
+                    lambda: all(each.description or each.problem for each in self.links)
+                )
+        for link in self.links:
+            if link.problem or not self.up:
+                cause = link.problem or "it does not answer"
+                raise WorkbenchError(f"Cannot use the replica at {link.address}: {cause}.")
+            if not link.description:
+                _LOG.warning("The replica at %s does not answer yet.", link.address)
+
+
+@asynccontextmanager
+async def connected(
+    addresses: Sequence[str], model: Model, settings: Settings
+) -> AsyncIterator[Pool]:
+    pool = Pool(addresses, model, settings)
+    watchers = [asyncio.create_task(pool.watch(link)) for link in pool.links]
+    try:
+        await pool.wait_for_start()
+        yield pool
+    finally:
+        for watcher in watchers:
+            watcher.cancel()
+        await asyncio.gather(*(link.channel.close() for link in pool.links))

@@ -1,0 +1,115 @@
+"""A replica: one engine and its queue, behind gRPC."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+import grpc
+import uvloop
+from grpc import StatusCode
+from grpc.aio import ServicerContext
+
+from workbench.errors import WorkbenchError
+from workbench.serving import protocol
+from workbench.serving.batcher import Batcher
+from workbench.serving.engine import Engine, open_engine
+from workbench.serving.model import Model
+from workbench.serving.protocol import Answer, Description, Part
+from workbench.serving.ragged import Ragged
+from workbench.serving.settings import Settings
+
+_LOG = logging.getLogger(__name__)
+_GRACE_S = 5
+
+Context = ServicerContext[Any, Any]
+
+
+class Replica:
+    def __init__(self, model: Model, engine: Engine, settings: Settings) -> None:
+        self._model, self._settings = model, settings
+        budget = settings.batch_tokens or model.max_length
+        self._batcher = Batcher(engine, None if settings.batch_inputs else budget, settings.overlap)
+        self._description = Description(
+            model.fingerprint, model.max_length, budget, engine.precision, os.getpid()
+        )
+        self.stopping = asyncio.Event()
+
+    async def serve(self, address: str, on_ready: Callable[[int], None]) -> None:
+        """Until `stopping` is set. `on_ready` gets the port."""
+        calls: dict[str, Any] = {
+            "Watch": grpc.unary_stream_rpc_method_handler(self._watch, None, protocol.encode),
+            "Run": grpc.unary_unary_rpc_method_handler(
+                self._run, protocol.decode_part, protocol.encode
+            ),
+        }
+        handlers = [grpc.method_handlers_generic_handler(protocol.SERVICE, calls)]
+        server = grpc.aio.server(handlers=handlers, options=protocol.SERVER_OPTIONS)
+        try:
+            port = server.add_insecure_port(address)
+        except RuntimeError as error:
+            raise WorkbenchError(f"Cannot listen on {address}: is it in use?") from error
+        await server.start()
+        on_ready(port)
+        await self.stopping.wait()
+        await server.stop(_GRACE_S)
+
+    async def _admit(self, context: Context) -> None:
+        header = dict(context.invocation_metadata() or ()).get("authorization")
+        if not protocol.is_authorized(str(header), self._settings.api_key):
+            await context.abort(StatusCode.UNAUTHENTICATED, "it needs the same API key")
+
+    async def _watch(self, _: bytes, context: Context) -> AsyncIterator[Description]:
+        await self._admit(context)
+        if not self.stopping.is_set():
+            yield self._description
+            await self.stopping.wait()
+
+    async def _run(self, part: Part, context: Context) -> Answer:
+        await self._admit(context)
+        if part.fingerprint != self._description.fingerprint:
+            await context.abort(StatusCode.UNAVAILABLE, "it serves another model")
+        try:
+            sequences = self._checked(part.ragged())
+        except ValueError as error:
+            await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
+        if self._batcher.queued_tokens >= self._settings.limits.queued_tokens:
+            await context.abort(StatusCode.RESOURCE_EXHAUSTED, "its queue is full")
+        try:
+            return await self._batcher.run(sequences)
+        except Exception:
+            # A failed CUDA call can spoil all later ones, so start afresh.
+            _LOG.exception("The engine failed, so this replica stops.")
+            self.stopping.set()
+            await context.abort(StatusCode.UNAVAILABLE, "its engine failed")
+
+    def _checked(self, batch: Ragged) -> Ragged:
+        """The kernels trust these arrays, and the sender may be anyone."""
+        config, offsets = self._model.config, batch.offsets
+        if len(offsets) < 2 or offsets[0] or not offsets[-1] == batch.tokens == len(batch.types):
+            raise ValueError("the offsets do not cover the ids")
+        lengths = batch.lengths
+        if offsets.min() < 0 or lengths.min() < 1 or lengths.max() > self._model.max_length:
+            raise ValueError(f"a sequence must have 1 to {self._model.max_length} tokens")
+        for values, limit in (batch.ids, config.vocab_size), (batch.types, config.type_vocab_size):
+            if values.min() < 0 or values.max() >= limit:
+                raise ValueError(f"an id is outside the model's table of {limit:,}")
+        return batch
+
+
+def run_replica(
+    model: Model, settings: Settings, address: str, on_ready: Callable[[int], None], gpu: int = 0
+) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    engine = open_engine(model, settings, gpu)
+    engine.step(Ragged.of([[0] * min(model.max_length, 64)])).result()  # a first call is slow
+
+    async def main() -> None:
+        replica = Replica(model, engine, settings)
+        for each in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(each, replica.stopping.set)
+        await replica.serve(address, on_ready)
+
+    uvloop.run(main())
