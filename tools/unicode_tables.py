@@ -90,6 +90,35 @@ def word_characters() -> dict[str, int]:
     return {c: 1 for c, ids in zip(CHARACTERS, results, strict=True) if ids[-1] != 256}
 
 
+def removed_by(pre_tokenizer: dict[str, Any]) -> set[str]:
+    ids = oracle(pre_tokenizer=pre_tokenizer)(["".join(CHARACTERS)])[0]
+    return set(CHARACTERS) - set(bytes(ids).decode())
+
+
+def categories() -> dict[str, int]:
+    """General categories, as split patterns see them."""
+    found = {}
+    for number, name in enumerate(unicode.CATEGORIES):
+        pattern = {"Regex": rf"\p{{{name}}}"}
+        split = {"type": "Split", "pattern": pattern, "behavior": "Removed", "invert": False}
+        found |= dict.fromkeys(removed_by(split), number)
+    return found
+
+
+def splitting(kind: str, **options: Any) -> dict[str, int]:
+    """The characters that this pre-tokenizer does not leave between two letters."""
+    model = {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}
+    results = oracle(model=model, pre_tokenizer={"type": kind, **options})(
+        f"a{c}a" for c in CHARACTERS
+    )
+    return {c: 1 for c, ids in zip(CHARACTERS, results, strict=True) if len(ids) == 3}
+
+
+def bert_changes(option: str) -> dict[str, str]:
+    options = ("clean_text", "handle_chinese_chars", "strip_accents", "lowercase")
+    return changes(normalizer("BertNormalizer", **{name: name == option for name in options}))
+
+
 def grapheme_classes() -> dict[str, int]:
     import regex
 
@@ -114,6 +143,13 @@ def main() -> None:
         "compositions": compositions(canonical),
         "combining_ranks": dense(combining_ranks(nfd, canonical)),
         "is_word": dense(word_characters()),
+        "categories": dense(categories()),
+        "is_digit": dense(splitting("Digits", individual_digits=True)),
+        "is_punctuation": dense(splitting("BertPreTokenizer")),
+        "is_sign": dense(splitting("Whitespace")),
+        "is_control": dense({c: not text for c, text in bert_changes("clean_text").items()}),
+        "is_chinese": dense(dict.fromkeys(bert_changes("handle_chinese_chars"), 1)),
+        "is_accent": dense({c: not text for c, text in bert_changes("strip_accents").items()}),
         "graphemes": dense(grapheme_classes()),
     }
     np.savez_compressed(unicode.PATH, **tables)

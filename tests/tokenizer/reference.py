@@ -18,7 +18,16 @@ UNIGRAM = {
     "albert": "albert/albert-base-v2",
     "minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
-MODELS = {**UNIGRAM}
+BPE = {
+    "gpt2": "openai-community/gpt2",
+    "roberta": "FacebookAI/roberta-base",
+    "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct",
+}
+WORDPIECE = {
+    "bert": "google-bert/bert-base-uncased",
+    "mbert": "google-bert/bert-base-multilingual-cased",
+}
+MODELS = {**UNIGRAM, **BPE, **WORDPIECE}
 
 # Raise it to a million for the thorough check.
 RANDOM_TEXTS = int(os.environ.get("WORKBENCH_RANDOM_TEXTS", "6000"))

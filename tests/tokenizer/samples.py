@@ -22,8 +22,12 @@ TOUCHY = (
     + "\u0300\u0301\u0308\u0323\u0327\u0334\u0345\u0340\u0344\u064b\u0653\u0654\u20e3\u3099\uff9e"
     + "\u0600\u06dd\u0d4e\U000110bd\u0915\u0937\u093c\u093e\u094d\u0958\u0bbe\u0bc6\u0f73"
     + "\u0e01\u0e33\u0e38\u0e48\u1100\u1161\u11a8\uac00\uac01\u3131\u0627\u0648"
-    + "aeAEst'`\"<>/[]_1.ª¨´½™©ﬁİẛΣ…，＜＞ｓかｶ㈱ﷺ\U0001f469\U0001f3fd\U0001f1e9\U0001d400\U0002f800"
+SPLIT_PARTS = [*"''sStdſaé\u030112½   \n\n\r\t\u3000./"]
+SPLIT_PARTS += ["re", "LL", "ll", "\U0001d7ce", "\U0001d100", "휴"]
 )
+
+# What the rules of split patterns turn on. The last few are outside any alphabet of symbols.
+SPLIT_PARTS = [*"''sStdſaé\u030112½   \n\n\r\t\u3000./\U0001d7ce\U0001d100휴", "re", "LL", "ll"]
 
 
 @cache
@@ -78,6 +82,7 @@ def random_texts(tokenizer, count, seed=0):
         lambda: rng.choice(special)[: rng.randrange(1, 5)],
         lambda: rng.choice(edge_cases())[:40],
         lambda: " ",
+        lambda: "".join(rng.choices(SPLIT_PARTS, k=rng.randrange(1, 12))),
     ]
     texts = []
     for _ in range(count):

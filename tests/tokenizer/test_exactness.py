@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import cache
 
 import pytest
 from reference import (
@@ -21,39 +22,44 @@ from toys import TOYS, write
 from workbench import Tokenizer
 from workbench.native import cpu
 from workbench.native.build import Toolchain
-from workbench.tokenizer.stages import STAGES, load_stage
+from workbench.tokenizer.stages import BPE_STAGES, STAGES, WORDPIECE_STAGES, load_stage
 
 
 def with_ids(name, texts):
     return texts, expected_ids(path_of(name), texts)
 
 
-@pytest.fixture(scope="module")
-def xlmr_cases():
-    texts = edge_cases() + documents() + random_texts(tokenizer_of("xlm-r"), 4000, seed=1)
-    return with_ids("xlm-r", texts)
+@cache
+def cases_of(name):
+    texts = edge_cases() + documents() + random_texts(tokenizer_of(name), 4000, seed=1)
+    return with_ids(name, texts)
 
 
-@pytest.fixture(scope="module")
-def xlmr_news():
-    return with_ids("xlm-r", ntrex())
+@cache
+def news_of(name):
+    return with_ids(name, ntrex())
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_every_stage(stage, xlmr_cases):
-    assert_same_ids(stage_encoder(load_stage(stage, path_of("xlm-r"))), *xlmr_cases)
+ONE_OF_EACH = {"xlm-r": STAGES, "gpt2": BPE_STAGES, "mbert": WORDPIECE_STAGES}
+EVERY_STAGE = [(name, stage) for name, stages in ONE_OF_EACH.items() for stage in stages]
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_every_stage_on_all_of_ntrex(stage, xlmr_news):
-    assert_same_ids(stage_encoder(load_stage(stage, path_of("xlm-r"))), *xlmr_news)
+@pytest.mark.parametrize(("name", "stage"), EVERY_STAGE)
+def test_every_stage(name, stage):
+    assert_same_ids(stage_encoder(load_stage(stage, path_of(name))), *cases_of(name))
+
+
+@pytest.mark.parametrize(("name", "stage"), EVERY_STAGE)
+def test_every_stage_on_all_of_ntrex(name, stage):
+    assert_same_ids(stage_encoder(load_stage(stage, path_of(name))), *news_of(name))
 
 
 @pytest.mark.parametrize("target", ["x86-64-v3", "portable"])
-def test_every_vector_path(target, xlmr_cases):
+@pytest.mark.parametrize("name", ONE_OF_EACH)
+def test_every_vector_path(name, target):
     if target not in cpu.runnable_targets():
         pytest.skip(f"this CPU cannot run {target}")
-    assert_same_ids(Tokenizer.load(path_of("xlm-r"), Toolchain(target)).encode, *xlmr_cases)
+    assert_same_ids(Tokenizer.load(path_of(name), Toolchain(target)).encode, *cases_of(name))
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -85,11 +91,28 @@ def test_toys(toy, tmp_path):
     texts = edge_cases() + documents()[::9] + random_texts(tokenizer, RANDOM_TEXTS // 3)
     expected = expected_ids(path, texts)
     assert_same_ids(tokenizer.encode, texts, expected)
-    for stage in ("hashmap", "darts", "cached"):
+    family = toy.partition("-")[0]
+    others = {"bpe": ("bpe/scratch", "bpe/cached"), "wordpiece": ("wordpiece/greedy",)}
+    for stage in others.get(family, ("hashmap", "darts", "cached")):
         assert_same_ids(stage_encoder(load_stage(stage, path)), texts[:900], expected[:900])
 
 
-@pytest.mark.parametrize("toy", ["e5", "llama", "nfc", "unsplit", "patterns"])
+@pytest.mark.parametrize(
+    "toy",
+    [
+        "e5",
+        "llama",
+        "nfc",
+        "unsplit",
+        "patterns",
+        "bpe-gpt2",
+        "bpe-digits",
+        "bpe-llama3",
+        "bpe-mistral",
+        "bpe-marks",
+        "wordpiece-short",
+    ],
+)
 def test_files_that_the_oracle_saved(toy, tmp_path):
     path, saved = write(tmp_path, TOYS[toy]()), tmp_path / "saved.json"
     ask_oracle(path, "source.save", [str(saved)])
@@ -128,13 +151,14 @@ def test_ties_deep_in_a_long_word(name):
     assert_same_ids(tokenizer_of(name).encode, *with_ids(name, texts))
 
 
-def test_ids_never_depend_on_what_came_before(xlmr_cases):
+@pytest.mark.parametrize("name", ONE_OF_EACH)
+def test_ids_never_depend_on_what_came_before(name):
     """Enough new words go by to turn the cache's ring over several times."""
-    tokenizer, rng = Tokenizer.load(path_of("xlm-r")), random.Random(2)
-    cases = list(zip(*xlmr_cases, strict=True))
+    tokenizer, rng = Tokenizer.load(path_of(name)), random.Random(2)
+    cases = list(zip(*cases_of(name), strict=True))
     for _ in range(6):
         noise = " ".join("".join(rng.choices("etaoinshr", k=7)) for _ in range(40_000))
         rng.shuffle(cases)
         tokenizer.encode(noise)
         assert_same_ids(tokenizer.encode, *zip(*cases[:1500], strict=True))
-    assert_same_ids(tokenizer.encode, *with_ids("xlm-r", [noise * 2 + documents()[-3]] * 2))
+    assert_same_ids(tokenizer.encode, *with_ids(name, [noise * 2 + documents()[-3]] * 2))

@@ -63,11 +63,15 @@ def test_decoding(model):
 
 
 def test_offsets(model):
-    """The oracle for these is 0.23, so texts on which its ids differ from 1.0's are left out."""
+    """The oracle for these is 0.23, so texts on which its ids differ from 1.0's are left out.
+    So are those with a byte that the model drops, after which 0.23's offsets are wrong."""
     tokenizer, path = model
     old = tokenizers.Tokenizer.from_file(str(path))
     old.no_truncation(), old.no_padding()
     texts = edge_cases() + documents()[::20] + random_texts(tokenizer, 600)
+    if '"type":"ByteLevel"' in old.to_str() and not old.model.unk_token:
+        kept = {c for c in set("".join(texts)) if c in tokenizer.decode(tokenizer.encode(c))}
+        texts = ["".join(c for c in text if c in kept) for text in texts]
     compared, wrong = 0, []
     for text in [*texts, *zip(texts[:50], texts[100:], strict=False)]:
         ids, offsets = tokenizer.encode_with_offsets(text)
@@ -116,6 +120,11 @@ def test_padded_offsets_follow_truncation():
         [[0, 0], [4, 7], [8, 13], [0, 0]],
         [[0, 0], [0, 0], [0, 4], [0, 0]],
     ]
+
+
+def test_offsets_step_over_a_dropped_byte():
+    offsets = tokenizer_of("smollm2").encode_with_offsets("a\x06 word")[1]
+    assert offsets.tolist() == [[0, 1], [2, 7]]
 
 
 def test_a_batch_is_a_sequence_of_rows():

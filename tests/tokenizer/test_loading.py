@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from reference import MODELS, path_of
-from toys import metaspace, replace, unigram, write
+from toys import bpe, metaspace, replace, split, unigram, write
 
 from workbench import Tokenizer, WorkbenchError
 from workbench.native import cpu
@@ -55,6 +55,26 @@ def test_a_folder_and_a_file_as_windows_saves_it(tmp_path):
 def test_what_is_not_supported_is_refused_by_name(parts, message, tmp_path):
     with pytest.raises(WorkbenchError, match=message):
         Tokenizer.load(write(tmp_path, unigram(**parts)))
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"model": {"dropout": 0.1}}, "BPE option 'dropout'"),
+        ({"model": {"end_of_word_suffix": "</w>"}}, "BPE option 'end_of_word_suffix'"),
+        ({"model": {"merges": ["a b c"]}}, "'a b c' is not two tokens"),
+        ({"model": {"merges": [["q", "~"]]}}, "needs the missing token 'q~'"),
+        ({"model": {"vocab": {"a": 0, "b": 0}}}, "'a' and 'b' have the same id"),
+        ({"model": {"vocab": {"a": 9_000_000}}}, "9,000,001 pieces"),
+        ({"model": {"unk_token": "?!?"}, "every_byte": False}, "unknown token '.*' is not in"),
+        ({"pre_tokenizer": {"type": "UnicodeScripts"}}, "pre-tokenizer 'UnicodeScripts'"),
+        ({"pre_tokenizer": split("(")}, "pattern"),
+        ({"pre_tokenizer": split("a", "Sideways")}, "Split is malformed"),
+    ],
+)
+def test_the_same_for_bpe(parts, message, tmp_path):
+    with pytest.raises(WorkbenchError, match=message):
+        Tokenizer.load(write(tmp_path, bpe(**parts)))
 
 
 @pytest.mark.parametrize("content", [b"", b"{", b"[]", b"{}", b"\xff\xfe{\0", b"[" * 100_000])

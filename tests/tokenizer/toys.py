@@ -2,11 +2,14 @@
 
 import copy
 import json
+import random
 from functools import cache
 
 from reference import path_of
-from samples import TOUCHY, documents
+from samples import SPLIT_PARTS, TOUCHY, documents
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+from workbench.tokenizer.models.bpe_splits import GPT2
 
 
 def sequence(*steps):
@@ -34,6 +37,11 @@ def strip(left, right):
 
 
 @cache
+def _lines():
+    return [*"".join(documents()[:30] + documents()[-12:-3]).split("\n"), TOUCHY[::2]]
+
+
+@cache
 def _trained(split):
     tokenizer = Tokenizer(models.Unigram())
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(split=split)
@@ -44,8 +52,7 @@ def _trained(split):
         max_piece_length=24,
         show_progress=False,
     )
-    lines = "".join(documents()[:30] + documents()[-12:-3]).split("\n")
-    tokenizer.train_from_iterator([*lines, TOUCHY[::2]], trainer)
+    tokenizer.train_from_iterator(_lines(), trainer)
     return json.loads(tokenizer.to_str())
 
 
@@ -77,7 +84,7 @@ LLAMA_DECODER = {
     ],
 }
 
-TOYS = {
+UNIGRAM_TOYS = {
     "e5": lambda: unigram(normalizer=sequence(charsmap(), replace(" ", Regex=" {2,}"))),
     "strip-then-mark": lambda: unigram(
         normalizer=sequence(charsmap(), strip(False, True), replace("▁", Regex=" {2,}")),
@@ -144,6 +151,164 @@ TOYS = {
     "positive": lambda: unigram(rescore=lambda _, score: score + 9, pieces=[["the", -1], ["", -2]]),
     "outlier": lambda: unigram(pieces=[["zq", -1e9], ["x" * 40, -3.5]]),
 }
+
+
+@cache
+def _trained_bpe(byte_level, every_byte):
+    """Trained on whole stretches of text, so that merges span what any pattern would split."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = (
+        pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+        if byte_level
+        else pre_tokenizers.Metaspace(split=False)
+    )
+    trainer = trainers.BpeTrainer(
+        vocab_size=3500,
+        special_tokens=["<unk>", "<s>", "</s>", "<pad>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet() if every_byte else [],
+        max_token_length=12,
+        show_progress=False,
+    )
+    # Every rule of a pattern has to show in the ids, so its characters must merge.
+    rng = random.Random(0)
+    rules = ["".join(rng.choices(SPLIT_PARTS, k=12)) for _ in range(3000 if every_byte else 100)]
+    tokenizer.train_from_iterator(_lines() + rules, trainer)
+    return json.loads(tokenizer.to_str())
+
+
+def bpe(*splits, byte_level=True, every_byte=True, pieces=(), tokens=(), model=(), **parts):
+    file = copy.deepcopy(_trained_bpe(byte_level, byte_level and every_byte))
+    vocabulary = file["model"]["vocab"]
+    for piece in pieces:
+        vocabulary.setdefault(piece, len(vocabulary))
+    file["model"].update(model)
+    file["added_tokens"] += [{"id": len(vocabulary) + i, **t} for i, t in enumerate(tokens)]
+    if splits:
+        steps = [*splits, *[file["pre_tokenizer"]] * byte_level]
+        file["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": steps}
+    return {**file, "decoder": bytes_step() if byte_level else metaspace(), **parts}
+
+
+def split(pattern, behavior="Isolated", invert=False, kind="Regex"):
+    return {"type": "Split", "pattern": {kind: pattern}, "behavior": behavior, "invert": invert}
+
+
+def bytes_step(prefix=False):
+    return {"type": "ByteLevel", "add_prefix_space": prefix, "trim_offsets": True}
+
+
+CONTRACTIONS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+BLANKS = r"\s*[\r\n]+|\s+(?!\S)|\s+"
+CL100K = CONTRACTIONS + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + BLANKS
+QWEN35 = (
+    CONTRACTIONS
+    + r"|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|"
+    + BLANKS
+)
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+O200K = (
+    rf"[^\r\n\p{{L}}\p{{N}}]?{_UPPER}*{_LOWER}+{CONTRACTIONS}?|"
+    rf"[^\r\n\p{{L}}\p{{N}}]?{_UPPER}+{_LOWER}*{CONTRACTIONS}?|"
+    r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + BLANKS
+)
+FALLBACK = {"byte_fallback": True, "unk_token": "<unk>", "fuse_unk": True}
+BYTE_PIECES = [piece for piece, _ in BYTES]
+
+BPE_TOYS = {
+    "bpe-gpt2": lambda: bpe(
+        pre_tokenizer=bytes_step(prefix=True),
+        post_processor=bytes_step(prefix=True),
+        tokens=[added("  ", normalized=True), added("é Ġx"), added("xĠé", normalized=True)],
+    ),
+    "bpe-digits": lambda: bpe(
+        {"type": "Digits", "individual_digits": True},
+        split(GPT2),
+        tokens=[added("s>", normalized=True)],
+    ),
+    "bpe-llama3": lambda: bpe(
+        split(CL100K), model={"ignore_merges": True}, pieces=["xxx", "Ġstatement", "'ll", "111"]
+    ),
+    "bpe-cl100k": lambda: bpe(split(CL100K, "Removed", invert=True)),
+    "bpe-qwen2": lambda: bpe(split(CL100K.replace("{1,3}", "")), normalizer={"type": "NFC"}),
+    "bpe-qwen35": lambda: bpe(split(QWEN35), normalizer={"type": "NFKC"}),
+    "bpe-o200k": lambda: bpe(split(O200K), model={"ignore_merges": True}),
+    "bpe-several": lambda: bpe(
+        split(r"\d{2}", "MergedWithPrevious"),
+        split("e", "MergedWithNext", kind="String"),
+        {"type": "Punctuation", "behavior": "Contiguous"},
+        split(r"\s\s|x*", "Removed"),
+    ),
+    "bpe-unsplit": lambda: bpe(),
+    "bpe-dropping": lambda: bpe(split(CL100K), every_byte=False),
+    "bpe-unknown-bytes": lambda: bpe(
+        split(GPT2), every_byte=False, model={"unk_token": "<unk>", "fuse_unk": True}
+    ),
+    "bpe-llama2": lambda: bpe(
+        byte_level=False,
+        normalizer=sequence({"type": "Prepend", "prepend": "▁"}, replace("▁", String=" ")),
+        pre_tokenizer=None,
+        pieces=BYTE_PIECES,
+        model=FALLBACK,
+        decoder=LLAMA_DECODER,
+    ),
+    "bpe-mistral": lambda: bpe(
+        byte_level=False,
+        pre_tokenizer=metaspace("first", split=False),
+        pieces=BYTE_PIECES,
+        model=FALLBACK,
+    ),
+    "bpe-marks": lambda: bpe(byte_level=False, pre_tokenizer=metaspace(), model=FALLBACK),
+    "bpe-words": lambda: bpe(byte_level=False, pre_tokenizer=WORDS, model={"unk_token": "<unk>"}),
+    "bpe-whitespace": lambda: bpe(
+        {"type": "Whitespace"}, byte_level=False, decoder=None, model={"unk_token": "<unk>"}
+    ),
+}
+
+
+@cache
+def _trained_wordpiece(prefix):
+    tokenizer = Tokenizer(models.WordPiece(unk_token="<unk>", continuing_subword_prefix=prefix))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    trainer = trainers.WordPieceTrainer(
+        vocab_size=3500,
+        special_tokens=["<unk>", "<s>", "</s>", "<pad>"],
+        continuing_subword_prefix=prefix,
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator(_lines(), trainer)
+    return json.loads(tokenizer.to_str())
+
+
+def wordpiece(pre_tokenizer, prefix="##", model=(), without=(), **parts):
+    file = copy.deepcopy(_trained_wordpiece(prefix))
+    file["model"].update(model)
+    for piece in without:
+        del file["model"]["vocab"][piece]
+    decoder = {"type": "WordPiece", "prefix": prefix, "cleanup": True}
+    return {**file, "pre_tokenizer": pre_tokenizer, "decoder": decoder, **parts}
+
+
+def bert(*flags):
+    names = ("clean_text", "handle_chinese_chars", "strip_accents", "lowercase")
+    return {"type": "BertNormalizer", **{name: name in flags for name in names}}
+
+
+WORDPIECE_TOYS = {
+    "wordpiece-whitespace": lambda: wordpiece(
+        {"type": "Whitespace"}, normalizer=sequence("NFD", "Lowercase", "StripAccents")
+    ),
+    "wordpiece-short": lambda: wordpiece(
+        {"type": "WhitespaceSplit"},
+        model={"max_input_chars_per_word": 7},
+        normalizer=bert("handle_chinese_chars", "strip_accents"),
+    ),
+    "wordpiece-pattern": lambda: wordpiece(
+        split(r"[\s\p{P}]", "Removed"), prefix="", normalizer=bert("clean_text", "lowercase")
+    ),
+    "wordpiece-gaps": lambda: wordpiece({"type": "BertPreTokenizer"}, without=["the", "##q"]),
+}
+
+TOYS = {**UNIGRAM_TOYS, **BPE_TOYS, **WORDPIECE_TOYS}
 
 
 def write(folder, file):

@@ -103,7 +103,7 @@ def compile_kernel(kernel: Kernel, toolchain: Toolchain = NATIVE) -> Path:
 
 
 def compile_or_find(kernel: Kernel, toolchain: Toolchain = NATIVE) -> Path:
-    """Like `compile_kernel`, but where nothing can be compiled, any build that runs here will do."""
+    """Like `compile_kernel`, but where nothing can be compiled, any build that runs will do."""
     try:
         return compile_kernel(kernel, toolchain)
     except BuildError:

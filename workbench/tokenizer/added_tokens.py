@@ -39,9 +39,36 @@ def number_added_tokens(
     return [added[number] for number in sorted(added)]
 
 
-def matcher(added: list[Added], normalized: bool) -> Record:
-    """The `added_tokens` struct for the raw text, or for the normalized text."""
-    by_text = {a.text: a for a in reversed(added) if a.token.normalized == normalized and a.text}
+def matchers(added: list[Added], normalizes: bool) -> Record:
+    """The two `added_tokens` structs: for the raw text, and for the normalized text."""
+    raw = [a for a in added if a.text and not a.token.normalized]
+    normalized = [a for a in added if a.text and a.token.normalized]
+    if not normalizes and not _order_matters(raw, normalized):
+        raw, normalized = raw + normalized, []  # one search is faster than two
+    return {"raw_tokens": _matcher(raw), "normalized_tokens": _matcher(normalized)}
+
+
+def _order_matters(earlier: list[Added], later: list[Added]) -> bool:
+    """Whether finding all `earlier` tokens first could differ from one search for both."""
+    if not (earlier and later):
+        return False
+    tokens = [a.token for a in earlier + later]
+    strips = any(token.lstrip or token.rstrip for token in tokens)
+    blanks = any(set(token.content) & set(unicode.WHITESPACE) for token in tokens)
+    if (strips and blanks) or any(token.single_word for token in tokens):
+        return True
+    starts = {a.text[:end] for a in earlier for end in range(1, len(a.text) + 1)}
+    whole, firsts = tuple(a.text for a in earlier), {a.text[0] for a in earlier}
+    return any(
+        a.text[at:].startswith(whole) or a.text[at:] in starts
+        for a in later
+        for at, character in enumerate(a.text)
+        if character in firsts
+    )
+
+
+def _matcher(added: list[Added]) -> Record:
+    by_text = {a.text: a for a in reversed(added)}
     chosen = [by_text[text] for text in sorted(by_text)]
     texts = Strings.of([a.text for a in chosen])
     flags = [a.token.single_word + 2 * a.token.lstrip + 4 * a.token.rstrip for a in chosen]

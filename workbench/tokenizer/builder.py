@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from types import ModuleType
 from typing import Any
 
@@ -19,14 +20,17 @@ uint32_t *apply_step_to_each(const normalizer_step *, const uint32_t *, const ui
                              bool, uint32_t *);
 void *build_symbol_trie(const uint16_t *, const uint32_t *, const uint32_t *, size_t, size_t,
                         const uint32_t *, size_t *);
+void find_buckets(const pair_table *, const uint64_t *, size_t, uint32_t *);
+bool place_pairs(const pair_table *, const uint64_t *, const uint32_t *, size_t);
 void free(void *);
 """
 
 
 @cache
 def module() -> ModuleType:
-    files = ("text/tools.h", "unigram/symbols/build.h")
-    kernel = Kernel("builder", files, declarations("text/types.h") + _FUNCTIONS)
+    files = ("text/tools.h", "symbols/build.h", "bpe/build.h")
+    headers = ("text/types.h", "text/template_types.h", "symbols/types.h", "bpe/types.h")
+    kernel = Kernel("builder", files, declarations(*headers) + _FUNCTIONS)
     path = compile_or_find(kernel, Toolchain(target="portable", flags=("-O2",)))
     return import_binary(path, path.stem)
 
@@ -49,11 +53,14 @@ def starts_of(lengths: Iterable[int] | NDArray[Any]) -> Codes:
 
 
 def utf8_table(texts: list[str]) -> Record:
+    return byte_table([text.encode() for text in texts])
+
+
+def byte_table(texts: list[bytes]) -> Record:
     """Text i is `text[starts[i]:starts[i + 1]]`. Zeros follow, for copies that overshoot."""
-    encoded = [text.encode() for text in texts]
     return {
-        "text": np.frombuffer(b"".join(encoded) + bytes(32), np.uint8),
-        "starts": starts_of(map(len, encoded)),
+        "text": np.frombuffer(b"".join(texts) + bytes(32), np.uint8),
+        "starts": starts_of(map(len, texts)),
     }
 
 
@@ -74,7 +81,7 @@ class Strings:
 
     def texts(self) -> list[str]:
         joined, starts = text_of(self.codes), self.starts.tolist()
-        return [joined[start:end] for start, end in zip(starts, starts[1:], strict=False)]
+        return [joined[start:end] for start, end in pairwise(starts)]
 
     def after(self, step: Record, whole_gaps: bool = False) -> "Strings":
         """What one step of a normalizer makes of each string alone."""

@@ -1,16 +1,25 @@
 """From the text of a `tokenizer.json` to the tables of its model family."""
 
 from workbench.tokenizer import schema
+from workbench.tokenizer.models.bpe import compile_bpe
+from workbench.tokenizer.models.unigram import compile_unigram
+from workbench.tokenizer.models.wordpiece import compile_wordpiece
 from workbench.tokenizer.store import Source
 from workbench.tokenizer.unicode import Record
-from workbench.tokenizer.unigram import compile_unigram
 
 
 def compile_source(source: Source) -> Record:
     try:
         file = schema.parse(source.json)
-        if file.family != "Unigram":
-            raise schema.unsupported("model type", file.family)
-        return {"family": file.family, **compile_unigram(file, source.exact_scores)}
+        match family := file.family:
+            case "Unigram":
+                tables = compile_unigram(file, source.exact_scores)
+            case "BPE":
+                tables = compile_bpe(file)
+            case "WordPiece":
+                tables = compile_wordpiece(file)
+            case _:
+                raise schema.unsupported("model type", family)
     except schema.ModelError as error:
         raise schema.ModelError(f"Cannot use {source.name}: {error}.") from None
+    return {"family": family, **tables}

@@ -1,6 +1,6 @@
 """Where a normalizer's result depends on a character's neighbours.
 
-native/unigram/symbols/map.h normalizes by one look-up per character, and needs to know when that
+native/symbols/map.h normalizes by one look-up per character, and needs to know when that
 is not enough. Each character is followed through the steps, and each step says what it could do
 across the edges of the character's image. Every flag may be set too often, never too seldom.
 """
@@ -58,7 +58,7 @@ def _table(codes: NDArray[np.integer] | list[int]) -> Flags:
 
 def follow_characters(pipeline: Record, count: int) -> Context:
     """Follow the code points below `count` through the pipeline's normalizer."""
-    if len(pipeline["normalized_tokens"]["ids"]):
+    if len(pipeline["normalized_tokens"]["ids"]) or "find_words" in pipeline:
         raise Unpredictable
     codes = np.arange(count, dtype=np.uint32)
     surrogates = codes >> 11 == 0xD800 >> 11
@@ -66,15 +66,15 @@ def follow_characters(pipeline: Record, count: int) -> Context:
     context = Context(Strings(codes, np.arange(count + 1, dtype=np.uint32)))
     context.always |= surrogates  # the plain preparation reports them
     whitespace = _table(unicode.codes_of(unicode.WHITESPACE))
-    for step in pipeline["steps"]:
+    for step, following in zip(pipeline["steps"], [*pipeline["steps"][1:], None], strict=False):
         images = context.images
-        context.margin += step["kind"] != "SUBSTITUTE"
+        context.margin += step["kind"] not in ("SUBSTITUTE", "SURROUND")
         match step["kind"]:
             case "CHARSMAP":
-                collapses = pipeline["marking"] == "MARK_WORDS" and step is pipeline["steps"][-1]
+                collapses = pipeline["marking"] == "MARK_WORDS" and following is None
                 _follow_charsmap(context, step, collapses)
             case "NORMAL_FORM":
-                _follow_normal_form(context, step)
+                _follow_normal_form(context, step, following)
             case "REPLACE":
                 literal = step["data"]
                 context.link(
@@ -92,11 +92,16 @@ def follow_characters(pipeline: Record, count: int) -> Context:
     return context
 
 
-def _follow_normal_form(context: Context, step: Record) -> None:
+def _follow_normal_form(context: Context, step: Record, following: Record | None) -> None:
     """Neighbouring marks may change places, and some characters compose with an earlier one."""
     parts = context.images.after({**step, "content": step["content"][:0]})
     marks, seconds = unicode.table("combining_ranks") > 0, _table(step["content"][1::3])
-    context.link(1, parts.last(marks), parts.first(marks))
+    lasting = marks.copy()
+    if following and following["kind"] == "SUBSTITUTE" and not len(step["content"]):
+        # The order of marks that the next step strips does not show.
+        each = Strings.of([chr(code) for code in np.flatnonzero(marks)])
+        lasting[marks] = each.after(following).lengths > 0
+    context.link(1, parts.last(marks) & parts.holds(lasting), parts.first(marks))
     context.always |= parts.first(seconds) | parts.first(marks) & parts.holds(seconds)
 
 

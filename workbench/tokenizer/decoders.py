@@ -1,5 +1,5 @@
 """A file's decoder. Steps that see one token at a time are applied to the vocabulary in advance,
-so that C only has to join strings (native/python/decoder.h). Others run here, on the token list.
+so that C only has to join strings (native/library/decode.h). Others run here, on the token list.
 """
 
 import itertools
@@ -13,11 +13,23 @@ from msgspec import Meta, Struct
 from workbench.tokenizer import patterns, schema
 from workbench.tokenizer.builder import utf8_table
 from workbench.tokenizer.schema import Part
-from workbench.tokenizer.unicode import Record
+from workbench.tokenizer.unicode import Record, codes_of
 
 Step = Callable[[list[str]], list[str]]
 _BYTE_TOKEN = re.compile("<0x[0-9A-Fa-f]{2}>")
-_PER_TOKEN = ("Metaspace", "Replace", "Strip")
+_PER_TOKEN = ("Metaspace", "Replace", "Strip", "WordPiece")
+_CLEAN_UP = {
+    **{f" {ending}": ending for ending in (".", "?", "!", ",")},
+    " ' ": "'",
+    **{f" {ending}": ending for ending in ("n't", "'m")},
+    " do not": " don't",
+    **{f" {ending}": ending for ending in ("'s", "'ve", "'re")},
+}
+
+
+class _WordPiece(Struct):
+    prefix: str = "##"
+    cleanup: bool = True
 
 
 class _Strip(Struct):
@@ -36,11 +48,12 @@ def compile_decoder(decoder: Part | None, tokens: list[str]) -> Record:
         later, first = decode(["", *tokens])[1:], [decode([token])[0] for token in tokens]
     else:
         return {"steps": parts}
-    # A token at the start of the text must decode as it does elsewhere, less a few ASCII bytes.
+    # A token at the start of the text decodes as it does elsewhere, less a few bytes as a rule.
     pairs = zip(later, first, strict=True)
     prefixes = [a[: len(a) - len(b)] if a.endswith(b) else "\x80" for a, b in pairs]
     if not all(prefix.isascii() and len(prefix) < 256 for prefix in prefixes):
-        return {"steps": parts}
+        firsts = {f"first_{name}": array for name, array in utf8_table(first).items()}
+        return {"steps": parts, **utf8_table(later), **firsts}
     drops = np.fromiter(map(len, prefixes), np.uint8)
     return {"steps": parts, **utf8_table(later), "dropped_if_first": drops}
 
@@ -65,6 +78,8 @@ def _step(part: Part) -> Step:
             return _replace(schema.read(part, schema.Replace))
         case "Strip":
             return _strip(schema.read(part, _Strip))
+        case "WordPiece":
+            return _wordpiece(schema.read(part, _WordPiece))
         case "ByteFallback":
             return _byte_fallback
         case "Fuse":
@@ -77,6 +92,17 @@ def _metaspace(step: schema.Metaspace) -> Step:
     return lambda tokens: [t.replace(mark, " " if i else in_first) for i, t in enumerate(tokens)]
 
 
+def _wordpiece(step: _WordPiece) -> Step:
+    def decode(token: str, is_first: bool) -> str:
+        if not is_first:
+            token = token[len(step.prefix) :] if token.startswith(step.prefix) else f" {token}"
+        for dirty, clean in _CLEAN_UP.items() if step.cleanup and " " in token else ():
+            token = token.replace(dirty, clean)
+        return token
+
+    return lambda tokens: [decode(token, i == 0) for i, token in enumerate(tokens)]
+
+
 def _replace(step: schema.Replace) -> Step:
     literal, expression = step.pattern.String, step.pattern.expression
     if expression is None:
@@ -84,7 +110,8 @@ def _replace(step: schema.Replace) -> Step:
     patterns.compile_pattern(expression)
 
     def replace(token: str) -> str:
-        edges = [0, *itertools.chain(*patterns.find_spans(expression, token)), len(token)]
+        spans = patterns.find_spans(expression, patterns.text_for(expression, codes_of(token)))
+        edges = [0, *itertools.chain(*spans), len(token)]
         return step.content.join(token[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
     return lambda tokens: [replace(token) if token else token for token in tokens]

@@ -5,10 +5,19 @@ import binascii
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
 
 from workbench.tokenizer import patterns, schema, unicode
 from workbench.tokenizer.schema import ModelError, Part
 from workbench.tokenizer.unicode import Record, char_table, codes_of
+
+
+class _Bert(Struct):
+    clean_text: bool = True
+    handle_chinese_chars: bool = True
+    strip_accents: bool | None = None
+    lowercase: bool = True
 
 
 def compile_normalizer(normalizer: Part | None) -> list[Record]:
@@ -25,6 +34,8 @@ def _steps(part: Part) -> Iterator[Record]:
             yield {"kind": "SUBSTITUTE", **unicode.substitutions("strip_accents")}
         case "NFD" | "NFKD" | "NFC" | "NFKC":
             yield _normal_form(compatible="K" in kind, composed=kind.endswith("C"))
+        case "BertNormalizer":
+            yield from _bert(schema.read(part, _Bert))
         case "Replace":
             yield from _replace(schema.read(part, schema.Replace))
         case "Strip":
@@ -36,6 +47,26 @@ def _steps(part: Part) -> Iterator[Record]:
             yield {"kind": "PREPEND", "content": codes_of(prefix)}
         case _:
             raise schema.unsupported("normalizer", kind)
+
+
+def _bert(step: _Bert) -> Iterator[Record]:
+    if step.clean_text:
+        yield _blanking(unicode.table("is_control") > 0, unicode.WHITESPACE)
+    if step.handle_chinese_chars:
+        yield {"kind": "SURROUND", "table": char_table(unicode.table("is_chinese"))}
+    if step.lowercase if step.strip_accents is None else step.strip_accents:
+        yield _normal_form(compatible=False, composed=False)
+        yield _blanking(unicode.table("is_accent") > 0, "")
+    if step.lowercase:
+        yield from _steps({"type": "Lowercase"})
+
+
+def _blanking(dropped: NDArray[np.bool_], spaces: str) -> Record:
+    """A step that drops some characters, and turns others into a space."""
+    places = np.zeros(unicode.CODE_POINTS, np.uint32)
+    places[codes_of(spaces)], places[dropped] = 2, 1
+    strings = np.array([0, 0, 1, ord(" ")], np.uint32)  # unused; of length 0; of length 1
+    return {"kind": "SUBSTITUTE", "table": char_table(places), "data": strings}
 
 
 def _charsmap(encoded: str) -> Record:

@@ -5,8 +5,18 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from workbench.tokenizer.schema import ModelError
-from workbench.tokenizer.unicode import WHITESPACE
+from workbench.tokenizer.unicode import (
+    CODE_POINTS,
+    WHITESPACE,
+    Codes,
+    codes_of,
+    has_category,
+    text_of,
+)
 
 if TYPE_CHECKING:
     import regex
@@ -26,6 +36,7 @@ _OUTSIDE_CLASS = {
     "^": r"(?:\A|(?<=\n)(?!\Z))",
 }
 _TOKEN = re.compile(r"\\x\{([0-9a-fA-F]{1,6})\}|\\[pP]\{[^}]*\}|\\.|\[\^?\]?|.", re.DOTALL)
+_USES_CATEGORIES = re.compile(r"\\[pPwWdDbB]|\(\?\w*i|\[:")
 _RUN = re.compile(r"(\\s|[^\\.^$|?*+()\[\]{}])(?:\+|\{([1-9]\d{0,3}),\})")
 
 
@@ -62,9 +73,41 @@ def compile_pattern(pattern: str) -> "regex.Pattern[str]":
         raise ModelError(f"the pattern {pattern!r} is not supported: {error}") from None
 
 
+def text_for(pattern: str, codes: Codes) -> str:
+    """The text to search, in which each character has the category that the oracle gives it."""
+    return text_of(_stand_ins()[codes] if _USES_CATEGORIES.search(pattern) else codes)
+
+
+@cache
+def _stand_ins() -> Codes:
+    """`regex` knows a later Unicode than the oracle. So a new character is shown to it as the next
+    code point that is still unassigned, and the one whose category has changed as its neighbour."""
+    codes = np.arange(CODE_POINTS, dtype=np.uint32)
+    unassigned = codes[has_category("Cn") & (codes >> 11 != 0xD800 >> 11)]
+    still = codes_of("".join(compile_pattern(r"\p{Cn}+").findall(text_of(unassigned))))
+    codes[unassigned] = still[np.searchsorted(still, unassigned)]
+    codes[0x295] = 0x296
+    return codes
+
+
+def _patience(text: str) -> float:
+    """Seconds, after which a pattern is taken to be backtracking without end."""
+    return 10 + len(text) / 1e5
+
+
+def tile(pattern: str, text: str) -> NDArray[np.int64] | None:
+    """Zero and the end of each match, if they cover the text. This needs no loop in Python."""
+    compiled = compile_pattern(pattern)
+    if compiled.groups:
+        return None
+    matches = compiled.findall(text, timeout=_patience(text))
+    lengths = np.fromiter(map(len, matches), np.int64, len(matches))
+    return np.append(0, lengths.cumsum()) if lengths.sum() == len(text) and lengths.all() else None
+
+
 def find_spans(pattern: str, text: str) -> Iterator[tuple[int, int]]:
     """Matches as the oracle finds them: an empty one never touches another at its start."""
-    search, timeout = compile_pattern(pattern).search, 10 + len(text) / 1e5
+    search, timeout = compile_pattern(pattern).search, _patience(text)
     position, previous_end = 0, -1
     while position <= len(text) and (found := search(text, position, timeout=timeout)):
         start, end = found.span()

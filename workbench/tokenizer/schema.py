@@ -4,6 +4,7 @@ Anything else is refused by name: a step that was silently skipped would give wr
 """
 
 import codecs
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -19,6 +20,7 @@ Part = dict[str, Any]
 T = TypeVar("T")
 
 MAX_STEPS = 64
+_DIALECT = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[wWbB]")
 
 
 class ModelError(WorkbenchError):
@@ -67,7 +69,12 @@ class Pattern(Struct):
 
     @property
     def expression(self) -> str | None:
-        return self.Regex.pattern if isinstance(self.Regex, RegexWithSyntax) else self.Regex
+        if not isinstance(self.Regex, RegexWithSyntax):
+            return self.Regex
+        # Patterns are read as Oniguruma's, and these mean something else there.
+        if self.Regex.syntax == "fancy_regex" and _DIALECT.search(self.Regex.pattern):
+            raise unsupported("fancy_regex pattern", self.Regex.pattern)
+        return self.Regex.pattern
 
 
 class Replace(Struct):

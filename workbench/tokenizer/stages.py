@@ -1,4 +1,4 @@
-"""The stages of the Unigram study: each is one C file that runs the whole encode."""
+"""The stages of the tokenizer studies: each is one C file that runs the whole encode."""
 
 import weakref
 from collections.abc import Callable
@@ -26,8 +26,25 @@ STAGES = {
     "lanes": "a search without branches, in vector lanes",
     "fast": "cuts wherever no piece can span",
 }
-_QUALIFIED: dict[str | Path, str] = {}
-_ON_SYMBOLS = ("symbols", "cached", "lanes", "fast")
+BPE_STAGES = {
+    "bpe/naive": "a regular expression, and a new queue for each word",
+    "bpe/scratch": "merges in memory that the caller owns",
+    "bpe/linked": "small records, and candidates that are integers",
+    "bpe/bitstream": "the pattern as Boolean operations on masks",
+    "bpe/cached": "a cache of words",
+    "bpe/symbols": "one look-up per character, and a cache probed by the block",
+    "bpe/cuts": "cuts wherever no merge can span",
+    "bpe/fast": "new words merge in rounds, with no queue",
+}
+WORDPIECE_STAGES = {
+    "wordpiece/greedy": "one look-up and one trie step per character",
+    "wordpiece/fast": "a cache of words",
+}
+_QUALIFIED: dict[str | Path, str] = {
+    **dict.fromkeys(BPE_STAGES, "BPE"),
+    **dict.fromkeys(WORDPIECE_STAGES, "WordPiece"),
+}
+_ON_SYMBOLS = (*list(STAGES)[5:], *list(BPE_STAGES)[5:], *WORDPIECE_STAGES)
 
 _FUNCTIONS = """
 typedef ... stage;
@@ -78,7 +95,7 @@ class Stage:
             raise WorkbenchError(f"{model_path} is a {found} model, and {stage} needs {wanted}.")
         structs, family = Structs(self._ffi), FAMILIES[wanted]
         model = structs.new(family.model, self._tables.record["model"])
-        prebuilt = structs.new(family.prebuilt, self._tables.record["prebuilt"])
+        prebuilt = structs.new("symbol_tables", self._tables.record["prebuilt"])
         self._stage = self._lib.new_stage(model, prebuilt)
         if not self._stage:
             raise WorkbenchError(f"There is not enough memory to build the tables of {stage}.")
@@ -97,10 +114,14 @@ class Stage:
     @property
     def table_bytes(self) -> int:
         """The size of what the search reads: neither the normalizer nor any word cache."""
-        if self._on_symbols:
-            prebuilt = self._tables.record["prebuilt"]
-            return sum(prebuilt[name].nbytes for name in ("nodes", "scores"))
-        return int(self._lib.stage_memory(self._stage).table_bytes)
+        model, prebuilt = self._tables.record["model"], self._tables.record["prebuilt"]
+        if "pairs" in model:
+            arrays = [model["pairs"]["pilots"], model["pairs"]["slots"], model["merged"]]
+        elif self._on_symbols:
+            arrays = [prebuilt["nodes"], model.get("all_scores")]
+        else:
+            return int(self._lib.stage_memory(self._stage).table_bytes)
+        return sum(array.nbytes for array in [*arrays, model.get("whole")] if array is not None)
 
     def pages(self) -> Pages:
         start = address_of(self._tables.block)

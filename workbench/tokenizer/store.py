@@ -116,6 +116,7 @@ def _checksum(body: bytes | memoryview) -> bytes:
 @cache
 def _code_hash() -> int:
     here = Path(__file__).parent
-    files = [*here.glob("*.py"), *here.glob("*.npz"), *SOURCES.glob("text/*.h")]
-    files += SOURCES.glob("unigram/**/*.h")
+    files = [*here.glob("*.py"), *here.glob("models/*.py"), *here.glob("*.npz")]
+    for folder in ("text", "symbols", "unigram", "bpe"):
+        files += SOURCES.glob(f"{folder}/*.h")
     return xxhash.xxh3_64_intdigest(b"".join(path.read_bytes() for path in sorted(files)))

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from workbench.native.build import SOURCES
-from workbench.tokenizer.unicode import Record, text_of
+from workbench.tokenizer.patterns import find_spans, text_for
+from workbench.tokenizer.splitting import split
+from workbench.tokenizer.unicode import Record
 
 
 def declarations(*headers: str) -> str:
@@ -53,17 +55,19 @@ class Structs:
             setattr(struct, name, value)
 
 
-def _finder(ffi: Any, pattern: str) -> Any:
-    """The `find` callback of a step that needs a regular-expression engine."""
-    from workbench.tokenizer.patterns import find_spans
+def _finder(ffi: Any, wanted: str | list[Record]) -> Any:
+    """A `span_finder` for the matches of a pattern, or for the words that some splits leave."""
 
-    def find(codes: Any, count: int, spans: Any) -> int:
-        text = text_of(np.frombuffer(ffi.buffer(codes, 4 * count), np.uint32))
+    def find(address: Any, count: int, spans: Any) -> int:
+        codes = np.frombuffer(ffi.buffer(address, 4 * count), np.uint32)
         try:
-            found = [edge for span in find_spans(pattern, text) for edge in span]
+            if isinstance(wanted, str):
+                found = np.array(list(find_spans(wanted, text_for(wanted, codes))))
+            else:
+                found = split(wanted, codes)
         except TimeoutError:
             return -1
-        spans[0 : len(found)] = found
-        return len(found) // 2
+        np.frombuffer(ffi.buffer(spans, 8 * (count + 1)), np.uint32)[: found.size] = found.ravel()
+        return len(found)
 
     return find

@@ -1,163 +1,93 @@
-"""The tables of our own Unigram stages: native/unigram/symbols/types.h, trie.h and entries.h."""
+"""The tables that our own stages share: native/symbols/types.h, trie.h and entries.h."""
 
-import unicodedata
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from workbench.tokenizer import builder, unicode
-from workbench.tokenizer.builder import Strings, pointer, starts_of
+from workbench.tokenizer.builder import Strings, pointer
 from workbench.tokenizer.context import Context, Unpredictable, follow_characters
 from workbench.tokenizer.schema import ModelError
-from workbench.tokenizer.unicode import CODE_POINTS, Codes, Record
+from workbench.tokenizer.unicode import Codes, Record
 
 NO_SYMBOL, SPACE, MARK, UNKNOWN, FIRST_BYTE = range(5)
+FIRST_CHARACTER = FIRST_BYTE + 256
 MAX_CHARACTERS = 32_000
-_FIRST_CHARACTER = FIRST_BYTE + 256
-_SYMBOL_MASK, _EXPANDS, _STARTS_WORD = 0x7FFF, 0x8000, 0x8000
-_HIGHEST_COST = (1 << 17) - 2
+SYMBOL_MASK = 0x7FFF
+CLASS_SHIFT = 24
+_EXPANDS = 0x8000
 _MAP_LIMIT = 0x20000
 
-# The classes of symbols. Any grouping is exact; a good one leaves many pairs in no piece.
-_MARKS, _SPACELESS, _UPPER, _LETTERS, _DIGITS, _OPENING, _AFTER_SIGNS, _AFTER_LETTERS = range(8)
-_SPACELESS_SCRIPTS = [
-    (0x0E00, 0x0EFF),  # Thai, Lao
-    (0x1000, 0x109F),  # Myanmar
-    (0x1780, 0x17FF),  # Khmer
-    (0x3040, 0x30FF),  # kana
-    (0x3400, 0x9FFF),  # ideographs
-]
 
-
-def compile_symbols(model: Record, pieces: Strings) -> Record:
-    pipeline, size = model["pipeline"], len(model["scores"])
-    characters = _number_characters(model, pieces)
-    symbol_of = np.full(CODE_POINTS, UNKNOWN, np.uint32)
-    symbol_of[characters[_FIRST_CHARACTER:]] = np.arange(_FIRST_CHARACTER, len(characters))
-    symbol_of[pipeline["mark"]] = MARK
-    spelled = Strings(symbol_of[pieces.codes], pieces.starts)
-
-    entry_of = _entries_of_symbols(characters, spelled, model["sorted"])
-    normalized = entry_of[symbol_of]
-    if pipeline["marking"] == "MARK_SPACES":
-        normalized[ord(" ")] = entry_of[MARK]
-    elif pipeline["marking"] == "MARK_WORDS":
-        normalized[unicode.codes_of(unicode.WHITESPACE)] = entry_of[SPACE]
-
-    # Stand-ins follow the pieces, one for each symbol (see unknowns.h).
-    scores = np.append(model["scores"], np.full(len(characters), model["unknown_score"]))
-    scores[size + FIRST_BYTE + 0x80 : size + FIRST_BYTE + 0xC0] = 0  # a character counts once
-    keys = [spelled.codes[:0], np.arange(len(characters), dtype=np.uint32)]
-    if model["unknown_id"] < size:
-        scores[size + NO_SYMBOL] = scores[model["unknown_id"]]
-        keys[0] = spelled.codes[slice(*spelled.starts[model["unknown_id"] :][:2])]
-    lengths = np.concatenate([spelled.lengths, [len(keys[0])], np.ones(len(characters) - 1, int)])
-    every = Strings(np.concatenate([spelled.codes, keys[0], keys[1][1:]]), starts_of(lengths))
-    starts_word = every.first(np.arange(len(characters)) == MARK) & pipeline["splits"]
-    return {
-        **_map(pipeline, normalized, falls_back="byte_ids" in model),
-        "normalized": unicode.char_table(normalized),
-        "space": int(entry_of[SPACE]),
-        **_trie(model, every, scores, len(characters)),
-        "scores": scores,
-        "shapes": (lengths + _STARTS_WORD * starts_word).astype(np.uint16),
-        "characters": characters,
-    }
-
-
-def _is_spaceless(codes: Codes) -> NDArray[np.bool_]:
-    return np.any([(low <= codes) & (codes <= high) for low, high in _SPACELESS_SCRIPTS], axis=0)
-
-
-def _number_characters(model: Record, pieces: Strings) -> Codes:
-    """The character of each symbol. Alphabets stay together and ideographs go by frequency, so
-    that a node's children, and a language's nodes, are close."""
-    weights = np.repeat(np.exp(model["scores"] - model["scores"].max()), pieces.lengths)
-    frequency = np.bincount(pieces.codes, weights, minlength=CODE_POINTS)
-    found = np.setdiff1d(pieces.codes, [model["pipeline"]["mark"]]).astype(np.uint32)
-    if len(found) > MAX_CHARACTERS:
+def check_alphabet(characters: Codes) -> None:
+    if len(characters) > MAX_CHARACTERS:
         raise ModelError(f"the vocabulary has more than {MAX_CHARACTERS:,} distinct characters")
-    ideograph = (found >= 0x3400) & (found <= 0x9FFF)
-    hangul = (found >= 0xAC00) & (found <= 0xD7A3)
-    order = np.lexsort([np.where(ideograph | hangul, -frequency[found], 0), ideograph + 2 * hangul])
-    reserved = np.zeros(_FIRST_CHARACTER, np.uint32)
-    reserved[MARK] = model["pipeline"]["mark"]
-    return np.concatenate([reserved, found[order]])
 
 
-def _entries_of_symbols(characters: Codes, pieces: Strings, matchable: Codes) -> Codes:
-    """Symbol, class, and the classes that follow it in some piece."""
-    counts = np.zeros(len(pieces.lengths), bool)
-    counts[matchable] = True
-    inner = np.repeat(counts, pieces.lengths)
-    inner[pieces.starts[:-1][pieces.lengths > 0]] = False
-    seconds = pieces.codes[inner]
-    firsts = pieces.codes[np.flatnonzero(inner) - 1]
-
-    categories = [unicodedata.category(chr(code)) for code in characters]
-    kinds = {"Lu": _UPPER, "Nd": _DIGITS}
-    classes = np.array([kinds.get(c, _LETTERS if c[0] in "LM" else _OPENING) for c in categories])
-    classes[_is_spaceless(characters) & (classes == _LETTERS)] = _SPACELESS
-    classes[[SPACE, MARK]] = _MARKS
-    classes[UNKNOWN:_FIRST_CHARACTER] = _SPACELESS  # nothing to gain from caching these either
-    signs, after_letter = classes[seconds] == _OPENING, classes[firsts] < _DIGITS
-    classes[seconds[signs & (firsts != MARK)]] = _AFTER_SIGNS
-    classes[seconds[signs & (firsts != MARK) & after_letter]] = _AFTER_LETTERS
-
-    seen = np.zeros((len(characters), 8), bool)
-    seen[firsts, classes[seconds]] = True
-    seen[SPACE] = seen[MARK]
-    follows = np.packbits(seen, axis=1, bitorder="little")[:, 0].astype(np.int64)
-    return np.asarray(np.arange(len(characters)) | follows << 16 | classes << 24, np.uint32)
+def entries_of(symbols: ArrayLike, classes: ArrayLike, follows: ArrayLike = 0) -> Codes:
+    fields = [np.asarray(field, np.uint32) for field in (symbols, follows, classes)]
+    return np.asarray(fields[0] | fields[1] << 16 | fields[2] << CLASS_SHIFT, np.uint32)
 
 
-def _trie(model: Record, keys: Strings, scores: NDArray[np.float64], symbols: int) -> Record:
-    size, ids = len(model["scores"]), model["sorted"].astype(np.int64)
-    ids[ids == model["unknown_id"]] = size + NO_SYMBOL
-    first_symbols = keys.codes[keys.starts[ids]]
-    unknown = np.setdiff1d(np.arange(MARK, symbols), first_symbols[keys.lengths[ids] == 1])
-    # The builder needs keys with equal prefixes together, the shortest first.
-    order = np.argsort(np.concatenate([unknown, first_symbols]), kind="stable")
-    ordered = np.concatenate([size + unknown, ids])[order].astype(np.uint32)
-
-    # Paying the same for each symbol changes no comparison, and makes every cost positive.
-    costs = max(scores.max(), 0) * np.maximum(keys.lengths, 1) - scores
-    costs = np.rint(costs * (_HIGHEST_COST / costs.max())).astype(np.uint32)
+def build_trie(keys: Strings, ordered: Codes, labels: int, costs: Codes | None = None) -> Codes:
+    """The nodes for the keys numbered in `ordered`, where those with equal prefixes are together,
+    the shortest first. Labels run from 1 to below `labels`."""
     count = builder.module().ffi.new("size_t *")
     block = builder.module().lib.build_symbol_trie(
         pointer(keys.codes.astype(np.uint16)),
         pointer(keys.starts),
         pointer(ordered),
         len(ordered),
-        symbols,
-        pointer(costs),
+        labels,
+        pointer(np.zeros_like(keys.starts) if costs is None else costs),
         count,
     )
     if not block:
         raise ModelError("the vocabulary's trie needs more than 16,777,216 slots")
-    return {"nodes": builder.take_words(block, 3 * count[0])}
+    return builder.take_words(block, 3 * count[0])
 
 
-def _map(pipeline: Record, normalized: Codes, falls_back: bool) -> Record:
+def find_node(nodes: Codes, labels: Codes) -> int | None:
+    """The slot of the node that these labels lead to."""
+    slot = 0
+    for label in labels.tolist():
+        slot = int(nodes[3 * slot + 1] >> 8) + label
+        if nodes[3 * slot] >> 17 != label:
+            return None
+    return slot
+
+
+def compile_map(
+    pipeline: Record | None,
+    normalized: Codes,
+    falls_back: bool,
+    shorten: Callable[[Strings], Strings] = lambda images: images,
+) -> Record:
+    """`normalized` has the entry of each character that is normalized already. `shorten` may
+    replace the entries that a character becomes by fewer that mean the same."""
+    tables = {"normalized": unicode.char_table(normalized), "falls_back": falls_back}
+    if pipeline is None:
+        return tables
     try:
         context = follow_characters(pipeline, _MAP_LIMIT)
     except Unpredictable:
-        return {}
-    images = context.images
-    entries, lengths = normalized[images.codes], images.lengths
-    plain = context.always | (falls_back & (images.count(entries & _SYMBOL_MASK == UNKNOWN) > 0))
+        return tables
+    images = shorten(Strings(normalized[context.images.codes], context.images.starts))
+    entries, lengths = images.codes, images.lengths
+    plain = context.always | (falls_back & (images.count(entries & SYMBOL_MASK == UNKNOWN) > 0))
     table = np.where(lengths == 1, np.append(entries, 0)[images.starts[:-1]], NO_SYMBOL)
 
     expansions, places = [0], dict[bytes, int]()
     for code in np.flatnonzero((lengths > 1) & ~plain).tolist():
         image = entries[images.starts[code] : images.starts[code + 1]]
-        if image.tobytes() not in places and len(expansions) <= _SYMBOL_MASK:
+        if image.tobytes() not in places and len(expansions) <= SYMBOL_MASK:
             places[image.tobytes()] = len(expansions)
             expansions += [len(image), *image.tolist()]
         table[code] = _EXPANDS | places.get(image.tobytes(), 0)
     table[plain] = _EXPANDS  # with no place, this is NEEDS_CONTEXT
     edge_steps = {"STRIP_LEFT", "STRIP_RIGHT", "PREPEND"}
-    return {
+    return tables | {
         "map": np.append(table | _context_bits(context), _EXPANDS).astype(np.uint32),
         "expansions": np.array(expansions, np.uint32),
         "margin": context.margin,

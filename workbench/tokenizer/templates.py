@@ -54,6 +54,21 @@ def compile_templates(post_processor: Part | None) -> Record:
     return (adding or templates or [_records(_PLAIN)])[0]
 
 
+class _Trimming(Struct):
+    trim_offsets: bool = True
+    add_prefix_space: bool = True
+
+
+def compile_trimming(post_processor: Part | None) -> Record:
+    """The fields of `text_pipeline` that say whether a token's span leaves its spaces out."""
+    for part in schema.steps_of(post_processor, "processors"):
+        if part["type"] in ("ByteLevel", "RobertaProcessing"):
+            step = schema.read(part, _Trimming)
+            if step.trim_offsets:
+                return {"trims_spans": True, "keeps_first_space": step.add_prefix_space}
+    return {}
+
+
 def _template(part: Part) -> _Template:
     if part["type"] == "TemplateProcessing":
         return schema.read(part, _Template)

@@ -44,7 +44,7 @@ class Tokenizer:
         structs = Structs(module.ffi)
         encoder = module.lib.new_encoder(
             structs.new(family.model, tables.record["model"]),
-            structs.new(family.prebuilt, tables.record["prebuilt"]),
+            structs.new("symbol_tables", tables.record["prebuilt"]),
             structs.new("decoder_tables", tables.record["vocabulary"]["decoder"]),
         )
         if not encoder:

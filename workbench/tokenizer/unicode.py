@@ -24,6 +24,10 @@ GRAPHEME_PROPERTIES = (
     *("GCB=Prepend", "GCB=RI", "GCB=L", "GCB=V", "GCB=T", "GCB=LV", "GCB=LVT"),
     *("Extended_Pictographic", "InCB=Consonant"),
 )
+CATEGORIES = (
+    *("Cn", "Cc", "Cf", "Co", "Lu", "Ll", "Lt", "Lm", "Lo", "Mn", "Mc", "Me", "Nd", "Nl", "No"),
+    *("Pc", "Pd", "Ps", "Pe", "Pi", "Pf", "Po", "Sm", "Sc", "Sk", "So", "Zs", "Zl", "Zp"),
+)
 
 
 def codes_of(text: str) -> Codes:
@@ -44,6 +48,21 @@ def has_grapheme_class(*properties: str) -> NDArray[np.bool_]:
     """For every code point, whether it is of one of these classes."""
     numbers = [GRAPHEME_PROPERTIES.index(name) + 1 for name in properties]
     return np.isin(table("graphemes") & 15, numbers)
+
+
+def has_category(*prefixes: str) -> NDArray[np.bool_]:
+    """For every code point, whether its general category starts with one of these."""
+    return np.array([name.startswith(prefixes) for name in CATEGORIES])[table("categories")]
+
+
+def ranges_of(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """The first and last index of each run of set flags.
+
+    >>> ranges_of(np.array([True, True, False, True]))
+    [(0, 1), (3, 3)]
+    """
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))
 
 
 def char_table(values: NDArray[Any]) -> Record:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from workbench.tokenizer import schema
-from workbench.tokenizer.builder import utf8_table
+from workbench.tokenizer.builder import byte_table, utf8_table
 from workbench.tokenizer.decoders import compile_decoder
 from workbench.tokenizer.unicode import Codes, Record
 
@@ -14,21 +14,30 @@ if TYPE_CHECKING:
     from workbench.tokenizer.added_tokens import Added
 
 _PADDING_NAMES = ("<pad>", "[PAD]", "<|pad|>")
+_NO_SUCH_TOKEN = 2  # in `special`; see native/library/types.h
 
 
-def compile_vocabulary(file: schema.File, pieces: list[str], added: "list[Added]") -> Record:
-    tokens = pieces + [""] * sum(a.id >= len(pieces) for a in added)
-    special = np.zeros(len(tokens), np.uint8)
+def compile_vocabulary(
+    file: schema.File, pieces: list[str | None], added: "list[Added]", spellings: list[bytes] | None
+) -> Record:
+    new = [a for a in added if a.id >= len(pieces)]
+    tokens = [piece or "" for piece in pieces] + [""] * len(new)
+    special = np.array([_NO_SUCH_TOKEN * (p is None) for p in pieces] + [0] * len(new), np.uint8)
     for a in added:
         tokens[a.id], special[a.id] = a.text, a.token.special
     by_name = {a.text: a.id for a in added}
     named = [by_name[name] for name in _PADDING_NAMES if name in by_name]
+    if spellings is None:
+        decoder = compile_decoder(file.decoder, tokens)
+    else:  # the oracle joins the bytes, whatever decoder the file names
+        decoder = byte_table(spellings + [a.text.encode() for a in new])
+        decoder["dropped_if_first"] = np.zeros_like(special)
     return {
         "tokens": utf8_table(tokens),
         "by_text": np.array(sorted(range(len(tokens)), key=tokens.__getitem__), np.uint32),
         "added": {a.token.content: a.id for a in added},
         "pad_id": file.padding.pad_id if file.padding else next(iter(named), None),
-        "decoder": {**compile_decoder(file.decoder, tokens), "special": special},
+        "decoder": decoder | {"special": special},
     }
 
 
@@ -46,17 +55,17 @@ class Vocabulary:
         return len(self._by_text)
 
     def token(self, number: int) -> str | None:
-        if not 0 <= number < len(self):
+        if not 0 <= number < len(self) or self._special[number] == _NO_SUCH_TOKEN:
             return None
         return str(self._text[self._starts[number] : self._starts[number + 1]], "utf-8")
 
     def id(self, token: str) -> int | None:
         if token in self._added:
             return self._added[token]
-        place = bisect_right(self._by_text, token, key=self.token)  # type: ignore[arg-type]
+        place = bisect_right(self._by_text, token, key=lambda i: self.token(i) or "")
         found = self._by_text[place - 1]
         return found if self.token(found) == token else None
 
     def tokens(self, ids: Codes, skip_special: bool) -> list[str]:
         known = ids[ids < len(self)].tolist()
-        return [self.token(i) or "" for i in known if not (skip_special and self._special[i])]
+        return [self.token(i) or "" for i in known if self._special[i] + skip_special < 2]

@@ -15,7 +15,7 @@ typedef struct {
 #define SHORT_TOKEN 32 /* bytes, copied whole: a copy of fixed size needs no branch */
 
 static inline bool is_skipped(const decoding *job, uint32_t id) {
-    return id >= job->tables->special_size || (job->tables->special[id] & job->skip_special);
+    return id >= job->tables->special_size || job->tables->special[id] + job->skip_special > 1;
 }
 
 static void decode_ids(void *argument) {
@@ -23,8 +23,13 @@ static void decode_ids(void *argument) {
     const decoder_tables tables = *job->tables;
     size_t at = 0;
     while (at < job->count && is_skipped(job, job->ids[at])) at++;
-    job->dropped = at < job->count ? tables.dropped_if_first[job->ids[at]] : 0;
-    job->text->count = 0;
+    job->text->count = job->dropped = 0;
+    if (at < job->count && tables.first_text) {
+        const uint32_t *bounds = tables.first_starts + job->ids[at++];
+        append(job->text, tables.first_text + bounds[0], bounds[1] - bounds[0]);
+    } else if (at < job->count) {
+        job->dropped = tables.dropped_if_first[job->ids[at]];
+    }
     uint8_t *out = reserve(job->text, SHORT_TOKEN * job->count);
     for (; at < job->count; at++) {
         uint32_t id = job->ids[at];

@@ -18,12 +18,13 @@ static inline char *write_number(char *out, uint32_t number) {
 }
 
 /* `out` needs nine bytes an id, and `before` and `after` for each row. Returns the size used. */
-static size_t format_rows(const uint32_t *ids, const int64_t *offsets, size_t rows, const char *before,
-                          char between, const char *after, char *out) {
+static size_t format_rows(const uint32_t *ids, const int64_t *offsets, size_t rows,
+                          const char *before, char between, const char *after, char *out) {
     char *start = out;
     for (size_t row = 0; row < rows; row++) {
         for (const char *c = before; *c; c++) *out++ = *c;
-        for (int64_t i = offsets[row]; i < offsets[row + 1]; i++) out = write_number(out, ids[i]), *out++ = between;
+        for (int64_t i = offsets[row]; i < offsets[row + 1]; i++)
+            out = write_number(out, ids[i]), *out++ = between;
         out -= offsets[row] < offsets[row + 1];
         for (const char *c = after; *c; c++) *out++ = *c;
     }

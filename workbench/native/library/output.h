@@ -32,17 +32,20 @@ HOT size_t write_specials(const output *out, bool wide, size_t at, special_templ
     return at;
 }
 
-HOT size_t write_side(const output *out, bool wide, size_t at, const row *r, int side, uint32_t type) {
+HOT size_t write_side(const output *out, bool wide, size_t at, const row *r, int side,
+                      uint32_t type) {
     size_t start = r->sides[side].start, count = r->sides[side].count;
     const uint32_t *ids = r->worker->ids.items, *spans = r->worker->spans.items;
     void *out_ids = out->ids, *out_types = out->types;
     for (size_t i = 0; i < count; i++) set_item(out_ids, wide, at + i, ids[start + i]);
     for (size_t i = 0; type && i < count; i++) set_item(out_types, wide, at + i, type);
-    for (size_t i = 0; out->spans && i < 2 * count; i++) out->spans[2 * at + i] = spans[2 * start + i];
+    for (size_t i = 0; out->spans && i < 2 * count; i++)
+        out->spans[2 * at + i] = spans[2 * start + i];
     return at + count;
 }
 
-HOT void write_row(const output *out, bool wide, size_t at, const row *r, special_template specials) {
+HOT void write_row(const output *out, bool wide, size_t at, const row *r,
+                   special_template specials) {
     at = write_specials(out, wide, at, specials, 0, specials.first_at);
     at = write_side(out, wide, at, r, 0, specials.first_type);
     at = write_specials(out, wide, at, specials, specials.first_at, specials.second_at);
@@ -54,7 +57,8 @@ static inline void fill_items(int64_t *array, size_t start, size_t count, int64_
     for (size_t i = 0; i < count; i++) array[start + i] = value;
 }
 
-static void write_padded_row(const output *out, size_t index, const row *r, special_template specials) {
+static void write_padded_row(const output *out, size_t index, const row *r,
+                             special_template specials) {
     size_t length = out->offsets[index + 1] - out->offsets[index], missing = out->width - length;
     size_t at = index * out->width, pad_at = out->padding->on_left ? at : at + length;
     if (out->padding->on_left) at += missing;

@@ -33,7 +33,8 @@ typedef struct {
     stretch sides[2];
 } row;
 
-static inline special_template template_of(const tables *built, const row *r, const row_options *options) {
+static inline special_template template_of(const tables *built, const row *r,
+                                           const row_options *options) {
     special_template specials = r->paired ? built->model->pair : built->model->single;
     if (!options->special_tokens) specials.ids_size = specials.first_at = specials.second_at = 0;
     return specials;
@@ -45,7 +46,7 @@ static stretch encode_side(const tables *built, worker *w, text_view text, size_
     size_t start = w->ids.count;
     if (options->spans) encode_traced(built, &w->work, text, &w->ids, &w->spans);
     else if (wanted >= MAX_ITEMS) encode_text(built, &w->work, text, &w->ids);
-    else if (options->keep_tail) start = encode_tail(built, &w->work, text, &w->ids, wanted);
+    else if (options->keep_tail) encode_tail(built, &w->work, text, &w->ids, wanted);
     else encode_part(built, &w->work, text, 0, &w->ids, start + wanted);
     return (stretch){start, w->ids.count - start};
 }
@@ -70,7 +71,8 @@ static void encode_longest_first(const tables *built, worker *w, row *r, size_t 
                                  const row_options *options) {
     stretch *a = &r->sides[0], *b = &r->sides[1];
     *a = encode_first(built, w, r->texts[0], budget, options);
-    *b = encode_side(built, w, r->texts[1], a->count <= budget / 2 ? budget - a->count : budget, options);
+    *b = encode_side(built, w, r->texts[1], a->count <= budget / 2 ? budget - a->count : budget,
+                     options);
     /* An odd id goes to the longer side, so two long texts are read until one ends. */
     for (size_t wanted = budget; budget % 2 && MIN(a->count, b->count) > wanted;) {
         *a = encode_side(built, w, r->texts[0], wanted *= 2, options);
@@ -87,7 +89,8 @@ static void encode_row(const tables *built, worker *w, row *r, const row_options
     size_t budget = options->max_length < 0 ? SIZE_MAX - 1 : limit - MIN(specials, limit);
     r->worker = w;
     if (!budget) return;
-    if (r->paired && options->strategy == LONGEST_FIRST) return encode_longest_first(built, w, r, budget, options);
+    if (r->paired && options->strategy == LONGEST_FIRST)
+        return encode_longest_first(built, w, r, budget, options);
     r->sides[0] = encode_first(built, w, r->texts[0], budget, options);
     if (r->paired) r->sides[1] = encode_side(built, w, r->texts[1], budget, options);
     if (r->sides[0].count + r->sides[1].count <= budget) return;

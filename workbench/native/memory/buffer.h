@@ -48,5 +48,6 @@ __attribute__((noinline, unused)) static void *grow(void *items, size_t *capacit
         (buffer)->count += added_;                                                             \
     } while (0)
 
-#define release(buffer) \
-    (free((buffer)->items), (buffer)->items = NULL, (void)((buffer)->count = (buffer)->capacity = 0))
+#define release(buffer)                             \
+    (free((buffer)->items), (buffer)->items = NULL, \
+     (void)((buffer)->count = (buffer)->capacity = 0))

@@ -68,23 +68,29 @@ static PyObject *write_arrays(batch *job, const padding *pad) {
     bool any_pair = false;
     for (size_t i = 0; i < job->count; i++) {
         const row *r = &job->rows[i];
-        int64_t length = r->sides[0].count + r->sides[1].count + template_of(job->tables, r, &job->options).ids_size;
+        int64_t length = r->sides[0].count + r->sides[1].count +
+                         template_of(job->tables, r, &job->options).ids_size;
         ends[i + 1] = ends[i] + length, longest = MAX(longest, length), any_pair |= r->paired;
     }
     size_t width = pad ? round_up(pad->length < 0 ? longest : pad->length, pad->multiple) : 0;
     if (pad && width < (size_t)longest) {
         Py_DECREF(offsets);
-        return PyErr_Format(PyExc_ValueError, "a row has %lld ids, more than the padded length of %zu: "
-                            "truncate as well", (long long)longest, width);
+        return PyErr_Format(PyExc_ValueError,
+                            "a row has %lld ids, more than the padded length of %zu: "
+                            "truncate as well",
+                            (long long)longest, width);
     }
     int rank = pad ? 2 : 1, type = pad ? NPY_INT64 : NPY_UINT32;
     npy_intp shape[] = {pad ? (npy_intp)job->count : ends[job->count], pad ? width : 2, 2};
-    bool typed = pad || has_types(job->tables->model->single) || (any_pair && has_types(job->tables->model->pair));
+    bool typed = pad || has_types(job->tables->model->single) ||
+                 (any_pair && has_types(job->tables->model->pair));
     PyObject *ids = new_array(rank, shape, type, false);
     PyObject *types = typed ? new_array(rank, shape, type, true) : Py_NewRef(Py_None);
     PyObject *mask = pad ? new_array(rank, shape, type, true) : Py_NewRef(Py_None);
-    PyObject *spans = job->options.spans ? new_array(rank + 1, shape, NPY_INT64, true) : Py_NewRef(Py_None);
-    job->out = (output){data_of(ids), data_of(types), data_of(mask), data_of(spans), ends, pad, width};
+    PyObject *spans =
+        job->options.spans ? new_array(rank + 1, shape, NPY_INT64, true) : Py_NewRef(Py_None);
+    job->out =
+        (output){data_of(ids), data_of(types), data_of(mask), data_of(spans), ends, pad, width};
     PyObject *arrays = Py_BuildValue("NNNNN", offsets, ids, types, mask, spans);
     if (arrays && !run_rows(job, write_item)) Py_CLEAR(arrays);
     return arrays;
@@ -97,16 +103,18 @@ static PyObject *encode_batch(PyObject *bound, PyObject *arguments) {
     PyObject *items, *result = NULL;
     Py_ssize_t threads;
     padding pad = {0};
-    if (!PyArg_ParseTuple(arguments, "O!ppn(nip)|(nnnnp)", &PyTuple_Type, &items, &o->special_tokens,
-                          &o->spans, &threads, &o->max_length, &o->strategy, &o->keep_tail,
-                          &pad.length, &pad.multiple, &pad.id, &pad.type, &pad.on_left))
+    if (!PyArg_ParseTuple(arguments, "O!ppn(nip)|(nnnnp)", &PyTuple_Type, &items,
+                          &o->special_tokens, &o->spans, &threads, &o->max_length, &o->strategy,
+                          &o->keep_tail, &pad.length, &pad.multiple, &pad.id, &pad.type,
+                          &pad.on_left))
         return NULL;
     job.count = PyTuple_GET_SIZE(items);
     if (!(job.rows = calloc(job.count + 1, sizeof(row)))) return PyErr_NoMemory();
     if (view_rows(&job, items)) {
         size_t useful = MAX(MIN(job.characters / CHARACTERS_PER_THREAD, job.count), 1);
         size_t wanted = MIN(MIN((size_t)threads, useful), MAX_THREADS);
-        while (job.threads < wanted && (job.workers[job.threads] = take_worker(self))) job.threads++;
+        while (job.threads < wanted && (job.workers[job.threads] = take_worker(self)))
+            job.threads++;
         if (job.threads == wanted && run_rows(&job, encode_item))
             result = write_arrays(&job, pad.multiple ? &pad : NULL);
     }

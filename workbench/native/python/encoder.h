@@ -12,7 +12,7 @@
 
 /* A worker that has met more than this many items gives its buffers back. */
 #define LARGE_JOB (1 << 21)
-/* Below this many characters, letting go of the GIL and getting it back costs more than it gives. */
+/* Below this many characters, releasing the GIL and getting it back costs more than it gives. */
 #define WORTH_RELEASING 8192
 
 typedef struct {
@@ -23,7 +23,8 @@ typedef struct {
     byte_buffer decoded_text;
 } encoder;
 
-static encoder *new_encoder(const void *model, const void *prebuilt, const decoder_tables *decoder) {
+static encoder *new_encoder(const void *model, const void *prebuilt,
+                            const decoder_tables *decoder) {
     encoder *self = calloc(1, sizeof *self);
     if (self) build_tables(&self->tables, model, prebuilt, NULL), self->decoder = decoder;
     return self;
@@ -68,7 +69,8 @@ static inline void restore_gil(PyThreadState *saved) {
 }
 
 static inline PyObject *new_array(int dimensions, const npy_intp *shape, int type, bool zeroed) {
-    return zeroed ? PyArray_ZEROS(dimensions, shape, type, 0) : PyArray_SimpleNew(dimensions, shape, type);
+    return zeroed ? PyArray_ZEROS(dimensions, shape, type, 0)
+                  : PyArray_SimpleNew(dimensions, shape, type);
 }
 
 static inline void *data_of(PyObject *array) {

@@ -15,8 +15,8 @@ static inline PyObject *raise_failure(failure cause) {
         [LONE_SURROGATE] = "the text holds a lone surrogate (U+D800 to U+DFFF), so it is not "
                            "valid Unicode",
         [NO_UNKNOWN_TOKEN] = "the text holds a character that is not in the vocabulary, and the "
-                             "model has no unknown token (`unk_id` is null)",
-        [PATTERN_FAILED] = "the normalizer's regular expression timed out or was interrupted",
+                             "model has no unknown token (`unk_id` or `unk_token`)",
+        [PATTERN_FAILED] = "a regular expression of the tokenizer timed out or was interrupted",
         [NO_SECOND_TEXT] = "the truncation strategy 'only_second' needs a pair of texts",
         [TOO_SHORT_TO_TRUNCATE] = "the text to truncate is too short: nothing of it would remain "
                                   "within max_length",
@@ -36,7 +36,9 @@ static inline void name_item(size_t item, size_t count) {
 }
 
 /* A call is bound to a tuple: the address of its state, and whatever keeps that alive. */
-static inline void *bound_address(PyObject *bound) { return PyLong_AsVoidPtr(PyTuple_GET_ITEM(bound, 0)); }
+static inline void *bound_address(PyObject *bound) {
+    return PyLong_AsVoidPtr(PyTuple_GET_ITEM(bound, 0));
+}
 
 /* False, with an exception set, if `object` is no text that we can encode. */
 static inline bool view_string(PyObject *object, text_view *text) {
@@ -47,7 +49,8 @@ static inline bool view_string(PyObject *object, text_view *text) {
 #if PY_VERSION_HEX < 0x030C0000
     if (PyUnicode_READY(object) < 0) return false;
 #endif
-    *text = (text_view){PyUnicode_DATA(object), PyUnicode_GET_LENGTH(object), PyUnicode_KIND(object)};
+    *text =
+        (text_view){PyUnicode_DATA(object), PyUnicode_GET_LENGTH(object), PyUnicode_KIND(object)};
     if (text->length > MAX_TEXT_LENGTH) raise_failure(TOO_LONG);
     return text->length <= MAX_TEXT_LENGTH;
 }

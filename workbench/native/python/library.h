@@ -21,14 +21,16 @@ HOT PyObject *encode_one(encoder *self, PyObject *text, bool special_tokens) {
     restore_gil(saved);
 
     row r = {.worker = job.worker, .sides = {{0, job.worker->ids.count}}};
-    special_template specials = template_of(job.tables, &r, &(row_options){.special_tokens = special_tokens});
+    special_template specials =
+        template_of(job.tables, &r, &(row_options){.special_tokens = special_tokens});
     npy_intp length = r.sides[0].count + specials.ids_size;
     PyObject *ids = cause ? raise_failure(cause) : new_array(1, &length, NPY_UINT32, false);
     if (ids) {
         uint32_t *out = data_of(ids);
         for (size_t i = 0; i < specials.ids_size; i++)
             out[i < specials.first_at ? i : i + r.sides[0].count] = specials.ids[i];
-        if (r.sides[0].count) memcpy(out + specials.first_at, job.worker->ids.items, 4 * r.sides[0].count);
+        if (r.sides[0].count)
+            memcpy(out + specials.first_at, job.worker->ids.items, 4 * r.sides[0].count);
     }
     return_worker(self, job.worker, job.text.length);
     return ids;
@@ -52,7 +54,8 @@ static bool view_ids(encoder *self, PyObject *ids, decoding *job) {
     if (PyArray_Check(ids)) {
         PyArrayObject *array = (PyArrayObject *)ids;
         job->ids = PyArray_DATA(array), job->count = PyArray_SIZE(array);
-        return PyArray_NDIM(array) == 1 && PyArray_TYPE(array) == NPY_UINT32 && PyArray_ISCARRAY_RO(array);
+        return PyArray_NDIM(array) == 1 && PyArray_TYPE(array) == NPY_UINT32 &&
+               PyArray_ISCARRAY_RO(array);
     }
     if (!PyList_CheckExact(ids)) return false;
     job->count = self->decoded_ids.count = PyList_GET_SIZE(ids);
@@ -72,13 +75,15 @@ static bool view_ids(encoder *self, PyObject *ids, decoding *job) {
 static PyObject *decode(PyObject *bound, PyObject *const *arguments, Py_ssize_t count) {
     encoder *self = bound_address(bound);
     if (count != 2) return PyErr_Format(PyExc_TypeError, "decode takes ids and a flag");
-    decoding job = {self->decoder, .skip_special = arguments[1] == Py_True, .text = &self->decoded_text};
+    decoding job = {self->decoder, .skip_special = arguments[1] == Py_True,
+                    .text = &self->decoded_text};
     if (!self->decoder->text || !view_ids(self, arguments[0], &job)) Py_RETURN_NONE;
     failure cause = attempt(decode_ids, &job);
     PyObject *text = cause ? raise_failure(cause)
                            : PyUnicode_DecodeUTF8((char *)job.text->items + job.dropped,
                                                   job.text->count - job.dropped, "replace");
-    if (unlikely(job.count > LARGE_JOB / 8)) release(&self->decoded_ids), release(&self->decoded_text);
+    if (unlikely(job.count > LARGE_JOB / 8))
+        release(&self->decoded_ids), release(&self->decoded_text);
     return text;
 }
 
@@ -91,8 +96,9 @@ static PyObject *bind_encoder(PyObject *module, PyObject *bound) {
     };
     (void)module;
     if (PyArray_ImportNumPyAPI() < 0) return NULL;
-    return Py_BuildValue("NNNN", PyCFunction_New(&calls[0], bound), PyCFunction_New(&calls[1], bound),
-                         PyCFunction_New(&calls[2], bound), PyCFunction_New(&calls[3], bound));
+    return Py_BuildValue("NNNN", PyCFunction_New(&calls[0], bound),
+                         PyCFunction_New(&calls[1], bound), PyCFunction_New(&calls[2], bound),
+                         PyCFunction_New(&calls[3], bound));
 }
 
 PyMODINIT_FUNC PyInit_library(void) {

@@ -11,7 +11,8 @@ static inline uint32_t unit_value(uint32_t unit) { return unit & 0x7FFFFFFF; }
 static inline bool unit_has_leaf(uint32_t unit) { return unit & 0x100; }
 
 /* The replacement of the shortest rule that is a prefix of `key`, or NULL. */
-static inline const uint8_t *shortest_rule(const normalizer_step *map, const uint8_t *key, size_t size) {
+static inline const uint8_t *shortest_rule(const normalizer_step *map, const uint8_t *key,
+                                           size_t size) {
     size_t at = unit_offset(map->data[0]);
     for (size_t i = 0; i < size && key[i]; i++) {
         at ^= key[i];
@@ -35,8 +36,9 @@ static inline bool apply_rule(const normalizer_step *map, const codes *in, size_
     const uint8_t *rule = shortest_rule(map, key, size);
     if (!rule) return false;
     size_t unused = end - start;
-    for (; *rule; rule += utf8_size(*rule), unused -= unused > 0) put_counted(out, read_utf8(rule), unused > 0);
-    /* At the very start there is no code to use them up, and the oracle's offsets lag by as many. */
+    for (; *rule; rule += utf8_size(*rule), unused -= unused > 0)
+        put_counted(out, read_utf8(rule), unused > 0);
+    /* At the very start no code can use them up, and the oracle's offsets lag by as many. */
     if (out->origins.count) out->origins.items[out->origins.count - 1] += unused;
     return true;
 }
@@ -44,7 +46,8 @@ static inline bool apply_rule(const normalizer_step *map, const codes *in, size_
 static inline void apply_charsmap(const normalizer_step *map, const codes *in, codes *out) {
     for (size_t start = 0, end; start < in->count; start = end) {
         bool ascii_pair = start + 1 < in->count && (in->items[start] | in->items[start + 1]) < 0x80;
-        end = ascii_pair && in->items[start] != '\r' ? start + 1 : cluster_end(map->table, in, start);
+        end =
+            ascii_pair && in->items[start] != '\r' ? start + 1 : cluster_end(map->table, in, start);
         if (end - start > 1 && apply_rule(map, in, start, end, out)) continue;
         for (size_t at = start; at < end; at++)
             if (!apply_rule(map, in, at, at + 1, out)) put_counted(out, in->items[at], 1);

@@ -18,7 +18,8 @@ static inline bool hangul_joins(int before, int after) {
 /* The end of the cluster that starts at `start`. */
 static inline size_t cluster_end(char_table classes, const codes *text, size_t start) {
     int before = look_up(classes, text->items[start]) & G_CLASS;
-    if (before == G_CR && start + 1 < text->count && text->items[start + 1] == '\n') return start + 2;
+    if (before == G_CR && start + 1 < text->count && text->items[start + 1] == '\n')
+        return start + 2;
     if (before == G_CR || before == G_LF || before == G_CONTROL) return start + 1;
 
     bool in_emoji = before == G_PICTOGRAPH;   /* a pictograph, extenders, perhaps a joiner */

@@ -11,7 +11,7 @@ static inline void substitute(const normalizer_step *step, const codes *in, code
     }
 }
 
-/* While a normal form is made, the bits above a code point count the input characters it uses up. */
+/* While a normal form is made, the bits above a code point count the characters it uses up. */
 #define USES_ONE (1u << 24)
 #define CODE_POINT (USES_ONE - 1)
 #define MAY_BE_SECOND 64 /* in `classes`, beside the rank of the combining class */
@@ -26,7 +26,8 @@ static inline void sort_marks(const normalizer_step *step, codes *text, size_t s
     uint32_t *sorted = reserve(text, end - start), *marks = text->items;
     for (size_t at = start; at < end; at++) places[combining_class(step, marks[at]) + 1]++;
     for (size_t rank = 1; rank < 64; rank++) places[rank] += places[rank - 1];
-    for (size_t at = start; at < end; at++) sorted[places[combining_class(step, marks[at])]++] = marks[at];
+    for (size_t at = start; at < end; at++)
+        sorted[places[combining_class(step, marks[at])]++] = marks[at];
     memcpy(marks + start, sorted, (end - start) * sizeof *marks);
 }
 
@@ -39,7 +40,8 @@ static inline void decompose(const normalizer_step *step, const codes *in, codes
     for (size_t start = 0, end; start < out->count; start = end + 1) {
         bool in_order = true;
         uint32_t previous = 0, rank;
-        for (end = start; end < out->count && (rank = combining_class(step, out->items[end])); end++)
+        for (end = start; end < out->count && (rank = combining_class(step, out->items[end]));
+             end++)
             in_order &= previous <= rank, previous = rank;
         if (!in_order) sort_marks(step, out, start, end);
     }
@@ -62,7 +64,8 @@ static inline void compose(const normalizer_step *step, codes *text) {
     for (size_t at = 0; at < text->count; at++) {
         uint32_t code = items[at], rank = combining_class(step, code);
         bool reaches = starter && (starter == end - 1 || last_rank < rank);
-        uint32_t composed = reaches ? composition(step, *starter & CODE_POINT, code & CODE_POINT) : 0;
+        uint32_t composed =
+            reaches ? composition(step, *starter & CODE_POINT, code & CODE_POINT) : 0;
         if (composed) {
             *starter = composed + (*starter & ~CODE_POINT) + (code & ~CODE_POINT);
             continue;

@@ -29,6 +29,7 @@ static inline void apply_step(const normalizer_step *step, normalizer_scratch *s
     case REPLACE: replace_literal(step, in, out); break;
     case REPLACE_RUN: replace_runs(step, in, out); break;
     case REPLACE_PATTERN: replace_pattern(step, in, out, &scratch->spans); break;
+    case SURROUND: surround(step, in, out); break;
     case STRIP_LEFT:
         while (edges & AT_START && start < end && is_whitespace(in->items[start])) start++;
         copy_range(out, in, start, end);
@@ -50,5 +51,6 @@ static inline void apply_step(const normalizer_step *step, normalizer_scratch *s
 /* Normalize `scratch->text` in place. */
 __attribute__((noinline, unused)) static void normalize(const text_pipeline *pipeline,
                                                         normalizer_scratch *scratch, int edges) {
-    for (size_t i = 0; i < pipeline->steps_size; i++) apply_step(&pipeline->steps[i], scratch, edges);
+    for (size_t i = 0; i < pipeline->steps_size; i++)
+        apply_step(&pipeline->steps[i], scratch, edges);
 }

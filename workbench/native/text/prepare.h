@@ -38,6 +38,14 @@ static inline void mark_words(const text_pipeline *pipeline, const codes *in, si
     }
 }
 
+/* The start and end of each word that a pattern finds or, without one, of the whole text. */
+static inline void find_words(const text_pipeline *pipeline, const codes *marked,
+                              u32_buffer *words) {
+    if (pipeline->find_words) return find_spans(pipeline->find_words, marked, words);
+    words->count = 0;
+    push(words, 0), push(words, marked->count);
+}
+
 /* Prepare text[start..end], which lies between raw added tokens. */
 static inline void prepare_gap(const text_pipeline *pipeline, normalizer_scratch *scratch,
                                text_view text, size_t start, size_t end, receiver to) {
@@ -48,7 +56,8 @@ static inline void prepare_gap(const text_pipeline *pipeline, normalizer_scratch
     const uint32_t *origins = normalized->origins.items;
     for (gap g = gap_from(0); g.next < normalized->count;) {
         g = whole_gap(&pipeline->normalized_tokens, view_of(normalized), g.next);
-        mark_words(pipeline, normalized, g.start, g.end, start == 0 && g.start == 0, &scratch->spare);
+        mark_words(pipeline, normalized, g.start, g.end, start == 0 && g.start == 0,
+                   &scratch->spare);
         if (scratch->spare.count) to.take_text(to.self, &scratch->spare);
         if (g.token == NO_TOKEN) continue;
         to.take_token(to.self, g.token, to.traced ? origin_start(origins[g.end]) : 0,

@@ -2,7 +2,8 @@
 #pragma once
 #include "text/text.h"
 
-static inline void put_content(const normalizer_step *step, const codes *in, size_t at, codes *out) {
+static inline void put_content(const normalizer_step *step, const codes *in, size_t at,
+                               codes *out) {
     for (size_t i = 0; i < step->content_size; i++) put(out, step->content[i], in, at);
 }
 
@@ -12,7 +13,8 @@ static inline void replace_match(const normalizer_step *step, const codes *in, s
     copy_range(out, in, *copied, start);
     size_t first = out->origins.count;
     put_content(step, in, MAX(end, 1) - 1, out);
-    for (; end == 0 && first < out->origins.count; first++) out->origins.items[first] = in->start | EMPTY_ORIGIN;
+    for (; end == 0 && first < out->origins.count; first++)
+        out->origins.items[first] = in->start | EMPTY_ORIGIN;
     *copied = end;
 }
 
@@ -39,13 +41,28 @@ static inline void replace_runs(const normalizer_step *step, const codes *in, co
     copy_range(out, in, copied, in->count);
 }
 
+static inline void find_spans(span_finder find, const codes *in, u32_buffer *spans) {
+    spans->count = 0;
+    int64_t matches = find(in->items, in->count, reserve(spans, 2 * (in->count + 1)));
+    if (matches < 0) fail(PATTERN_FAILED);
+    spans->count = 2 * matches;
+}
+
 static inline void replace_pattern(const normalizer_step *step, const codes *in, codes *out,
                                    u32_buffer *spans) {
     if (!in->count) return;
-    int64_t matches = step->find(in->items, in->count, reserve(spans, 2 * (in->count + 1)));
-    if (matches < 0) fail(PATTERN_FAILED);
+    find_spans(step->find, in, spans);
     size_t copied = 0;
-    for (int64_t i = 0; i < matches; i++)
-        replace_match(step, in, spans->items[2 * i], spans->items[2 * i + 1], &copied, out);
+    for (size_t i = 0; i < spans->count; i += 2)
+        replace_match(step, in, spans->items[i], spans->items[i + 1], &copied, out);
     copy_range(out, in, copied, in->count);
+}
+
+static inline void surround(const normalizer_step *step, const codes *in, codes *out) {
+    for (size_t at = 0; at < in->count; at++) {
+        bool spaced = look_up(step->table, in->items[at]);
+        if (spaced) put(out, ' ', in, at);
+        put(out, in->items[at], in, at);
+        if (spaced) put(out, ' ', in, at);
+    }
 }

@@ -32,7 +32,9 @@ typedef struct {
 /* On the origin of a code that was inserted before that position, and covers no character. */
 #define EMPTY_ORIGIN (1u << 31)
 static inline uint32_t origin_start(uint32_t origin) { return origin & ~EMPTY_ORIGIN; }
-static inline uint32_t origin_end(uint32_t origin) { return origin_start(origin) + !(origin & EMPTY_ORIGIN); }
+static inline uint32_t origin_end(uint32_t origin) {
+    return origin_start(origin) + !(origin & EMPTY_ORIGIN);
+}
 
 static inline void clear_codes(codes *text, bool traced) {
     text->count = text->origins.count = 0;
@@ -62,7 +64,8 @@ static inline void put_counted(codes *out, uint32_t code, uint32_t used) {
 static inline void origins_from_counts(codes *out, const codes *in) {
     for (size_t i = 0, next = 0; i < out->origins.count; i++) {
         uint32_t used = out->origins.items[i];
-        out->origins.items[i] = in->origins.items[MIN(used ? next : MAX(next, 1) - 1, in->count - 1)];
+        out->origins.items[i] =
+            in->origins.items[MIN(used ? next : MAX(next, 1) - 1, in->count - 1)];
         next += used;
     }
 }

@@ -16,7 +16,8 @@ static void run_step_job(void *argument) {
     step_job *job = argument;
     (void)reserve(&job->result, 0);
     for (size_t i = 0; i < job->count; i++) {
-        read_codes(&job->scratch.text, (text_view){job->codes, 0, 4}, job->starts[i], job->starts[i + 1], false);
+        read_codes(&job->scratch.text, (text_view){job->codes, 0, 4}, job->starts[i],
+                   job->starts[i + 1], false);
         apply_step(job->step, &job->scratch, job->edges);
         /* No real normalizer comes near this; one that does would fill the memory. */
         if (job->scratch.text.count > 4096 || job->result.count > (1 << 24)) fail(TOO_LONG);

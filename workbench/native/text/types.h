@@ -11,6 +11,10 @@ typedef struct {
     const uint32_t *values;
 } char_table;
 
+/* Python's search for a pattern. Writes the start and end of each match, and returns how many, or
+ * -1 if it gave up. */
+typedef int64_t (*span_finder)(const uint32_t *codes, size_t count, uint32_t *spans);
+
 typedef enum {
     CHARSMAP,   /* table: grapheme classes; data: the trie; strings: the replacements */
     SUBSTITUTE, /* table and data: a string for each character that changes */
@@ -19,6 +23,7 @@ typedef enum {
     REPLACE,    /* data: a literal, which becomes `content` */
     REPLACE_RUN, /* data: a set of characters; a run of `shortest` or more becomes `content` */
     REPLACE_PATTERN, /* each match that `find` reports becomes `content` */
+    SURROUND,   /* table: the characters that get a space on each side */
     STRIP_LEFT,
     STRIP_RIGHT,
     PREPEND,
@@ -31,8 +36,7 @@ typedef struct {
     const uint32_t *data, *content;
     const uint8_t *strings;
     size_t data_size, content_size, strings_size, shortest;
-    /* Writes the start and end of each match, and returns how many, or -1. */
-    int64_t (*find)(const uint32_t *codes, size_t count, uint32_t *spans);
+    span_finder find;
 } normalizer_step;
 
 enum { SINGLE_WORD = 1, LSTRIP = 2, RSTRIP = 4 };
@@ -57,4 +61,6 @@ typedef struct {
     prefixing prefix;
     uint32_t mark;     /* the word mark, U+2581 as a rule */
     bool splits;       /* whether every mark starts a word */
+    span_finder find_words; /* for a pre-tokenizer that the model's own C does not know */
+    bool trims_spans, keeps_first_space;
 } text_pipeline;

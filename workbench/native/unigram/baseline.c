@@ -24,7 +24,8 @@ static void build(layout *trie, const piece_trie *pieces, arena *memory) {
     for (size_t at = 0; at < pieces->count; at++) {
         piece_node source = pieces->items[at];
         swiss_table children = new_swiss_table(memory, source.child_count, sizeof(edge));
-        for (size_t child = source.first_child; child < source.first_child + source.child_count; child++) {
+        for (size_t child = source.first_child; child < source.first_child + source.child_count;
+             child++) {
             uint8_t byte = pieces->items[child].label;
             *(edge *)claim_bucket(children, mix_hash(byte), sizeof(edge)) = (edge){byte, child};
         }

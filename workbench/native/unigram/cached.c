@@ -4,7 +4,8 @@
  * where words repeat, none without spaces, and a replay figure that says nothing of new text. */
 #include "unigram/symbols/word_cuts.h"
 #include "unigram/symbols/scalar_search.h"
-#include "unigram/symbols/cache.h"
+#include "unigram/symbols/unknowns.h"
+#include "symbols/cache.h"
 
 #define encode_segments encode_cached
-#include "unigram/symbols/stage.h"
+#include "symbols/stage.h"

@@ -38,7 +38,8 @@ static inline size_t find_base(placement *placed, const piece_node *children, si
     }
 }
 
-static inline void place_children(placement *placed, const piece_trie *trie, size_t node, size_t labels) {
+static inline void place_children(placement *placed, const piece_trie *trie, size_t node,
+                                  size_t labels) {
     size_t first = trie->items[node].first_child, count = trie->items[node].child_count;
     size_t base = count ? find_base(placed, trie->items + first, count, labels) : 0;
     placed->bases.items[node] = base;
@@ -48,7 +49,8 @@ static inline void place_children(placement *placed, const piece_trie *trie, siz
         size_t slot = placed->slots.items[child] = base + trie->items[child].label;
         placed->taken_slots.items[slot / 64] |= 1ull << slot % 64;
     }
-    for (size_t child = first; child < first + count; child++) place_children(placed, trie, child, labels);
+    for (size_t child = first; child < first + count; child++)
+        place_children(placed, trie, child, labels);
 }
 
 /* Labels must be below `labels`. The root gets slot 0. */

@@ -4,7 +4,8 @@
  * phrases that fill the lanes evenly (symbols/safe_cuts.h). Expect most on code and CJK. */
 #include "unigram/symbols/safe_cuts.h"
 #include "unigram/symbols/lane_search.h"
-#include "unigram/symbols/cache.h"
+#include "unigram/symbols/unknowns.h"
+#include "symbols/cache.h"
 
 #define encode_segments encode_cached
-#include "unigram/symbols/stage.h"
+#include "symbols/stage.h"

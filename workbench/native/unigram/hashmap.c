@@ -27,7 +27,8 @@ typedef struct {
 static uint64_t hash_string(string text) {
     uint64_t hash = text.size, word = 0;
     size_t at = 0;
-    for (; at + 8 <= text.size; at += 8) memcpy(&word, text.bytes + at, 8), hash = mix_hash(hash ^ word);
+    for (; at + 8 <= text.size; at += 8)
+        memcpy(&word, text.bytes + at, 8), hash = mix_hash(hash ^ word);
     for (word = 0; at < text.size; at++) word = word << 8 | text.bytes[at];
     return mix_hash(hash ^ word);
 }
@@ -38,7 +39,8 @@ static bool holds_string(const void *bucket, const void *key) {
 }
 
 static node build_node(const piece_trie *pieces, const piece_node *source, arena *memory) {
-    node made = {source->id != NO_TOKEN, new_swiss_table(memory, source->child_count, sizeof(edge))};
+    node made = {source->id != NO_TOKEN,
+                 new_swiss_table(memory, source->child_count, sizeof(edge))};
     for (size_t i = 0; i < source->child_count; i++) {
         const piece_node *child = &pieces->items[source->first_child + i];
         edge *to = claim_bucket(made.children, mix_hash(child->label), sizeof(edge));
@@ -57,7 +59,8 @@ static void build(layout *trie, const piece_trie *pieces, arena *memory) {
         string text = {allocate_object(memory, piece_size(model, id)), piece_size(model, id)};
         memcpy(text.bytes, model->text + model->starts[id], text.size);
         trie->vocabulary[id] = (vocabulary_entry){text, model->scores[id]};
-        *(id_entry *)claim_bucket(trie->ids, hash_string(text), sizeof(id_entry)) = (id_entry){text, id};
+        *(id_entry *)claim_bucket(trie->ids, hash_string(text), sizeof(id_entry)) =
+            (id_entry){text, id};
     }
 }
 
@@ -102,7 +105,8 @@ static void search(const layout *trie, search_scratch *scratch, const uint8_t *w
                    u32_buffer *ids) {
     const unigram_model *model = scratch->model;
     path_end *best = allocate((size + 1) * sizeof *best);
-    for (size_t end = 0; end <= size; end++) best[end] = (path_end){end ? -__builtin_inf() : 0, 0, 0};
+    for (size_t end = 0; end <= size; end++)
+        best[end] = (path_end){end ? -__builtin_inf() : 0, 0, 0};
     fill_paths(trie, model, word, size, best);
 
     /* The search returns strings, not ids, so each token is looked up once more. */
@@ -111,7 +115,8 @@ static void search(const layout *trie, search_scratch *scratch, const uint8_t *w
     size_t count = 0;
     for (size_t end = size, start; end > 0; end = start) {
         start = best[end].start;
-        while (best[end].id == model->unknown_id && start > 0 && best[start].id == model->unknown_id)
+        while (best[end].id == model->unknown_id && start > 0 &&
+               best[start].id == model->unknown_id)
             start = best[start].start;
         tokens[count++] = new_string(word + start, end - start);
     }

@@ -4,7 +4,8 @@
  * time, in the lanes of a vector (symbols/lane_search.h). Expect far fewer mispredictions. */
 #include "unigram/symbols/word_cuts.h"
 #include "unigram/symbols/lane_search.h"
-#include "unigram/symbols/cache.h"
+#include "unigram/symbols/unknowns.h"
+#include "symbols/cache.h"
 
 #define encode_segments encode_cached
-#include "unigram/symbols/stage.h"
+#include "symbols/stage.h"

@@ -19,7 +19,8 @@ typedef struct {
     u32_buffer *ids;
 } workspace;
 
-static void build_tables(tables *built, const unigram_model *model, const void *prebuilt, arena *memory) {
+static void build_tables(tables *built, const unigram_model *model, const void *prebuilt,
+                         arena *memory) {
     (void)prebuilt;
     built->model = built->pieces.model = model;
     sorted_keys keys = {{model->text, 0, 1}, model->starts, model->sorted};

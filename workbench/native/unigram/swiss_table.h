@@ -39,13 +39,15 @@ static inline swiss_table new_swiss_table(arena *memory, size_t keys, size_t buc
 static inline void *claim_bucket(swiss_table map, uint64_t hash, size_t bucket_size) {
     size_t index = hash & map.mask;
     while (map.control[index] != EMPTY_BUCKET) index = (index + 1) & map.mask;
-    for (size_t at = index; at <= map.mask + GROUP; at += map.mask + 1) map.control[at] = hash >> 57;
+    for (size_t at = index; at <= map.mask + GROUP; at += map.mask + 1)
+        map.control[at] = hash >> 57;
     return bucket_at(map, index, bucket_size);
 }
 
 /* The bucket for which `holds(bucket, key)`, or NULL. */
 static inline void *find_bucket(swiss_table map, uint64_t hash, size_t bucket_size,
-                                bool (*holds)(const void *bucket, const void *key), const void *key) {
+                                bool (*holds)(const void *bucket, const void *key),
+                                const void *key) {
     if (!map.control) return NULL;
     for (size_t at = hash & map.mask;; at = (at + GROUP) & map.mask) {
         uint64_t group;
@@ -53,7 +55,8 @@ static inline void *find_bucket(swiss_table map, uint64_t hash, size_t bucket_si
         uint64_t difference = group ^ EACH_BYTE(hash >> 57);
         uint64_t matches = (difference - EACH_BYTE(1)) & ~difference & EACH_BYTE(0x80);
         for (; matches; matches &= matches - 1) {
-            void *bucket = bucket_at(map, (at + __builtin_ctzll(matches) / 8) & map.mask, bucket_size);
+            void *bucket =
+                bucket_at(map, (at + __builtin_ctzll(matches) / 8) & map.mask, bucket_size);
             if (holds(bucket, key)) return bucket;
         }
         if (group & EACH_BYTE(EMPTY_BUCKET)) return NULL;

@@ -5,7 +5,8 @@
  * one walk per start, so expect fewer instructions and misses, but as many mispredictions. */
 #include "unigram/symbols/word_cuts.h"
 #include "unigram/symbols/scalar_search.h"
-#include "unigram/symbols/uncached.h"
+#include "unigram/symbols/unknowns.h"
+#include "symbols/uncached.h"
 
 #define encode_segments encode_uncached
-#include "unigram/symbols/stage.h"
+#include "symbols/stage.h"

@@ -19,4 +19,10 @@ typedef struct {
     double unknown_score;
     const uint32_t *byte_ids; /* with byte fallback: the id of each <0xNN>, or UINT32_MAX */
     size_t byte_ids_size;
+
+    /* For our own stages. Ids from the vocabulary's size on are stand-ins (symbols/unknowns.h),
+     * and the first two arrays cover them too. */
+    const double *all_scores;
+    const uint16_t *shapes;     /* the length in symbols, and STARTS_WORD */
+    const uint32_t *characters; /* of each symbol */
 } unigram_model;

@@ -12,8 +12,9 @@ static inline void append_unknown(const unigram_model *model, const uint8_t *run
                                   u32_buffer *ids) {
     uint32_t unknown = model->unknown_id;
     if (unknown == NO_TOKEN) fail(NO_UNKNOWN_TOKEN);
-    bool as_bytes = model->byte_ids_size && (size != piece_size(model, unknown) ||
-                                             memcmp(run, model->text + model->starts[unknown], size));
+    bool as_bytes =
+        model->byte_ids_size && (size != piece_size(model, unknown) ||
+                                 memcmp(run, model->text + model->starts[unknown], size));
     for (size_t i = 0; as_bytes && i < size; i++) as_bytes = model->byte_ids[run[i]] != NO_TOKEN;
     if (!as_bytes) push(ids, unknown);
     for (size_t i = 0; as_bytes && i < size; i++) push(ids, model->byte_ids[run[i]]);

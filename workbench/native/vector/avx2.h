@@ -12,7 +12,8 @@ HOT lanes widen_shorts(const uint16_t *from) {
 
 HOT void store_shorts(uint16_t *to, lanes values) {
     __m128i low = _mm256_castsi256_si128((__m256i)values);
-    _mm_storeu_si128((void *)to, _mm_packus_epi32(low, _mm256_extracti128_si256((__m256i)values, 1)));
+    _mm_storeu_si128((void *)to,
+                     _mm_packus_epi32(low, _mm256_extracti128_si256((__m256i)values, 1)));
 }
 
 HOT lane_bits lanes_equal(lanes a, lanes b) { return _mm256_movemask_ps((__m256)(a == b)); }
@@ -51,6 +52,13 @@ HOT lanes running_sums(lanes values) {
 
 HOT lanes spread_last(lanes values) {
     return (lanes)_mm256_permutevar8x32_epi32((__m256i)values, _mm256_set1_epi32(7));
+}
+
+HOT uint32_t lowest_lane(lanes values) {
+    __m128i low = _mm256_castsi256_si128((__m256i)values);
+    low = _mm_min_epu32(low, _mm256_extracti128_si256((__m256i)values, 1));
+    low = _mm_min_epu32(low, _mm_shuffle_epi32(low, _MM_SHUFFLE(1, 0, 3, 2)));
+    return _mm_cvtsi128_si32(_mm_min_epu32(low, _mm_shuffle_epi32(low, _MM_SHUFFLE(2, 3, 0, 1))));
 }
 
 HOT lanes look_up_bytes(const uint32_t table[256], const uint8_t *bytes) {

@@ -14,9 +14,13 @@ HOT void store_shorts(uint16_t *to, lanes values) {
     _mm256_storeu_si256((void *)to, _mm512_cvtepi32_epi16((__m512i)values));
 }
 
-HOT lane_bits lanes_equal(lanes a, lanes b) { return _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b); }
+HOT lane_bits lanes_equal(lanes a, lanes b) {
+    return _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b);
+}
 
-HOT lane_bits lanes_sharing(lanes a, lanes b) { return _mm512_test_epi32_mask((__m512i)a, (__m512i)b); }
+HOT lane_bits lanes_sharing(lanes a, lanes b) {
+    return _mm512_test_epi32_mask((__m512i)a, (__m512i)b);
+}
 
 HOT lanes lanes_min(lanes a, lanes b) { return (lanes)_mm512_min_epu32((__m512i)a, (__m512i)b); }
 
@@ -43,6 +47,8 @@ HOT lanes spread_last(lanes values) {
     return (lanes)_mm512_permutexvar_epi32(_mm512_set1_epi32(15), (__m512i)values);
 }
 
+HOT uint32_t lowest_lane(lanes values) { return _mm512_reduce_min_epu32((__m512i)values); }
+
 /* The table fits sixteen registers, and one permutation picks from two. */
 HOT lanes look_up_bytes(const uint32_t table[256], const uint8_t *bytes) {
     __m512i index = (__m512i)widen_bytes(bytes), found[8];
@@ -51,7 +57,8 @@ HOT lanes look_up_bytes(const uint32_t table[256], const uint8_t *bytes) {
                                              _mm512_loadu_si512(table + 32 * i + 16));
     UNROLLED for (int left = 4, bit = 32; left; left /= 2, bit *= 2) {
         __mmask16 odd = _mm512_test_epi32_mask(index, _mm512_set1_epi32(bit));
-        UNROLLED for (int i = 0; i < left; i++) found[i] = _mm512_mask_blend_epi32(odd, found[2 * i], found[2 * i + 1]);
+        UNROLLED for (int i = 0; i < left; i++)
+            found[i] = _mm512_mask_blend_epi32(odd, found[2 * i], found[2 * i + 1]);
     }
     return (lanes)found[0];
 }

@@ -47,6 +47,13 @@ HOT lanes running_sums(lanes values) {
 /* The last lane, in every lane. */
 HOT lanes spread_last(lanes values) { return all_lanes(values[LANES - 1]); }
 
+/* The least of all lanes. */
+HOT uint32_t lowest_lane(lanes values) {
+    uint32_t lowest = values[0];
+    EACH_LANE(i) lowest = values[i] < lowest ? values[i] : lowest;
+    return lowest;
+}
+
 /* table[byte] for LANES bytes. */
 HOT lanes look_up_bytes(const uint32_t table[256], const uint8_t *bytes) {
     return (lanes){table[bytes[0]], table[bytes[1]], table[bytes[2]], table[bytes[3]]};

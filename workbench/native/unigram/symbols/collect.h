@@ -18,7 +18,8 @@ __attribute__((noinline)) static void mark_doubts(const lane_search *search, con
 __attribute__((noinline)) static void read_ids(uint32_t *ids, const uint32_t *tokens, size_t count,
                                                const uint32_t *slots, const symbol_node *nodes) {
     SCALAR_LOOP(i, count) {
-        const uint32_t *node = (const uint32_t *)nodes + slots[(tokens[i] & ~DOUBTED) >> ITEM_SHIFT];
+        const uint32_t *node =
+            (const uint32_t *)nodes + slots[(tokens[i] & ~DOUBTED) >> ITEM_SHIFT];
         ids[i] = ((const symbol_node *)node)->id;
     }
 }
@@ -36,8 +37,10 @@ static inline void collect_ids(lane_search *restrict search, const symbol_node *
     }
     read_ids(found->ids, tokens, count, search->slots, nodes);
     for (size_t i = 0; i < count; i += LANES) {
-        lane_bits last = first_lanes(count - i) & lanes_sharing(load_lanes(tokens + i), all_lanes(CUT));
-        segments = append_lanes(found->bounds + 1, segments, lane_numbers() + (uint32_t)i + 1, last);
+        lane_bits last =
+            first_lanes(count - i) & lanes_sharing(load_lanes(tokens + i), all_lanes(CUT));
+        segments =
+            append_lanes(found->bounds + 1, segments, lane_numbers() + (uint32_t)i + 1, last);
     }
     found->segments = segments;
     if (unlikely(doubts || search->too_long)) mark_doubts(search, text, tokens, found);

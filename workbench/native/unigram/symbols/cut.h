@@ -1,11 +1,12 @@
 /* cut.h: pass 2. Collapse spaces into word marks, and mark where segments start.
  * The stage supplies `cuts_before(pipeline, before, entry)`: CUT in the lanes that start one. */
 #pragma once
-#include "unigram/symbols/workspace.h"
+#include "unigram/symbols/family.h"
 
 /* Turn entries into symbols. The first and last entries are only context: the last is kept for
  * the next call, because whether a space counts depends on what follows it. */
-static inline void cut_entries(workspace *work) {
+static inline void cut_entries(workspace *work, bool gap_ends) {
+    if (gap_ends) push(&work->entries, NO_SYMBOL);
     const text_pipeline *pipeline = &work->tables->model->pipeline;
     uint32_t *entries = work->entries.items;
     size_t total = work->entries.count, spaceless = 0;
@@ -23,7 +24,7 @@ static inline void cut_entries(workspace *work) {
                                                     all_lanes(SPACELESS_CLASS << CLASS_SHIFT)));
     }
     work->symbols.count = out - work->symbols.items;
-    work->spaceless += spaceless;
+    work->seldom_repeated += spaceless;
     entries[0] = entries[total - 2], entries[1] = entries[total - 1];
     work->entries.count = 2;
 }

@@ -11,7 +11,7 @@
  * viterbi.h  goes down the rows, and back up, for all lanes at once
  * collect.h  reads the winners in the order of the text */
 #pragma once
-#include "unigram/symbols/workspace.h"
+#include "unigram/symbols/exact.h"
 
 #define DEEPEST 16 /* a segment with a longer piece is left to the exact search */
 #define LIST (BATCH + 2 * LANES)
@@ -51,7 +51,8 @@ static inline void deal_lanes(lane_search *search, const symbol *text, size_t le
     for (size_t lane = 0, start = 0, end; lane < LANES; lane++, start = end) {
         end = next_cut(text, (lane + 1) * length / LANES);
         for (size_t row = 0; start + row < end; row += LANES)
-            store_lanes(search->cell_of + start + row, (lane_numbers() + (uint32_t)row) * LANES + (uint32_t)lane);
+            store_lanes(search->cell_of + start + row,
+                        (lane_numbers() + (uint32_t)row) * LANES + (uint32_t)lane);
         search->lane_lengths[lane] = end - start;
         search->rows = MAX(search->rows, end - start);
     }
@@ -63,9 +64,10 @@ static inline void deal_lanes(lane_search *search, const symbol *text, size_t le
 #include "unigram/symbols/viterbi.h"
 
 /* `text` is `length` symbols of whole segments, then a CUT. */
-static inline void search_batch(workspace *work, const symbol *text, size_t length, batch_result *found) {
-    if (unlikely(!work->lanes)) work->lanes = allocate_scratch(work, sizeof(lane_search));
-    lane_search *search = work->lanes;
+static inline void search_batch(workspace *work, const symbol *text, size_t length,
+                                batch_result *found) {
+    if (unlikely(!work->own.lanes)) work->own.lanes = allocate_scratch(work, sizeof(lane_search));
+    lane_search *search = work->own.lanes;
     enter_phase(PHASE_SEARCH);
     deal_lanes(search, text, length);
     match_pieces(search, work->tables->symbols.nodes, text, length);

@@ -40,7 +40,8 @@ HOT size_t match_round(lane_search *restrict search, const symbol_node *nodes, c
         }
         append_lanes(search->positions, alive, positions, going);
         append_lanes(search->cells, alive, cells, going);
-        alive = append_lanes(next_slots, alive, words_before((base_filter >> FILTER_BITS) + next), going);
+        alive = append_lanes(next_slots, alive, words_before((base_filter >> FILTER_BITS) + next),
+                             going);
     }
     store_lanes(next_slots + alive, all_lanes(0));
     store_lanes(search->positions + alive, all_lanes(0));
@@ -54,10 +55,12 @@ HOT size_t match_round(lane_search *restrict search, const symbol_node *nodes, c
 static inline void match_pieces(lane_search *search, const symbol_node *nodes, const symbol *text,
                                 size_t length) {
     for (size_t at = 0; at < length; at += LANES)
-        store_lanes(search->slots + at, words_before((widen_shorts(text + at) & SYMBOL_MASK) + node_base(nodes[0])));
+        store_lanes(search->slots + at,
+                    words_before((widen_shorts(text + at) & SYMBOL_MASK) + node_base(nodes[0])));
     store_lanes(search->slots + length, all_lanes(0));
     size_t alive = match_round(search, nodes, text, 0, length), depth = 1;
-    for (; alive && depth < DEEPEST; depth++) alive = match_round(search, nodes, text, depth, alive);
+    for (; alive && depth < DEEPEST; depth++)
+        alive = match_round(search, nodes, text, depth, alive);
     search->deepest = depth;
     search->too_long = alive;
 }

@@ -5,15 +5,20 @@
  * is the stand-in of NO_SYMBOL. Runs of stand-ins fuse within a word. */
 #pragma once
 #include "text/utf8.h"
-#include "unigram/symbols/workspace.h"
+#include "unigram/symbols/family.h"
 
 static inline bool is_stand_in(const workspace *work, uint32_t id) {
     return id >= work->tables->model->scores_size;
 }
 
+static inline bool may_fuse(const workspace *work, uint32_t before, uint32_t id) {
+    return is_stand_in(work, before) && is_stand_in(work, id);
+}
+
 /* The end of the token that starts with ids[at]: the next id, or the end of a run of stand-ins. */
-static inline size_t token_end(const workspace *work, const uint32_t *ids, size_t at, size_t count) {
-    const uint16_t *shapes = work->tables->symbols.shapes;
+static inline size_t token_end(const workspace *work, const uint32_t *ids, size_t at,
+                               size_t count) {
+    const uint16_t *shapes = work->tables->model->shapes;
     if (!is_stand_in(work, ids[at++])) return at;
     while (at < count && is_stand_in(work, ids[at]) && !(shapes[ids[at]] & STARTS_WORD)) at++;
     return at;
@@ -22,38 +27,41 @@ static inline size_t token_end(const workspace *work, const uint32_t *ids, size_
 static inline void append_token(workspace *work, const uint32_t *ids, size_t count) {
     const unigram_model *model = work->tables->model;
     if (!is_stand_in(work, ids[0])) return push(work->ids, ids[0]);
-    byte_buffer *run = &work->unknown_run;
+    byte_buffer *run = &work->own.unknown_run;
     run->count = 0;
     for (size_t i = 0; model->byte_ids_size && i < count; i++) {
         uint32_t unknown = ids[i] - model->scores_size, id = model->unknown_id;
-        if (unknown == NO_SYMBOL) append(run, model->text + model->starts[id], piece_size(model, id));
+        if (unknown == NO_SYMBOL)
+            append(run, model->text + model->starts[id], piece_size(model, id));
         else if (unknown - FIRST_BYTE < 256) push(run, unknown - FIRST_BYTE);
-        else run->count += write_utf8(reserve(run, 4), work->tables->symbols.characters[unknown]);
+        else run->count += write_utf8(reserve(run, 4), model->characters[unknown]);
     }
     append_unknown(model, run->items, run->count, work->ids);
 }
 
 static inline bool any_stand_in(const workspace *work, size_t from) {
-    uint32_t *ids = reserve(work->ids, 0) - work->ids->count, size = work->tables->model->scores_size;
+    uint32_t *ids = reserve(work->ids, 0) - work->ids->count,
+             size = work->tables->model->scores_size;
     lanes highest = all_lanes(0);
     store_lanes(ids + work->ids->count, highest);
-    for (; from < work->ids->count; from += LANES) highest = lanes_max(highest, load_lanes(ids + from));
+    for (; from < work->ids->count; from += LANES)
+        highest = lanes_max(highest, load_lanes(ids + from));
     return lanes_equal(lanes_max(highest, all_lanes(size)), highest);
 }
 
 /* Move the ids from `from` on into `unresolved`. */
 static inline void set_aside(workspace *work, size_t from) {
-    work->unresolved.count = 0;
-    append(&work->unresolved, work->ids->items + from, work->ids->count - from);
+    work->own.unresolved.count = 0;
+    append(&work->own.unresolved, work->ids->items + from, work->ids->count - from);
     work->ids->count = from;
 }
 
-static inline void resolve_unknowns(workspace *work, size_t from) {
+static inline void finish_ids(workspace *work, size_t from) {
     if (!any_stand_in(work, from)) return;
     set_aside(work, from);
-    const uint32_t *ids = work->unresolved.items;
-    for (size_t at = 0, end; at < work->unresolved.count; at = end) {
-        end = token_end(work, ids, at, work->unresolved.count);
+    const uint32_t *ids = work->own.unresolved.items;
+    for (size_t at = 0, end; at < work->own.unresolved.count; at = end) {
+        end = token_end(work, ids, at, work->own.unresolved.count);
         append_token(work, ids + at, end - at);
     }
 }

@@ -6,7 +6,7 @@
  * since they stay below 2^49 units, which adds r/16. Any other path than the winner joins it for
  * the last time at some position, by another last piece, and there it costs at least what the
  * runner-up does. So if at every position on the winner the runner-up trails by more than
- * r + r/16, the oracle picks the winner too. If not, the segment is doubted, and exact.h decides. */
+ * r + r/16, the oracle picks the winner too. If not, the segment is doubted: exact.h decides. */
 #pragma once
 
 HOT void fill_rows(lane_search *restrict search, size_t deepest) {

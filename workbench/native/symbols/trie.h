@@ -2,7 +2,7 @@
  * One step per character, where a byte trie takes three for Chinese, Hindi or Thai. Bases are
  * unique, so a node's own label does the work of `check`. */
 #pragma once
-#include "unigram/symbols/types.h"
+#include "symbols/types.h"
 
 typedef uint16_t symbol;
 
@@ -19,8 +19,15 @@ enum {
 #define COST_BITS 17
 #define NO_COST ((1u << COST_BITS) - 1) /* no piece ends at this node */
 #define FILTER_BITS 8
-#define STARTS_WORD 0x8000
 
 static inline uint32_t node_label(symbol_node node) { return node.label_cost >> COST_BITS; }
 static inline uint32_t node_base(symbol_node node) { return node.base_filter >> FILTER_BITS; }
-static inline bool node_is_piece(symbol_node node) { return (node.label_cost & NO_COST) != NO_COST; }
+static inline bool node_is_piece(symbol_node node) {
+    return (node.label_cost & NO_COST) != NO_COST;
+}
+
+/* Move `node` to its child by `label`. False if it has none. */
+static inline bool descend(const symbol_node *nodes, symbol_node *node, uint32_t label) {
+    *node = nodes[node_base(*node) + label];
+    return node_label(*node) == label;
+}

@@ -1,7 +1,7 @@
 /* build.h: lay out the trie of trie.h. It runs once per model; the result is cached on disk. */
 #pragma once
 #include "unigram/double_array.h"
-#include "unigram/symbols/trie.h"
+#include "symbols/trie.h"
 
 typedef struct {
     sorted_keys keys;
@@ -19,9 +19,9 @@ static void place_symbol_trie(void *argument) {
 }
 
 /* Returns `*size` nodes, for the caller to free. NULL on failure. */
-static void *build_symbol_trie(const uint16_t *symbols, const uint32_t *starts, const uint32_t *sorted,
-                               size_t key_count, size_t symbol_count, const uint32_t *costs,
-                               size_t *size) {
+static void *build_symbol_trie(const uint16_t *symbols, const uint32_t *starts,
+                               const uint32_t *sorted, size_t key_count, size_t symbol_count,
+                               const uint32_t *costs, size_t *size) {
     trie_job job = {{{symbols, 0, 2}, starts, sorted}, key_count, symbol_count, .costs = costs};
     symbol_node *nodes = NULL;
     if (attempt(place_symbol_trie, &job) == SUCCESS)

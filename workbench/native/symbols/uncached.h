@@ -1,6 +1,6 @@
-/* uncached.h: search every segment, a batch at a time. Needs a `search_batch`. */
+/* uncached.h: search every segment, a batch at a time. */
 #pragma once
-#include "unigram/symbols/exact.h"
+#include "symbols/workspace.h"
 
 static inline batch_result *search_afresh(workspace *work, const symbol *text, size_t length) {
     if (unlikely(!work->found)) work->found = allocate_scratch(work, sizeof(batch_result));
@@ -19,7 +19,8 @@ static inline size_t segment_end(const symbol *text, size_t start) {
 static inline void append_batch(workspace *work, const symbol *text, size_t length) {
     const batch_result *found = search_afresh(work, text, length);
     size_t taken = 0;
-    for (size_t segment = 0, start = 0, end; found->any_doubted && start < length; segment++, start = end) {
+    for (size_t segment = 0, start = 0, end; found->any_doubted && start < length;
+         segment++, start = end) {
         end = segment_end(text, start);
         if (!found->doubted[segment]) continue;
         append(work->ids, found->ids + taken, found->bounds[segment] - taken);

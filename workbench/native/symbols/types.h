@@ -1,8 +1,8 @@
-/* types.h: the tables of our own stages, which work on symbols: the characters of the vocabulary,
- * numbered densely. tokenizer/symbols.py builds them.
+/* types.h: the tables of our own stages, which work on symbols: the characters that matter to a
+ * model, numbered densely. tokenizer/symbols.py builds them.
  * cffi parses this file, so it holds declarations only. */
 #pragma once
-#include "unigram/types.h"
+#include "text/types.h"
 
 typedef struct {
     uint32_t label_cost;  /* [ label: 15 | cost: 17 ] */
@@ -12,17 +12,13 @@ typedef struct {
 
 typedef struct {
     const uint32_t *map;        /* the entry of each character of the input; see entries.h */
-    size_t map_size;            /* zero if this normalizer needs the plain preparation */
+    size_t map_size;            /* zero if this pipeline needs the plain preparation */
     const uint32_t *expansions; /* a count, then that many entries */
     char_table normalized;      /* the entry of each character that is normalized already */
-    uint32_t space;             /* the entry of SPACE */
+    uint32_t space;             /* the entry that a prefix space has */
     size_t margin;              /* how many anchors away the normalizer can reach */
     bool has_edge_steps;        /* Strip or Prepend */
+    bool falls_back;            /* a character that has no symbol becomes its bytes */
 
     const symbol_node *nodes;   /* a double array */
-
-    /* Ids from the vocabulary's size on are stand-ins: see unknowns.h. These cover them too. */
-    const double *scores;
-    const uint16_t *shapes;     /* the length in symbols, and STARTS_WORD */
-    const uint32_t *characters; /* of each symbol */
 } symbol_tables;

@@ -6,9 +6,9 @@
  * New entries are written one after the other, so a new word costs no cache miss of its own.
  * Each step is a loop over a whole chunk of text, and none branches on a hit: hash, look up,
  * compare, give each miss an entry, search the misses as one batch, merge. The whole key is
- * compared, so ids never depend on what was encoded before. Needs a `search_batch`. */
+ * compared, so ids never depend on what was encoded before. */
 #pragma once
-#include "unigram/symbols/uncached.h"
+#include "symbols/uncached.h"
 
 #define INDEX_BITS 17
 #define ENTRIES 65536
@@ -76,7 +76,8 @@ static inline size_t find_misses(word_cache *restrict cache, const symbol *text,
     uint16_t next_entry = cache->next_entry;
     for (size_t i = 0; i < count; i++) {
         size_t start = cache->starts[i], entry = cache->entry_of[i];
-        bool hit = masked_equal(text + start, key_mask(cache->starts[i + 1] - start), cache->entries[entry].key);
+        bool hit = masked_equal(text + start, key_mask(cache->starts[i + 1] - start),
+                                cache->entries[entry].key);
         bool doomed = (uint16_t)(entry - next_entry) <= CHUNK; /* the ring may overwrite it */
         cache->missed[misses] = i;
         misses += !hit | doomed;
@@ -107,7 +108,8 @@ static inline gathered gather_misses(word_cache *restrict cache, const symbol *t
         cache->entry_of[i] = *place = entry;
         copy_masked(cache->entries[entry].key, segment, key_mask(length));
         memcpy(cache->batch + done.symbols, segment, KEY_SYMBOLS * sizeof(symbol));
-        if (unlikely(length > KEY_SYMBOLS)) memcpy(cache->batch + done.symbols, segment, length * sizeof(symbol));
+        if (unlikely(length > KEY_SYMBOLS))
+            memcpy(cache->batch + done.symbols, segment, length * sizeof(symbol));
         cache->searched[done.searched++] = length;
         done.symbols += length;
     }
@@ -122,7 +124,8 @@ static inline void fill_entries(word_cache *restrict cache, const batch_result *
         uint32_t first = found->bounds[i], count = found->bounds[i + 1] - first;
         memcpy(entry->ids, found->ids + first, sizeof entry->ids + sizeof entry->count);
         entry->count = count;
-        if (unlikely(found->doubted[i] | (count > ENTRY_IDS) | (cache->searched[i] >= KEY_SYMBOLS))) {
+        if (unlikely(found->doubted[i] | (count > ENTRY_IDS) |
+                     (cache->searched[i] >= KEY_SYMBOLS))) {
             if (count > ENTRY_IDS || cache->searched[i] >= KEY_SYMBOLS) entry->key[0] = 0;
             entry->ids[0] = first, entry->ids[1] = count;
             entry->count = found->doubted[i] ? UNDECIDED : IN_BATCH;
@@ -137,9 +140,9 @@ __attribute__((noinline)) static void merge_rare(workspace *work, cache_entry *e
         return;
     }
     size_t first = work->ids->count;
-    append_exactly(work, segment, length);
+    bool holds_anywhere = append_exactly(work, segment, length);
     enter_phase(PHASE_CACHE);
-    if (!starts_word(work, segment[0]) || work->ids->count - first > ENTRY_IDS) return;
+    if (!holds_anywhere || work->ids->count - first > ENTRY_IDS) return;
     memcpy(entry->ids, work->ids->items + first, sizeof entry->ids);
     entry->count = work->ids->count - first;
 }
@@ -148,13 +151,15 @@ __attribute__((noinline)) static void merge_rare(workspace *work, cache_entry *e
 static inline void merge(workspace *work, const symbol *text, size_t from, size_t to) {
     word_cache *restrict cache = work->cache;
     u32_buffer *ids = work->ids;
-    uint32_t *out = reserve(ids, cache->starts[to] - cache->starts[from]); /* an id per symbol */
+    uint32_t *out =
+        reserve(ids, (size_t)IDS_PER_SYMBOL * (cache->starts[to] - cache->starts[from]));
     for (size_t i = from; i < to; i++) {
         cache_entry *entry = &cache->entries[cache->entry_of[i]];
         size_t count = entry->count;
         if (unlikely(count > ENTRY_IDS)) {
             ids->count = out - ids->items;
-            merge_rare(work, entry, text + cache->starts[i], cache->starts[i + 1] - cache->starts[i]);
+            merge_rare(work, entry, text + cache->starts[i],
+                       cache->starts[i + 1] - cache->starts[i]);
             out = ids->items + ids->count;
             continue;
         }
@@ -179,7 +184,8 @@ static inline void encode_chunk(workspace *work, const symbol *text, size_t leng
         merge(work, text, merged, ready);
         merged = ready;
         if (miss < misses && !done.misses) { /* one segment that fills more than a batch */
-            append_exactly(work, text + cache->starts[ready], cache->starts[ready + 1] - cache->starts[ready]);
+            append_exactly(work, text + cache->starts[ready],
+                           cache->starts[ready + 1] - cache->starts[ready]);
             miss++, merged++;
         }
     }
@@ -187,8 +193,7 @@ static inline void encode_chunk(workspace *work, const symbol *text, size_t leng
 
 /* `text` is `length` symbols of whole segments, then a CUT. */
 static inline void encode_cached(workspace *work, const symbol *text, size_t length) {
-    /* Without spaces, segments are phrases, which seldom come again. */
-    if (2 * work->spaceless > length) return encode_uncached(work, text, length);
+    if (2 * work->seldom_repeated > length) return encode_uncached(work, text, length);
     enter_phase(PHASE_CACHE);
     if (unlikely(!work->cache)) work->cache = allocate_scratch(work, sizeof(word_cache));
     for (size_t start = 0, end; start < length; start = end) {

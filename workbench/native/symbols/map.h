@@ -7,7 +7,7 @@
  * Each step can carry trouble one anchor further, so a span keeps `margin` anchors clear. */
 #pragma once
 #include "text/utf8.h"
-#include "unigram/symbols/workspace.h"
+#include "symbols/workspace.h"
 
 static inline uint32_t entry_at(const symbol_tables *symbols, text_view text, size_t at) {
     return symbols->map[MIN(char_at(text, at), MAP_LIMIT)];
@@ -19,7 +19,8 @@ static inline bool is_trouble(uint32_t before, uint32_t entry) {
 
 /* The first position after `from` where the text can be split without changing how it
  * normalizes, or `end` if there is none before. */
-static inline size_t next_calm(const symbol_tables *symbols, text_view text, size_t from, size_t end) {
+static inline size_t next_calm(const symbol_tables *symbols, text_view text, size_t from,
+                               size_t end) {
     size_t anchors = 0, middle = end;
     uint32_t before = entry_at(symbols, text, from);
     for (size_t at = from + 1; at < end; at++) {
@@ -35,7 +36,7 @@ static inline size_t next_calm(const symbol_tables *symbols, text_view text, siz
 /* Append the entries of characters that need no more normalizing. */
 static inline void map_normalized(workspace *work, const codes *text) {
     const symbol_tables *symbols = &work->tables->symbols;
-    bool falls_back = work->tables->model->byte_ids_size;
+    bool falls_back = symbols->falls_back;
     for (size_t at = 0; at < text->count; at++) {
         uint32_t entry = look_up(symbols->normalized, text->items[at]);
         if (unlikely(falls_back && (entry & SYMBOL_MASK) == UNKNOWN)) {
@@ -69,7 +70,8 @@ __attribute__((noinline)) static size_t map_span(workspace *work, block *b, size
         work->entries.count -= image_length(symbols, entry); /* take back what the table gave */
         anchors += !!(entry & ANCHOR);
     }
-    size_t end = b->settled = trouble < length ? next_calm(symbols, b->text, trouble, length) : length;
+    size_t end = b->settled =
+        trouble < length ? next_calm(symbols, b->text, trouble, length) : length;
     read_codes(&work->normalizer.text, b->text, start, end, false);
     normalize(&work->tables->model->pipeline, &work->normalizer,
               b->edges & ((start == 0 ? AT_START : 0) | (end == length ? AT_END : 0)));
@@ -78,13 +80,15 @@ __attribute__((noinline)) static size_t map_span(workspace *work, block *b, size
 }
 
 /* A loop for each width, so that each is a load, a load and a store. */
-static inline void look_up_all(const uint32_t *restrict map, text_view text, uint32_t *restrict out) {
+static inline void look_up_all(const uint32_t *restrict map, text_view text,
+                               uint32_t *restrict out) {
     const uint8_t *bytes = text.data;
     const uint16_t *shorts = text.data;
     const uint32_t *words = text.data;
     if (text.width == 1 && text.length >= LANES)
         for (size_t at = 0; at < text.length; at += LANES) {
-            size_t from = MIN(at, text.length - LANES); /* the last vector overlaps the one before */
+            size_t from =
+                MIN(at, text.length - LANES); /* the last vector overlaps the one before */
             store_lanes(out + from, look_up_bytes(map, bytes + from));
         }
     else if (text.width == 1) SCALAR_LOOP(i, text.length) out[i] = map[bytes[i]];
@@ -93,7 +97,8 @@ static inline void look_up_all(const uint32_t *restrict map, text_view text, uin
 }
 
 /* Append entries from `at` on while the table alone decides, and return where it stops. */
-static inline size_t map_simple(u32_buffer *entries, const uint32_t *looked_up, size_t at, size_t end) {
+static inline size_t map_simple(u32_buffer *entries, const uint32_t *looked_up, size_t at,
+                                size_t end) {
     uint32_t *out = reserve(entries, end - at);
     size_t count = 0;
     for (; at < end; at += LANES) {
@@ -115,7 +120,8 @@ static inline size_t map_simple(u32_buffer *entries, const uint32_t *looked_up, 
 static inline void map_block(workspace *work, block b) {
     const symbol_tables *symbols = &work->tables->symbols;
     size_t length = b.text.length, at = 0;
-    uint32_t *looked_up = (uint32_t *)round_up((uintptr_t)(reserve(&work->looked_up, length + 64) + 1), CACHE_LINE);
+    uint32_t *looked_up =
+        (uint32_t *)round_up((uintptr_t)(reserve(&work->looked_up, length + 64) + 1), CACHE_LINE);
     looked_up[-1] = 0;
     look_up_all(symbols->map, b.text, looked_up);
     store_lanes(looked_up + length, all_lanes(NO_SYMBOL));

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: study lab test lint
+
+study: .venv/has-base
+	$(BIN)/workbench run unigram $(OPTIONS)
+
+lab: .venv/has-lab
+	$(BIN)/workbench lab
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(OPTIONS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/has-base: EXTRAS :=
+.venv/has-lab: EXTRAS := [lab]
+.venv/has-dev: EXTRAS := [lab,serve,dev]
+.venv/has-base .venv/has-lab .venv/has-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.$(EXTRAS)'
+	@touch $@

@@ -1,0 +1,58 @@
+"""Hostile text and hostile files: bounded work, and no fault under the sanitizers."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from reference import assert_same_ids, expected_ids, path_of, tokenizer_of
+
+from workbench.corpus.hostile import HOSTILE_RUNS
+from workbench.native.build import SANITIZERS, Toolchain, compile_kernel
+from workbench.tokenizer.families import FAMILIES
+from workbench.tokenizer.stages import BPE_STAGES, STAGES, WORDPIECE_STAGES, compile_stage
+from workbench.tokenizer.writers import FORMAT_KERNEL
+
+
+@pytest.mark.parametrize("name", ["xlm-r", "albert", "gpt2", "smollm2", "bert"])
+def test_long_runs(name):
+    """At this size, quadratic time would take hours. `tools/linear_time.py` has the timings."""
+    tokenizer = tokenizer_of(name)
+    for unit in HOSTILE_RUNS.values():
+        assert len(tokenizer.encode(unit * (1_000_000 // len(unit)) + " x", False)) > 0
+    texts = ["a" + unit * (9000 // len(unit)) + "b" for unit in HOSTILE_RUNS.values()]
+    assert_same_ids(tokenizer.encode, texts, expected_ids(path_of(name), texts))
+
+
+@pytest.mark.parametrize(
+    ("compiler", "target"),
+    [("gcc", "native"), ("clang", "native"), ("gcc", "portable"), ("clang", "x86-64-v3")],
+)
+def test_no_warnings(compiler, target):
+    if not shutil.which(compiler) or (target == "x86-64-v3" and os.uname().machine != "x86_64"):
+        pytest.skip(f"needs {compiler} for {target}")
+    toolchain = Toolchain(target, ("-Werror", "-O0", "-g0"), compiler)
+    for kernel in (FORMAT_KERNEL, *(family.library() for family in FAMILIES.values())):
+        assert compile_kernel(kernel, toolchain).is_file()
+    for stage in [*STAGES, *BPE_STAGES, *WORDPIECE_STAGES] if target == "native" else ():
+        assert compile_stage(stage, toolchain).is_file()
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
+def test_fuzzing_under_sanitizers(tmp_path):
+    runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
+    environment = {
+        **os.environ,
+        "CC": "gcc",
+        "WORKBENCH_CACHE": str(tmp_path),
+        "WORKBENCH_CFLAGS": shlex.join(SANITIZERS),
+        "LD_PRELOAD": f"{runtime} libstdc++.so.6",
+        "ASAN_OPTIONS": "detect_leaks=0",
+        "PYTHONMALLOC": "malloc",  # so that reading past the end of a string is caught
+    }
+    command = [sys.executable, Path(__file__).with_name("fuzz.py"), tmp_path]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr[-6000:]

@@ -1,0 +1,48 @@
+/* atoms.h: the tokens that a word starts out as, before any merge. */
+#pragma once
+#include "bpe/pairs.h"
+#include "symbols/trie.h"
+#include "text/added_tokens.h"
+#include "text/utf8.h"
+
+/* Walks over a word's UTF-8. After `next_atom`, the atom is `id`, and began at byte `start`. */
+typedef struct {
+    const bpe_model *model;
+    const uint8_t *word;
+    size_t size, at, start;
+    uint32_t id;
+    bool after_unknown;
+} atom_reader;
+
+static inline atom_reader atoms_of(const bpe_model *model, const uint8_t *word, size_t size) {
+    return (atom_reader){.model = model, .word = word, .size = size};
+}
+
+static inline bool is_continuation(uint32_t byte) { return (byte & ~0x3F) == 0x80; }
+
+static inline bool next_atom(atom_reader *atoms) {
+    const bpe_model *model = atoms->model;
+    while (atoms->at < atoms->size) {
+        const uint8_t *byte = atoms->word + (atoms->start = atoms->at++);
+        atoms->id = model->byte_ids[*byte];
+        if (model->character_ids.pages && !is_continuation(*byte)) {
+            uint32_t own = look_up(model->character_ids, read_utf8(byte));
+            if (own != NO_TOKEN || atoms->id == NO_TOKEN) /* else it falls back to its bytes */
+                atoms->id = own, atoms->at += utf8_size(*byte) - 1;
+        }
+        if (atoms->id != NO_TOKEN) return atoms->after_unknown = false, true;
+        if (model->unknown_id == NO_TOKEN || (model->fuses_unknowns && atoms->after_unknown))
+            continue;
+        return atoms->id = model->unknown_id, atoms->after_unknown = true;
+    }
+    return false;
+}
+
+/* With `ignore_merges`, a word that is in the vocabulary is that one token. Else NO_TOKEN. */
+static inline uint32_t whole_token(const bpe_model *model, const uint8_t *word, size_t size) {
+    if (!model->whole) return NO_TOKEN;
+    symbol_node node = model->whole[0];
+    for (size_t at = 0; at < size; at++)
+        if (!descend(model->whole, &node, word[at] + 1)) return NO_TOKEN;
+    return node.id;
+}

@@ -1,0 +1,37 @@
+/* build.h: fill the table of pairs.h. It runs once per model; the result is cached on disk. */
+#pragma once
+#include "bpe/pairs.h"
+
+#define EMPTY_SLOT UINT64_MAX
+
+static void find_buckets(const pair_table *pairs, const uint64_t *entries, size_t count,
+                         uint32_t *buckets) {
+    for (size_t i = 0; i < count; i++)
+        buckets[i] = hash_of_key(entries[i] >> RANK_BITS) >> pairs->pilot_shift;
+}
+
+/* Put all of one bucket's entries in, or none. */
+static bool try_pilot(const pair_table *pairs, const uint64_t *entries, size_t count,
+                      uint16_t pilot) {
+    if (!count) return true;
+    uint64_t *slot =
+        (uint64_t *)pairs->slots + slot_of(pairs, hash_of_key(*entries >> RANK_BITS), pilot);
+    if (*slot != EMPTY_SLOT) return false;
+    *slot = *entries;
+    if (try_pilot(pairs, entries + 1, count - 1, pilot)) return true;
+    return *slot = EMPTY_SLOT, false;
+}
+
+/* The entries of a bucket come together, and the large buckets first, while there is most room. */
+static bool place_pairs(const pair_table *pairs, const uint64_t *entries, const uint32_t *buckets,
+                        size_t count) {
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && buckets[end] == buckets[start]) end++;
+        if (end - start > 64) return false;
+        uint16_t pilot = 0;
+        while (!try_pilot(pairs, entries + start, end - start, pilot))
+            if (++pilot == 0) return false;
+        ((uint16_t *)pairs->pilots)[buckets[start]] = pilot;
+    }
+    return true;
+}

@@ -1,0 +1,78 @@
+/* linked_merge.h: the merge loop on small records.
+ *
+ *   parts:      wall <-> atom <-> atom <-> ... <-> wall      16 bytes each, linked by index
+ *   candidate:  [ rank: 32 | position: 32 ]                   compares as one integer
+ *
+ * A wall merges with nothing, so the ends of the word need no test. */
+#pragma once
+#include "bpe/atoms.h"
+
+#define WALL ((1u << ID_BITS) - 2)
+
+typedef struct {
+    uint32_t id, previous, next;
+    uint32_t rank; /* of its merge with the next part */
+} part;
+
+typedef uint64_t candidate;
+
+static inline bool comes_before(candidate a, candidate b) { return a < b; }
+
+#include "bpe/queue.h"
+
+typedef struct {
+    BUFFER(part) parts;
+    merge_queue queue;
+} merge_scratch;
+
+static inline void release_merge(merge_scratch *scratch) {
+    release(&scratch->parts), release(&scratch->queue);
+}
+
+static inline void offer(const bpe_model *model, merge_scratch *scratch, uint32_t at) {
+    part *parts = scratch->parts.items;
+    uint64_t rank = parts[at].rank = rank_of(&model->pairs, parts[at].id, parts[parts[at].next].id);
+    if (rank != NO_RANK) enqueue(&scratch->queue, rank << 32 | at);
+}
+
+/* The tokens are the parts from `parts[0].next` to the wall. Part i began as atom i - 1. */
+static inline const part *merge_linked(const bpe_model *model, merge_scratch *scratch,
+                                       const uint8_t *word, size_t size) {
+    scratch->queue.count = 0;
+    part *parts = reserve(&scratch->parts, size + 2);
+    uint32_t last = 1;
+    parts[0] = (part){WALL, 0, 1, NO_RANK};
+    for (atom_reader atoms = atoms_of(model, word, size); next_atom(&atoms); last++)
+        parts[last] = (part){atoms.id, last - 1, last + 1, NO_RANK};
+    parts[last] = (part){WALL, last - 1, last, NO_RANK};
+    for (uint32_t at = 1; at + 1 < last; at++) offer(model, scratch, at);
+
+    while (scratch->queue.count) {
+        candidate best = dequeue(&scratch->queue);
+        uint32_t at = best, rank = best >> 32;
+        if (parts[at].rank != rank) continue; /* a side has changed */
+        part *left = &parts[at], *right = &parts[left->next];
+        left->id = model->merged[rank], left->next = right->next;
+        parts[left->next].previous = at, right->rank = NO_RANK;
+        offer(model, scratch, left->previous);
+        offer(model, scratch, at);
+    }
+    return parts;
+}
+
+/* Write the ids of one word, at most one for each byte, and return how many. */
+static inline size_t write_merged(const bpe_model *model, merge_scratch *scratch,
+                                  const uint8_t *word, size_t size, uint32_t *ids) {
+    if ((ids[0] = whole_token(model, word, size)) != NO_TOKEN) return 1;
+    const part *parts = merge_linked(model, scratch, word, size);
+    size_t count = 0;
+    for (uint32_t at = parts[0].next; parts[at].id != WALL; at = parts[at].next)
+        ids[count++] = parts[at].id;
+    return count;
+}
+
+static inline void encode_word(const bpe_model *model, merge_scratch *scratch, const uint8_t *word,
+                               size_t size, u32_buffer *ids) {
+    uint32_t *out = reserve(ids, size);
+    ids->count += write_merged(model, scratch, word, size, out);
+}

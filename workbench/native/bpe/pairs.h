@@ -1,0 +1,28 @@
+/* pairs.h: the rank of the merge of two tokens, with no probing and no branch.
+ *
+ *   slot: [ left: 21 | right: 21 | rank: 22 ]
+ *
+ * The pairs are known in advance, so the hash can be perfect. They fall into small buckets, and
+ * each bucket has a pilot: a number, found by trial, that sends all its pairs to free slots. */
+#pragma once
+#include "bpe/types.h"
+#include "vector/lanes.h"
+
+#define ID_BITS 21
+#define RANK_BITS 22
+#define NO_RANK ((1u << RANK_BITS) - 1)
+
+HOT uint64_t pair_key(uint32_t left, uint32_t right) { return (uint64_t)left << ID_BITS | right; }
+
+HOT uint64_t hash_of_key(uint64_t key) { return key * 0x9E3779B97F4A7C15; }
+
+HOT size_t slot_of(const pair_table *pairs, uint64_t hash, uint16_t pilot) {
+    return (hash ^ pilot * 0x517CC1B727220A95) * 0xD6E8FEB86659FD93 >> pairs->slot_shift;
+}
+
+HOT uint32_t rank_of(const pair_table *pairs, uint32_t left, uint32_t right) {
+    uint64_t key = pair_key(left, right), hash = hash_of_key(key);
+    uint64_t slot = pairs->slots[slot_of(pairs, hash, pairs->pilots[hash >> pairs->pilot_shift])];
+    uint64_t rank = slot ^ key << RANK_BITS; /* the key cancels out, if it is this one */
+    return rank < NO_RANK ? rank : NO_RANK;
+}

@@ -1,0 +1,26 @@
+/* queue.h: a binary heap of the merges that are possible, with the first to do on top.
+ * Needs a `candidate` type and `comes_before(a, b)`. */
+#pragma once
+#include "memory/buffer.h"
+
+typedef BUFFER(candidate) merge_queue;
+
+static inline void enqueue(merge_queue *queue, candidate added) {
+    (void)reserve(queue, 1);
+    size_t at = queue->count++;
+    for (; at && comes_before(added, queue->items[(at - 1) / 2]); at = (at - 1) / 2)
+        queue->items[at] = queue->items[(at - 1) / 2];
+    queue->items[at] = added;
+}
+
+static inline candidate dequeue(merge_queue *queue) {
+    candidate *items = queue->items, first = items[0], moved = items[--queue->count];
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < queue->count; at = child) {
+        child += comes_before(items[child + 1], items[child]); /* past the end lies `moved` */
+        if (!comes_before(items[child], moved)) break;
+        items[at] = items[child];
+    }
+    items[at] = moved;
+    return first;
+}

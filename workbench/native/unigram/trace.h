@@ -1,0 +1,25 @@
+/* trace.h: where in the text each of `fast`'s tokens came from. */
+#pragma once
+#include "symbols/library.h"
+
+/* How many characters an id or a stand-in covers. The bytes of a character count as one. */
+static inline size_t characters_in(const unigram_model *model, uint32_t id) {
+    size_t byte = id - model->scores_size - FIRST_BYTE;
+    return byte < 256 ? (byte & 0xC0) != 0x80 : model->shapes[id] & ~STARTS_WORD;
+}
+
+static void trace_marked(void *self, const codes *marked) {
+    tracer *t = self;
+    workspace *work = t->work;
+    size_t first = work->ids->count, position = 0;
+    encode_marked(work, marked);
+    set_aside(work, first);
+    const uint32_t *ids = work->own.unresolved.items;
+    for (size_t at = 0, end; at < work->own.unresolved.count; at = end) {
+        end = token_end(work, ids, at, work->own.unresolved.count);
+        size_t start = position, before = work->ids->count;
+        for (size_t i = at; i < end; i++) position += characters_in(work->tables->model, ids[i]);
+        append_token(work, ids + at, end - at);
+        for (; before < work->ids->count; before++) trace_token(t, marked, start, position, 0, 0);
+    }
+}

@@ -1,0 +1,128 @@
+"""A BPE `tokenizer.json`, as the `bpe_model` of native/bpe/types.h."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.tokenizer import builder, byte_level, schema, symbols
+from workbench.tokenizer.builder import Strings, byte_table, pointer
+from workbench.tokenizer.models.bpe_splits import compile_splitting
+from workbench.tokenizer.models.bpe_symbols import compile_symbols
+from workbench.tokenizer.models.common import NO_TOKEN, compile_common, read_vocabulary
+from workbench.tokenizer.schema import ModelError
+from workbench.tokenizer.structs import Structs
+from workbench.tokenizer.unicode import CODE_POINTS, Codes, Record, char_table
+
+MAX_MERGES = 4_000_000
+_ID_BITS, _RANK_BITS = 21, 22  # as in native/bpe/pairs.h
+_IN_UTF8 = [*range(0xC0), *range(0xC2, 0xF5)]
+
+
+def compile_bpe(file: schema.File) -> Record:
+    _refuse_options(file)
+    ids, pieces = read_vocabulary(file)
+    splitting = compile_splitting(file)
+    spell = byte_level.bytes_of if splitting.byte_level else str.encode
+    spellings = [spell(piece or "") for piece in pieces]
+    model, vocabulary = compile_common(
+        file, ids, pieces, splitting.pipeline, spellings if splitting.byte_level else None
+    )
+
+    character_ids = np.full(CODE_POINTS, NO_TOKEN, np.uint32)
+    if splitting.byte_level:
+        byte_ids = np.array([ids.get(c, NO_TOKEN) for c in byte_level.CHARACTERS], np.uint32)
+    else:
+        byte_ids, single = _fallback_ids(file, ids), [piece for piece in ids if len(piece) == 1]
+        character_ids[list(map(ord, single))] = [ids[piece] for piece in single]
+        model["character_ids"] = char_table(character_ids)
+    is_complete = splitting.byte_level and (byte_ids[_IN_UTF8] != NO_TOKEN).all()
+    merges = _read_merges(file, ids)
+    model |= {
+        "find_by_pattern": splitting.steps or None,
+        "byte_ids": byte_ids,
+        "unknown_id": NO_TOKEN if is_complete else _unknown_id(file, ids),
+        "fuses_unknowns": file.model_field("fuse_unk", bool, b"false"),
+        "pairs": _pair_table(merges),
+        "merged": merges[:, 2].copy(),
+    }
+    if file.model_field("ignore_merges", bool, b"false"):
+        model["whole"] = _whole_tokens(spellings)
+    prebuilt, own = compile_symbols(model, splitting, character_ids, spellings, merges)
+    return {"model": model | own, "prebuilt": prebuilt, "vocabulary": vocabulary}
+
+
+def _refuse_options(file: schema.File) -> None:
+    if file.model_field("dropout", float | None, b"null"):
+        raise schema.unsupported("BPE option", "dropout")
+    for name in ("continuing_subword_prefix", "end_of_word_suffix"):
+        if file.model_field(name, str | None, b"null"):
+            raise schema.unsupported("BPE option", name)
+
+
+def _unknown_id(file: schema.File, ids: dict[str, int]) -> int:
+    name = file.model_field("unk_token", str | None, b"null")
+    if name is not None and name not in ids:
+        raise ModelError(f"the unknown token {name!r} is not in the vocabulary")
+    return ids.get(name, NO_TOKEN)
+
+
+def _fallback_ids(file: schema.File, ids: dict[str, int]) -> Codes:
+    """A token for every byte, or for none. An ASCII character's own token will do for its byte."""
+    found = [ids.get(f"<0x{byte:02X}>", NO_TOKEN) for byte in range(256)]
+    if min(found) == NO_TOKEN or not file.model_field("byte_fallback", bool, b"false"):
+        return np.full(256, NO_TOKEN, np.uint32)
+    found[:128] = [ids.get(chr(byte), found[byte]) for byte in range(128)]
+    if NO_TOKEN in found:
+        raise ModelError(f"byte fallback needs the token <0x{found.index(NO_TOKEN):02X}>")
+    return np.array(found, np.uint32)
+
+
+def _read_merges(file: schema.File, ids: dict[str, int]) -> Codes:
+    """A row for each rank: left, right, merged."""
+    listed = file.model_field("merges", list[str | tuple[str, str]])
+    if len(listed) > MAX_MERGES:
+        raise ModelError(f"there are more than {MAX_MERGES:,} merges")
+    rows = []
+    for merge in listed:
+        if isinstance(merge, str) and merge.startswith("#version"):
+            continue
+        try:
+            left, right = merge.split(" ") if isinstance(merge, str) else merge
+            rows.append((ids[left], ids[right], ids[left + right]))
+        except ValueError:
+            raise ModelError(f"the merge {merge!r} is not two tokens") from None
+        except KeyError as error:
+            raise ModelError(f"the merge {merge!r} needs the missing token {error}") from None
+    return np.array(rows, np.uint32).reshape(-1, 3)
+
+
+def _pair_table(merges: Codes) -> Record:
+    keys = merges[:, 0].astype(np.uint64) << _ID_BITS | merges[:, 1]
+    keys, from_end = np.unique(keys[::-1], return_index=True)  # of twins, the last rank counts
+    entries = keys << _RANK_BITS | (len(merges) - 1 - from_end).astype(np.uint64)
+    least = max(int(len(entries) / 0.9).bit_length(), 4)
+    for bits in range(least, least + 3):
+        if table := _place_pairs(entries, bits):
+            return table
+    raise ModelError("the merges are made to collide in the hash table")
+
+
+def _place_pairs(entries: NDArray[np.uint64], bits: int) -> Record | None:
+    table: Record = {
+        "pilots": np.zeros(1 << bits - 2, np.uint16),
+        "slots": np.full(1 << bits, 2**64 - 1, np.uint64),
+        "pilot_shift": 64 - (bits - 2),
+        "slot_shift": 64 - bits,
+    }
+    lib, structs = builder.module().lib, Structs(builder.module().ffi)
+    struct, buckets = structs.new("pair_table", table), np.zeros(len(entries), np.uint32)
+    lib.find_buckets(struct, pointer(entries), len(entries), pointer(buckets))
+    order = np.lexsort([buckets, -np.bincount(buckets)[buckets]])
+    placed = lib.place_pairs(struct, pointer(entries[order]), pointer(buckets[order]), len(order))
+    return table if placed else None
+
+
+def _whole_tokens(spellings: list[bytes]) -> Codes:
+    ids = {spelling: number for number, spelling in enumerate(spellings) if spelling}
+    table = byte_table(spellings)
+    keys = Strings(table["text"].astype(np.uint32) + 1, table["starts"])
+    return symbols.build_trie(keys, np.array([ids[key] for key in sorted(ids)], np.uint32), 257)

@@ -1,0 +1,96 @@
+"""A file's pre-tokenizer: word marks for C to put, or splits for `regex` to make."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.tokenizer import patterns, schema, unicode
+from workbench.tokenizer.schema import ModelError, Part
+from workbench.tokenizer.unicode import Record
+
+Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
+
+UNMARKED: Record = {
+    "marking": "KEEP_SPACES",
+    "prefix": "PREFIX_NEVER",
+    "mark": 0x2581,
+    "splits": False,
+}
+
+
+class _Split(Struct):
+    pattern: schema.Pattern
+    behavior: Behavior = "Isolated"
+    invert: bool = False
+
+
+def parts_of(file: schema.File) -> list[Part]:
+    """The steps of the pre-tokenizer, with word marks as version 1.0 spells them."""
+    parts = schema.steps_of(file.pre_tokenizer, "pretokenizers")
+    earlier = schema.steps_of(file.piece_normalizer, "piece normalizers")
+    if not earlier or earlier[-1]["type"] != "Metaspace":
+        return earlier + parts
+    # Version 2.0 marks in the piece normalizer, and splits in the pre-tokenizer.
+    mark = {"String": earlier[-1].get("replacement")}
+    split = {"type": "Split", "pattern": mark, "behavior": "MergedWithNext", "invert": False}
+    splits = parts[:1] == [split]
+    return [*earlier[:-1], earlier[-1] | {"split": splits}, *parts[splits:]]
+
+
+def compile_marking(parts: list[Part], family: str) -> Record:
+    """The fields of `text_pipeline` that say how words are marked."""
+    kinds = [part["type"] for part in parts]
+    if not kinds:
+        return UNMARKED
+    if kinds not in (["Metaspace"], ["WhitespaceSplit", "Metaspace"]):
+        others = [kind for kind in kinds if kind not in ("WhitespaceSplit", "Metaspace")]
+        raise schema.unsupported(f"{family} pre-tokenizer", ", ".join(others or kinds))
+    step = schema.read(parts[-1], schema.Metaspace)
+    by_words = len(kinds) == 2 or step.whitespace_match == "any_unicode"
+    if by_words and (step.scheme != "always" or step.split is False):
+        raise ModelError("after WhitespaceSplit, Metaspace must split, and prepend 'always'")
+    return {
+        "marking": "MARK_WORDS" if by_words else "MARK_SPACES",
+        "prefix": f"PREFIX_{step.scheme.upper()}",
+        "mark": ord(step.replacement),
+        "splits": step.split is not False,
+    }
+
+
+def compile_splits(parts: list[Part]) -> list[Record]:
+    """The steps for `splitting.split`."""
+    splits = [split for part in parts for split in _splits(part)]
+    for split in splits:
+        patterns.compile_pattern(split["pattern"])
+    return splits
+
+
+def _splits(part: Part) -> list[Record]:
+    blanks = _split(r"\s+", "Removed")
+    match kind := part["type"]:
+        case "Split":
+            step = schema.read(part, _Split)
+            literal = "".join(rf"\x{{{ord(c):x}}}" for c in step.pattern.String or "")
+            return [_split(step.pattern.expression or literal, step.behavior, step.invert)]
+        case "Digits":
+            single = schema.read(part.get("individual_digits", False), bool, kind)
+            return [_split(_set("is_digit"), "Isolated" if single else "Contiguous")]
+        case "Punctuation":
+            behavior = schema.read(part | {"pattern": {"String": ""}}, _Split).behavior
+            return [_split(_set("is_punctuation"), behavior)]
+        case "BertPreTokenizer":
+            return [blanks, _split(_set("is_punctuation"), "Isolated")]
+        case "Whitespace":
+            return [blanks, _split(_set("is_sign") + "+", "Isolated")]
+        case "WhitespaceSplit":
+            return [blanks]
+    raise schema.unsupported("pre-tokenizer", kind)
+
+
+def _split(pattern: str, behavior: Behavior, invert: bool = False) -> Record:
+    return {"pattern": pattern, "behavior": behavior, "invert": invert}
+
+
+def _set(table: str) -> str:
+    ranges = unicode.ranges_of(unicode.table(table) > 0)
+    return "[" + "".join(rf"\x{{{first:x}}}-\x{{{last:x}}}" for first, last in ranges) + "]"
