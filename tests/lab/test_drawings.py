@@ -87,5 +87,6 @@ def test_a_diff_marks_what_changed():
     old, new = (source_of(stage).read_text().split("\n") for stage in ("darts", "packed"))
     assert {line[2:] for line in lines if line[0] == "+"} >= set(new) - set(old)
     assert {line[2:] for line in lines if line[0] == "-"} >= set(old) - set(new)
+    assert not any(">- " in line for line in lab.diff("packed", "hugepages").lines)
     with pytest.raises(WorkbenchError, match="no stage"):
         lab.diff("darts", Path("dart"))

@@ -49,7 +49,7 @@ def change(
             [
                 spell.heading(run, metric),
                 *(spell.cell(run, each) for each in (old, new)),
-                f"{select.value(new) / old.value - 1:+.0%}" if old.value else spell.MISSING,
+                f"{select.value(new) / old.value - 1:+z.0%}" if old.value else spell.MISSING,
             ]
             for metric, (old, new) in pairs.items()
         ]

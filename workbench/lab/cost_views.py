@@ -64,7 +64,7 @@ def cost_bars(
         axes.plot(cells["p50_us"] / scale, places, "D", color="black", ms=5, label="measured p50")
         plot.rows(axes, list(cells["subject"]))
         totals = [f"{spell.number(us)} µs" for us in after]
-        shifts = [f"  {shift:+.0%}" * changed for shift in after / before - 1]
+        shifts = [f"  {shift:+z.0%}" * changed for shift in after / before - 1]
         plot.beside(axes, [total + shift for total, shift in zip(totals, shifts, strict=True)])
         axes.set_xlabel("predicted time ÷ measured p50" if shares else "time for one call (µs)")
         axes.set_xlim(0, 1.04 * (after.combine(cells["p50_us"], max) / scale).max())
@@ -113,7 +113,7 @@ def cost_error_table(model: CostModel) -> ShownTable:
     errors = model.errors
     shown = errors[errors["workload"] == _headline(model)].itertuples(index=False)
     rows = [
-        [subject, spell.number(measured), f"{spell.number(predicted)}~", f"{error:+.0%}"]
+        [subject, spell.number(measured), f"{spell.number(predicted)}~", f"{error:+z.0%}"]
         for subject, _, measured, predicted, error in shown
     ]
     headings = ["subject", "measured p50 (µs)", "predicted (µs)", "error"]

@@ -1,6 +1,7 @@
 """Source, differences between stages, and machine code, highlighted."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -61,9 +62,11 @@ def source(what: str | Path | Callable[..., Any], start: str = "", stop: str = "
 
 
 def diff(before: str | Path, after: str | Path) -> Listing:
-    """What `after` drops (-) and adds (+)."""
+    """What `after` drops (-) and adds (+). If it includes `before`, that text counts as kept."""
     paths = locate(before).path, locate(after).path
     texts = [_read(path) for path in paths]
+    inclusion = rf'#include "(.*/)?{re.escape(paths[0].name)}"'
+    texts[1] = re.sub(inclusion, lambda _: texts[0], texts[1])
     old, new = (_coloured(text, "c") for text in texts)
     matcher = SequenceMatcher(None, texts[0].split("\n"), texts[1].split("\n"), autojunk=False)
     lines: list[str] = []
