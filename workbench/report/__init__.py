@@ -5,7 +5,7 @@ Figure. Either raises `NothingToShow` if the run lacks its data. `tables_of` and
 all that a run supports.
 """
 
-from workbench.report import charts, layouts, library, lookup, machine, own, stages, tables, unigram
+from workbench.report import charts, layouts, library, lookup, machine, own, serving, stages, tables, unigram
 from workbench.report.registry import CHARTS, TABLES, NothingToShow, charts_of, tables_of
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "lookup",
     "machine",
     "own",
+    "serving",
     "stages",
     "tables",
     "tables_of",

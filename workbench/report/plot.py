@@ -138,6 +138,7 @@ class Canvas:
         spreads = any(each.low != each.high for each in self.drawn)
         facts = self.run.record.machine
         several = any(each.parameters.get("threads", 1) != 1 for each in self.drawn)
+        several |= self.run.record.details.get("cores", "1") != "1"
         where = (
             f"Measured on {'one core of ' * (not several)}{facts.cpu} at {facts.core_ghz:.1f} GHz."
         )

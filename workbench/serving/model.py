@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -87,7 +87,7 @@ class Model:
     folder: Path
     config: Config
     max_length: int  # special tokens included
-    pooling: Literal["cls", "mean"]
+    pooling: str  # "cls" or "mean"
     is_reranker: bool
     dense: tuple[Dense, ...]
     prompts: dict[str, str]
@@ -186,7 +186,7 @@ def _is_reranker(name: object, config: Config) -> bool:
     return classifies
 
 
-def _modules(name: object, folder: Path) -> tuple[Any, tuple[Dense, ...], bool]:
+def _modules(name: object, folder: Path) -> tuple[str, tuple[Dense, ...], bool]:
     """The pooling, the layers after it, and whether it covers the prompt."""
     if not (folder / "modules.json").is_file():
         return "mean", (), True
@@ -242,6 +242,7 @@ def _read(file: Path, shape: type[Parsed]) -> Parsed:
 
 def download(name: object, *patterns: str, revision: str | None = None) -> Path:
     """The folder of a model on the hub, with at least the files that match."""
+    from huggingface_hub import snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     try:

@@ -20,6 +20,7 @@ STUDIES = {
     "lookup": "workbench.studies.lookup.study",
     "drafter": "workbench.studies.lookup.calls",
     "decoding": "workbench.studies.lookup.decoding",
+    "serving": "workbench.studies.serving.study",
     "machine": "workbench.studies.machine",
 }
 

@@ -86,12 +86,12 @@ HOT void linear_tile(const linear *by, const rounded_rows *x, float *y, size_t r
     size_t words = by->inputs * bits / 32, outputs = by->outputs, tile = row / TILE_ROWS;
     const int32_t *panel = by->words + column * words;
     /* A layer's weights exceed L2, so each tile fetches a share of the next panel. */
-    uintptr_t upcoming = (uintptr_t)(panel + PANEL * words) + tile % (PANEL / 16) * 64 * words;
+    uintptr_t upcoming = (uintptr_t)(panel + PANEL * words) + tile * 64 % (4 * PANEL) * words;
     ints sums[TILE_ROWS * TILE_VECTORS];
     EACH(r, rows) EACH(v, TILE_VECTORS)
         sums[r * TILE_VECTORS + v] = (ints)load_lanes(by->starts + column + v * LANES);
     multiply_tile(sums, rows, TILE_VECTORS, words, bits, x->words + row * words, words, 1, panel,
-                  (const char *)(upcoming | 1));
+                  (const char *)(upcoming | 1)); /* never NULL, which the compiler can now see */
     const float *scales = by->scales + column, *bias = by->bias + column;
     EACH(r, rows) EACH(v, TILE_VECTORS) {
         float *to = y + (row + r) * outputs + column + v * LANES;

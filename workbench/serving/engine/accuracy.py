@@ -26,7 +26,7 @@ def distances(found: Floats, reference: Floats) -> Floats:
     else:
         ours, theirs = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (found, reference))
         shares = np.square(ours - theirs).sum(1) / 2 / COSINE_DISTANCE  # 1 - cosine
-    return np.nan_to_num(shares, nan=np.inf)
+    return np.where(np.isfinite(shares), shares, np.float32("inf"))
 
 
 def samples(model: Model) -> tuple[Ragged, Ragged]:

@@ -63,7 +63,8 @@ class Network:
         return functional.linear(rows.to(self._dtype), *self._matrices[number])
 
     def _norm(self, rows: Tensor, norm: list[Tensor]) -> Tensor:
-        return functional.layer_norm(rows, rows.shape[1:], *norm, self._config.layer_norm_eps)
+        gain, bias = norm
+        return functional.layer_norm(rows, rows.shape[1:], gain, bias, self._config.layer_norm_eps)
 
 
 def attention_by_sequence(lengths: list[int]) -> Attention:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -58,7 +58,7 @@ class _File:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            self._file = safe_open(path, "np")
+            self._file: Any = safe_open(path, "np")
             keys = self._file.keys()
             if any(self._file.get_slice(key).get_dtype() == "BF16" for key in keys):
                 self._file = safe_open(path, "pt")  # numpy has no bfloat16

@@ -125,7 +125,8 @@ class Gateway:
     def _require_embedder(self, dimensions: int | None = None) -> None:
         if self._model.is_reranker:
             raise Refusal("Backend", f"{self._settings.name} is a reranker. Use /rerank.")
-        if dimensions is not None and not 1 <= dimensions <= (most := self._model.dimensions):
+        most = self._model.dimensions
+        if dimensions is not None and not 1 <= dimensions <= most:
             raise Refusal("Validation", f"`dimensions` must be from 1 to {most}.")
 
     async def _embeddings(self, exchange: Exchange) -> object:
@@ -162,7 +163,7 @@ class Gateway:
 
     async def _embed_or_compare(self, exchange: Exchange) -> object:
         """`InferenceClient` posts every task to the root."""
-        compares = memoryview(parse(exchange.body, schema.AnyInputs).inputs)[:1] == b"{"
+        compares = memoryview(parse(exchange.body, schema.AnyInputs).inputs)[0] == ord("{")
         return await (self._similarity if compares else self._embed)(exchange)
 
     async def _rerank(self, exchange: Exchange) -> object:

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import grpc
 import numpy as np
@@ -39,7 +40,9 @@ class Link:
         self.outstanding = 0
         self.channel = grpc.aio.insecure_channel(address, protocol.CHANNEL_OPTIONS)
         route = f"/{protocol.SERVICE}/"
-        self.watch = self.channel.unary_stream(route + "Watch", None, protocol.decode_description)
+        self.watch: Any = self.channel.unary_stream(
+            route + "Watch", None, protocol.decode_description
+        )
         self.run = self.channel.unary_unary(route + "Run", protocol.encode, protocol.decode_answer)
 
 

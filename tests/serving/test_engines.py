@@ -1,0 +1,177 @@
+"""Each engine against `transformers`, on small models of every supported shape."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tiny_models
+import torch
+import transformers
+from running_servers import cosines
+from sentence_transformers import SentenceTransformer
+
+from workbench import WorkbenchError
+from workbench.native import cpu
+from workbench.native.build import SANITIZERS, Toolchain
+from workbench.serving.engine import accuracy, native, open_engine, tuning
+from workbench.serving.engine.native import NativeEncoder, Spread
+from workbench.serving.engine.weights import load_weights
+from workbench.serving.model import open_model
+from workbench.serving.ragged import Ragged
+from workbench.serving.settings import Device, Precision, Settings
+from workbench.serving.tokenizing import load_tokenizer, tokenize
+from workbench.tokenizer.options import Truncation
+
+TEXTS = ["a", "the thing", "with a <pad> in it", "é 日本 " * 9, "long " * 200, "x" * 15, "y" * 30]
+ENGINES = {
+    "float32": {"precision": Precision.FLOAT32},
+    "padded": {"precision": Precision.FLOAT32, "padded": True},
+    "int16": {"precision": Precision.INT16, "threads": 3},
+}
+
+
+def run(folder, inputs, **options):
+    model = open_model(folder)
+    batch = tokenize(load_tokenizer(model), model, inputs, Truncation(model.max_length))
+    return open_engine(model, Settings("", device=Device.CPU, **options)).step(batch).result()
+
+
+def random_batch(lengths, seed=0):
+    return Ragged.of([np.random.default_rng(seed + n).integers(4, 60, n) for n in lengths])
+
+
+def plain_spreads(weights):
+    sizes = [each.weight.shape[1] for layer in weights.layers for each in layer[:4]]
+    draw = np.random.default_rng(0)
+    return {
+        n: Spread(*draw.uniform(0.2, 0.8, (2, size)).astype("f")) for n, size in enumerate(sizes)
+    }
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"kind": "xlm-roberta", "num_attention_heads": 1},
+        {"pooling": "cls", "dense": 24, "num_attention_heads": 4},
+        {"dtype": torch.bfloat16},
+    ],
+    ids=str,
+)
+def test_embeddings_are_those_of_sentence_transformers(tmp_path, options):
+    folder = tiny_models.save_embedder(tmp_path, **options)
+    expected = SentenceTransformer(str(folder), model_kwargs={"dtype": "float32"}).encode(TEXTS)
+    for name, settings in ENGINES.items():
+        found = run(folder, TEXTS, **settings)
+        np.testing.assert_allclose(found, expected, atol=1e-2 if name == "int16" else 1e-4)
+
+
+@pytest.mark.parametrize("kind", tiny_models.KINDS)
+def test_logits_are_those_of_transformers(tmp_path, kind):
+    folder = tiny_models.save_network(tmp_path, kind, ranks=True)
+    pairs = [("the query", text) for text in TEXTS]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    inputs = tokenizer(pairs, padding=True, truncation=True, return_tensors="pt")
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    for settings in ENGINES.values():
+        found = run(folder, pairs, **settings)
+        np.testing.assert_allclose(found, network(**inputs).logits.detach(), atol=1e-2)
+
+
+@pytest.mark.parametrize("bits", [16, 8])
+@pytest.mark.parametrize("name", ["embedder", "reranker"])
+def test_neither_batch_mates_nor_threads_change_a_bit(request, name, bits):
+    model = open_model(request.getfixturevalue(name))
+    weights = load_weights(model)
+    narrowed = plain_spreads(weights) if bits == 8 else {}
+    batch = random_batch(np.random.default_rng(1).permutation(96) + 1)
+    one, many = (NativeEncoder(model, weights, threads, narrowed) for threads in (1, 5))
+    alone = np.concatenate([one(batch[row : row + 1]) for row in range(len(batch))])
+    np.testing.assert_array_equal(many(batch), alone)
+    exact = tuning.Choice(Precision.FLOAT32).encoder(model, weights, 1)(batch)
+    assert cosines(alone, exact).min() > (0.98 if bits == 8 else 0.99999)
+
+
+@pytest.mark.parametrize(("compiler", "target"), [("gcc", "portable"), ("clang", "x86-64-v3")])
+def test_other_builds_are_clean_and_agree(embedder, compiler, target):
+    if not shutil.which(compiler) or target not in cpu.runnable_targets():
+        pytest.skip(f"needs {compiler} and {target}")
+    model, batch = open_model(embedder), random_batch([1, 2, 3, 7, 16, 17, 33, 49, 96])
+    weights, toolchain = load_weights(model), Toolchain(target, ("-Werror", "-O1"), compiler)
+    for narrowed, least in (({}, 0.99999), (plain_spreads(weights), 0.998)):
+        usual = NativeEncoder(model, weights, 2, narrowed)(batch)
+        other = NativeEncoder(model, weights, 2, narrowed, toolchain)(batch)
+        assert cosines(usual, other).min() > least
+
+
+UNDER_SANITIZERS = """
+import sys, numpy as np
+from workbench.serving.engine.native import NativeEncoder, Spread
+from workbench.serving.engine.weights import load_weights
+from workbench.serving.model import open_model
+from workbench.serving.ragged import Ragged
+for model in map(open_model, sys.argv[1:]):
+    narrowed = {n: Spread(np.zeros(64, "f"), np.ones(64, "f")) for n in (0, 2, 5)}
+    for lengths in ([96], [95], [1], [1] * 100, range(1, 97, 5)):
+        batch = Ragged.of([[5] * n for n in lengths])
+        assert np.isfinite(NativeEncoder(model, load_weights(model), 3, narrowed)(batch)).all()
+"""
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
+def test_under_sanitizers(embedder, reranker):
+    runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
+    environment = os.environ | {
+        "CC": "gcc",
+        "WORKBENCH_CFLAGS": shlex.join([*SANITIZERS, "-O0"]),
+        "LD_PRELOAD": f"{runtime} libstdc++.so.6",
+        "ASAN_OPTIONS": "detect_leaks=0",
+    }
+    command = [sys.executable, "-c", UNDER_SANITIZERS, embedder, reranker]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_no_sum_overflows_when_a_row_is_parallel_to_its_weights(embedder):
+    model = open_model(embedder)
+    weights = load_weights(model)
+    weights.embedded.weight[:], weights.embedded.bias[:] = 1e-3, 1
+    weights.layers[0].project.weight[:] = 0.05  # and so every score and value is the largest
+    batch = random_batch([96, 5])
+    exact = tuning.Choice(Precision.FLOAT32).encoder(model, weights, 1)(batch)
+    assert cosines(NativeEncoder(model, weights, 1)(batch), exact).min() > 0.9999
+
+
+def test_odd_sizes_fall_to_pytorch(tmp_path):
+    folder = tiny_models.save_network(tmp_path, hidden_size=40)
+    assert not native.fits(open_model(folder).config)
+    assert cosines(run(folder, TEXTS), run(folder, TEXTS, **ENGINES["float32"])).min() > 0.999
+    with pytest.raises(WorkbenchError, match="int16 needs widths"):
+        run(folder, TEXTS, precision=Precision.INT16)
+
+
+def test_kernels_that_fail_the_check_are_not_chosen(embedder, monkeypatch):
+    model = open_model(embedder)
+    monkeypatch.setattr(accuracy, "MARGIN", 1e-9)
+    assert tuning.choose(model, load_weights(model), 1).precision == Precision.FLOAT32
+
+
+def test_the_choice_is_remembered_and_a_spoiled_record_is_made_again(
+    embedder, tmp_path, monkeypatch
+):
+    model, chosen = open_model(embedder), []
+    weights = load_weights(model)
+    choice = tuning.Choice(Precision.INT16, plain_spreads(weights))
+    monkeypatch.setattr(tuning, "cache_folder", lambda _: tmp_path)
+    monkeypatch.setattr(tuning, "choose", lambda *_: chosen.append(1) or choice)
+    first, second = (tuning.remembered_choice(model, weights, 1) for _ in range(2))
+    batch = random_batch([9])
+    np.testing.assert_array_equal(*(c.encoder(model, weights, 1)(batch) for c in (first, second)))
+    (record,) = tmp_path.glob("*.npz")
+    record.write_bytes(record.read_bytes()[:100])
+    tuning.remembered_choice(model, weights, 1)
+    assert len(chosen) == 2

@@ -1,0 +1,187 @@
+"""The GPU engine, with a CPU in place of `Cuda`, and on a real GPU where there is one."""
+
+import inspect
+import threading
+
+import numpy as np
+import pytest
+import torch
+from running_servers import cosines
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map
+
+from workbench import WorkbenchError
+from workbench.serving.engine import accuracy, cuda, graphs
+from workbench.serving.engine.torch_encoder import TorchEncoder, attention_by_sequence
+from workbench.serving.engine.weights import load_weights
+from workbench.serving.model import open_model
+from workbench.serving.ragged import Ragged
+from workbench.serving.settings import Attention, Precision, Settings
+
+WAITS_FOR_THE_DEVICE = ("_local_scalar_dense", "nonzero", "lift_fresh", "masked_select")
+
+
+@torch.library.custom_op("workbench_tests::flash", mutates_args=())
+def flash(
+    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, offsets: torch.Tensor, longest: int
+) -> torch.Tensor:
+    lengths = offsets.diff().tolist()
+    assert offsets.dtype == torch.int32 and offsets[0] == 0 and offsets[-1] == len(q)
+    assert 1 <= min(lengths) <= max(lengths) <= longest
+    return attention_by_sequence(lengths)(q, k, v)
+
+
+class Tape(TorchDispatchMode):
+    """Like a graph, it replays operators with frozen shapes and scalars, and none of the Python."""
+
+    def __init__(self):
+        super().__init__()
+        self.steps = []
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        assert not any(name in str(operator) for name in WAITS_FOR_THE_DEVICE)
+        result = operator(*args, **(kwargs or {}))
+        self.steps.append((operator, args, kwargs or {}, result))
+        return result
+
+    def replay(self):
+        fresh = {}
+        for operator, args, kwargs, result in self.steps:
+            args, kwargs = tree_map(lambda each: fresh.get(id(each), each), (args, kwargs))
+            pairs = zip(tree_leaves(result), tree_leaves(operator(*args, **kwargs)), strict=True)
+            fresh |= {id(old): new for old, new in pairs}
+
+
+class StandIn:
+    device, has_flash, flash = "cpu", True, staticmethod(flash)
+
+    def __init__(self):
+        self.captures = self.replays = self.pinned_buffers = 0
+        self.launched, self.finished = threading.Semaphore(0), threading.Event()
+        self.finished.set()
+
+    def adopt_thread(self):
+        torch.set_num_threads(1)
+
+    def pinned(self, size, dtype):
+        self.pinned_buffers += 1
+        return torch.empty(size, dtype=dtype)
+
+    def mark(self):
+        self.launched.release()
+        return self.finished.wait
+
+    def capture(self, work):
+        self.captures += 1
+        with Tape() as tape:
+            work()
+
+        def replay():
+            self.replays += 1
+            tape.replay()
+
+        return replay
+
+
+def batch_of(lengths, seed=0):
+    draw = np.random.default_rng(seed)
+    return Ragged.of([draw.integers(4, 60, length) for length in lengths])
+
+
+def engines(folder, device, has_flash=True):
+    model = open_model(folder)
+    weights = load_weights(model)
+    options = {"precision": Precision.FLOAT32, "graphs": True, "most_tokens": 1400}
+    exact = TorchEncoder(model, weights, 1, "float32")
+    engine = cuda.GpuEngine(model, weights, device, flash=has_flash, **options)
+    return engine, lambda batch: weights.head(exact(batch))
+
+
+@pytest.mark.parametrize("has_flash", [True, False])
+@pytest.mark.parametrize("name", ["embedder", "reranker"])
+def test_a_shape_is_captured_on_second_use_and_replays_other_inputs(request, name, has_flash):
+    device = StandIn()
+    engine, exact = engines(request.getfixturevalue(name), device, has_flash)
+    counts = []
+    shapes = [[5, 9], [60, 3], [1, 1], [20, 20, 24], [64], [7, 50], [90] * 15]
+    for seed, lengths in enumerate(shapes):
+        batch = batch_of(lengths, seed)
+        np.testing.assert_allclose(engine.step(batch).result(), exact(batch), atol=1e-4)
+        counts.append((device.captures, device.replays))
+    assert counts == [(0, 0), (1, 1), (1, 2), (1, 3), (1, 3), (1, 4), (1, 4)]
+
+
+@pytest.mark.parametrize("fault", ["does nothing", "repeats its first answer"])
+def test_a_wrong_graph_is_caught_and_dropped(embedder, fault, caplog):
+    class Faulty(StandIn):
+        def capture(self, work):
+            self.captures += 1
+            work()
+            first = engine._outputs.clone()
+            return lambda: None if fault == "does nothing" else engine._outputs.copy_(first)
+
+    device = Faulty()
+    engine, exact = engines(embedder, device)
+    for seed in range(6):
+        batch = batch_of([5, 9], seed)
+        np.testing.assert_allclose(engine.step(batch).result(), exact(batch), atol=1e-4)
+    assert device.captures == 1 and "differs from eager" in caplog.text
+
+
+def test_graphs_are_limited(embedder, monkeypatch):
+    monkeypatch.setattr(graphs, "MOST_GRAPHS", 2)
+    device = StandIn()
+    engine, _ = engines(embedder, device)
+    for count in [1, 2, 3, 4] * 2:
+        engine.step(batch_of([3] * count)).result()
+    assert device.captures == 2
+
+
+def test_results_are_lazy_and_each_batch_in_flight_has_its_own_buffers(embedder):
+    device = StandIn()
+    engine, exact = engines(embedder, device)
+    device.finished.clear()
+    batches = [batch_of([10, 4], seed) for seed in range(8)]
+    results = list(map(engine.step, batches))
+    try:
+        assert all(device.launched.acquire(timeout=60) for _ in range(3))
+        assert not any(each.done() for each in results)
+    finally:
+        device.finished.set()
+    for batch, result in zip(batches, results, strict=True):
+        np.testing.assert_allclose(result.result(), exact(batch), atol=1e-4)
+    assert device.pinned_buffers == 6
+
+
+def test_precision_rises_until_the_check_passes(embedder, monkeypatch):
+    model = open_model(embedder)
+    weights, sample = load_weights(model), batch_of([3, 20, 90])
+    monkeypatch.setattr(accuracy, "samples", lambda _: (sample, sample))
+    chosen = []
+    for margin in (100, 1e-2, 1e-7):
+        monkeypatch.setattr(accuracy, "MARGIN", margin)
+        chosen.append(cuda.open_gpu_engine(model, weights, Settings(""), StandIn()).precision)
+    assert chosen == ["bfloat16", "float16", "float32"]
+    with pytest.raises(WorkbenchError, match="Cannot use fa4"):
+        cuda.open_gpu_engine(model, weights, Settings("", attention=Attention.FA4), StandIn())
+
+
+def test_positional_arguments_are_those_that_pytorch_takes():
+    def names(function):
+        return list(inspect.signature(function).parameters)
+
+    assert names(torch.cuda.graph)[:4] == ["cuda_graph", "pool", "stream", "capture_error_mode"]
+    assert names(cuda.varlen.varlen_attn)[3:7] == ["cu_seq_q", "cu_seq_k", "max_q", "max_k"]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("attention", [Attention.AUTO, Attention.SDPA])
+def test_on_a_gpu(embedder, attention, caplog):
+    model = open_model(embedder)
+    weights, settings = load_weights(model), Settings("", batch_tokens=512, attention=attention)
+    engine = cuda.open_gpu_engine(model, weights, settings, cuda.Cuda(0))
+    exact = TorchEncoder(model, weights, 1, "float32")
+    batches = [batch_of([5 + seed, 90, 33], seed) for seed in range(8)]
+    for batch, result in zip(batches, list(map(engine.step, batches)), strict=True):
+        assert cosines(result.result(), exact(batch)).min() > 0.999
+    assert "differs from eager" not in caplog.text
