@@ -46,8 +46,12 @@ class Tape(TorchDispatchMode):
 
     def replay(self):
         fresh = {}
+
+        def current(each):
+            return fresh.get(id(each), each)
+
         for operator, args, kwargs, result in self.steps:
-            args, kwargs = tree_map(lambda each: fresh.get(id(each), each), (args, kwargs))
+            args, kwargs = tree_map(current, (args, kwargs))
             pairs = zip(tree_leaves(result), tree_leaves(operator(*args, **kwargs)), strict=True)
             fresh |= {id(old): new for old, new in pairs}
 

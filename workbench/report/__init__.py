@@ -5,7 +5,18 @@ Figure. Either raises `NothingToShow` if the run lacks its data. `tables_of` and
 all that a run supports.
 """
 
-from workbench.report import charts, layouts, library, lookup, machine, own, serving, stages, tables, unigram
+from workbench.report import (
+    charts,
+    layouts,
+    library,
+    lookup,
+    machine,
+    own,
+    serving,
+    stages,
+    tables,
+    unigram,
+)
 from workbench.report.registry import CHARTS, TABLES, NothingToShow, charts_of, tables_of
 
 __all__ = [

@@ -95,7 +95,7 @@ def _sentence_transformers(library: Any, dtype: str, setting: Setting, load: Wor
 
 
 def _onnxruntime(library: Any, export: Path, setting: Setting, load: Workload) -> Compute:
-    model, is_bulk = setting.model_for(load), load.parameters.get("inputs", 1) != 1
+    model, is_bulk = setting.model_for(load), len(load.inputs[0].texts) > 1
     options = library.SessionOptions()
     options.intra_op_num_threads = 1 if is_bulk else load.cores
     session = library.InferenceSession(export / ONNX, options, ["CPUExecutionProvider"])

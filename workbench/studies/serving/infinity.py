@@ -1,7 +1,7 @@
 """The peer server, infinity-emb, on each of its engines that pass the accuracy check.
 
-It needs older libraries than ours, so it gets a virtual environment in the cache. That sees our
-packages behind its own, and so uses our PyTorch.
+It needs older libraries than ours, so it gets a virtual environment in the cache. Our PyTorch
+is linked into that, which keeps the comparison fair and saves gigabytes.
 """
 
 import os
@@ -65,11 +65,11 @@ def _provide() -> Path:
         is_installed = whole.exists() and whole.read_text() == sys.prefix
         if not is_installed:
             venv.create(folder, clear=True, symlinks=True)
-            packages = next(folder.glob("lib/python*/site-packages"))
-            (packages / "outer.pth").write_text(sysconfig.get_path("purelib"))
+            _link_torch(next(folder.glob("lib/python*/site-packages")))
+            pip = [sys.executable, "-m", "pip", "--python", str(python), "install"]
             options = ["--quiet", "--no-input", "--only-binary=:all:"]
             result = subprocess.run(
-                [python, "-m", "pip", "install", *options, *_REQUIREMENTS, f"torch=={torch}"],
+                [*pip, *options, *_REQUIREMENTS, f"torch=={torch}"],
                 env=_own_environment(),
                 capture_output=True,
                 text=True,
@@ -83,6 +83,14 @@ def _provide() -> Path:
     return python
 
 
+def _link_torch(packages: Path) -> None:
+    for each in metadata.distributions():
+        if each.name == "torch" or each.name.startswith(("nvidia", "cuda", "triton")):
+            for top in {file.parts[0] for file in each.files or ()} - {"..", "__pycache__"}:
+                if not (packages / top).exists():
+                    (packages / top).symlink_to(str(each.locate_file(top)))
+
+
 def _load(python: Path, engine: str, export: Path | None, setting: Setting) -> Loaded:
     def connect(workload: Workload) -> Client:
         model = setting.model_for(workload)
@@ -91,16 +99,18 @@ def _load(python: Path, engine: str, export: Path | None, setting: Setting) -> L
             options = ["--engine", "optimum", "--pooling-method", model.pooling]
         command = [
             *(str(python.with_name("infinity_emb")), "v2", *options),
-            *("--model-id", str(export or model.folder), "--batch-size", str(_BATCH[engine])),
+            *("--model-id", "." if export else str(model.folder), "--batch-size", str(_BATCH[engine])),
             *("--host", LOOPBACK, "--port", services.PORT, "--log-level", "warning"),
             *("--device", "cuda" if setting.gpu and not export else "cpu"),
             *("--no-trust-remote-code", "--no-model-warmup"),
         ]
         environment = _own_environment() | {
             "HF_HUB_OFFLINE": "1",
+            "HF_HUB_CACHE": str(setting.folder),  # where it saves its optimized graph
             "INFINITY_HOME": str(setting.folder),
             "OMP_NUM_THREADS": str(workload.cores),
         }
+        os.chdir(export or setting.folder)  # it finds an ONNX file only by a relative path
         http = services.Http(services.running(command, environment, setting.folder))
 
         def client(request: Request) -> Call:

@@ -28,7 +28,7 @@ class Setting:
         return self.models["reranker" if is_ranking(workload) else "embedder"]
 
     def onnx_folder(self) -> Path:
-        """A copy of the embedder's export, since infinity writes beside it."""
+        """The embedder's export alone, since infinity would prefer a quantized one beside it."""
         name, copy = self.names.get("embedder"), self.folder / "onnx-export"
         if name is None:
             raise WorkbenchError("it is measured on embedders only")

@@ -38,15 +38,18 @@ class Shape:
 
     @property
     def parameters(self) -> dict[str, int | str]:
-        fixed = {"length": self.length} if isinstance(self.length, int) else {}
-        return {"task": self.task, "inputs": self.inputs, **fixed, "clients": self.clients}
+        if not isinstance(self.length, int):
+            return {"task": self.task, "clients": self.clients}
+        sizes = {"inputs": self.inputs, "length": self.length, "clients": self.clients}
+        return {"task": self.task, **sizes}
 
 
 def shapes(task: str, model: Model, asked: Sequence[int], quick: bool) -> list[Shape]:
     """A published length beyond the model's becomes the longest that it takes."""
 
     def lengths(*published: int) -> list[int]:
-        usual = [min(each, model.max_length) for each in ((128,) if quick else published)]
+        is_short = quick and task != "scoring"
+        usual = [min(each, model.max_length) for each in ((128,) if is_short else published)]
         return list(dict.fromkeys(asked or usual))
 
     bulk = 25 if quick else 100
