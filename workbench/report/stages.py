@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _STUDIES = ("bpe", "wordpiece")
 _REPEATED = "percent_repeated"
-_CACHED = "cached"
+_CACHED = {"wordpiece": "fast"}  # the stage that adds the word cache, unless it is `cached`
 
 
 def _rungs(run: Run) -> tuple[list[Measurement], str]:
@@ -87,18 +87,19 @@ def cache_gain(run: Run) -> "Figure":
     """
     columns = select.by_size(run, "unseen", None, _REPEATED)
     stages = select.having(run, run.subjects("stage"), columns, "p50_us")
-    if _CACHED not in stages[1:]:
-        raise NothingToShow(f"The run needs the stage {_CACHED} and one before it.")
-    plain = stages[stages.index(_CACHED) - 1]
+    cached = _CACHED.get(run.record.study, "cached")
+    if cached not in stages[1:]:
+        raise NothingToShow(f"The run needs the stage {cached} and one before it.")
+    plain = stages[stages.index(cached) - 1]
     canvas = Canvas(run, "The word cache's gain: made-up words, unseen", height=3.8)
     axes, points = canvas.panels[0], []
     for column in columns:
-        times = [select.figure(run, name, column, "p50_us") for name in (plain, _CACHED)]
+        times = [select.figure(run, name, column, "p50_us") for name in (plain, cached)]
         if gain := ratios.ratio(*times):
             points.append((int(column.parameters[_REPEATED]), gain))
             canvas.drawn += filter(None, times)
     x, gains = [share for share, _ in points], [gain for _, gain in points]
-    y, colour = [each.value for each in gains], style.colour(_CACHED)
+    y, colour = [each.value for each in gains], style.colour(cached)
     axes.plot(x, y, marker="o", color=colour)
     axes.errorbar(x, y, plot.errors(gains), fmt="none", ecolor=colour, elinewidth=1)
     for place in zip(x, y, strict=True):
@@ -107,6 +108,6 @@ def cache_gain(run: Run) -> "Figure":
     axes.axhline(1, color=style.PUBLISHED, linewidth=1)
     axes.set_xticks(x, [f"{share}%" for share in x])
     axes.set(xlim=(-9, 103), ylim=(0, 1.2 * max(*y, 1)), xlabel="words that were seen before")
-    axes.set_ylabel(f"{plain}'s time ÷ {_CACHED}'s")
+    axes.set_ylabel(f"{plain}'s time ÷ {cached}'s")
     axes.grid(alpha=0.25)
     return canvas.finish(legend=False)

@@ -21,6 +21,8 @@ _KNOWN = {
     "scratch": ("#0072B2", "s"),
     "linked": ("#56B4E9", "^"),
     "bitstream": ("#44AA99", "D"),
+    "cuts": ("#EE8866", "p"),
+    "greedy": ("#999933", "<"),
     "nocopy": ("#56B4E9", "^"),
     "outermap": ("#44AA99", "D"),
     "bisect": ("#117733", "v"),
