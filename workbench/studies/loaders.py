@@ -61,13 +61,7 @@ def tokenizers_1(model: Path, threads: int) -> Calls:
     tokenizers.set_max_threads(threads)
     tokenizer = tokenizers.Tokenizer.from_file(str(model)).compile()
     encode = tokenizer.encode
-
-    def rerank(pairs: Pairs, pad_id: int) -> Arrays:
-        truncation, padding = tokenizers.Truncation(MAX_LENGTH), tokenizers.Padding(pad_id=pad_id)
-        rows = tokenizer.encode_batch(pairs, truncation=truncation, padding=padding)
-        fields = ("ids_dlpack", "attention_mask_dlpack", "type_ids_dlpack")
-        return [np.array([np.from_dlpack(getattr(r, f)) for r in rows], np.int64) for f in fields]
-
+    # It has pairs, but stacking their arrays is no faster than assembling the batch by hand.
     return Calls(
         lambda text: encode(text, truncation=None, padding=None),
         lambda texts: tokenizer.encode_batch(texts, truncation=None, padding=None),
@@ -76,7 +70,6 @@ def tokenizers_1(model: Path, threads: int) -> Calls:
         lambda rows: [np.from_dlpack(row.ids_dlpack) for row in rows],
         bare=False,
         decodes_arrays=True,
-        rerank=None if os.environ.get("HAND") else rerank,
     )
 
 
@@ -123,8 +116,7 @@ def tokie(model: Path, _threads: int) -> Calls:
     )
 
 
-def fastokens(model: Path, threads: int) -> Calls:
-    os.environ["FASTOKENS_BPE_THREADS"] = str(threads)
+def fastokens(model: Path, _threads: int) -> Calls:
     tokenizer = import_module("fastokens").Tokenizer.from_file(str(model))
     return Calls(
         tokenizer.encode, tokenizer.encode_batch_flat, tokenizer.decode, _ids_of, _cut_bytes
@@ -138,6 +130,7 @@ def gigatoken(model: Path, threads: int) -> Calls:
     def encode_batch(texts: Sequence[str]) -> Any:
         if threads == 1:
             return list(map(encode, texts))
+        # Its `encode_batch` is within a tenth of this, and needs the package `awkward`.
         ids, lengths = tokenizer.encode_batch_padded(texts, 0, parallel=True)
         return (row[:length] for row, length in zip(ids, lengths, strict=True))
 
