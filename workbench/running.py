@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -66,17 +67,22 @@ def run(
 
             if progress:
                 progress(Progress("report", 0, 1))
-            save_html(measured, measured.folder / "report.html")
+            try:
+                save_html(measured, measured.folder / "report.html")
+            except WorkbenchError as error:
+                raise RunFailed(f"{error} The run itself is saved.", measured) from error
             if progress:
                 progress(Progress("report", 1, 1))
         return measured
 
     try:
-        return report(run_study(find_study(study), options, Path(out) if out else None, progress))
+        measured = run_study(find_study(study), options, Path(out) if out else None, progress)
     except (RunFailed, RunInterrupted) as ended:
         progress = None  # it may be what interrupted us
-        report(ended.run)
+        with suppress(RunFailed):
+            report(ended.run)
         raise
+    return report(measured)
 
 
 def _listed(value: Item | Iterable[Item] | None) -> list[Item]:

@@ -17,7 +17,9 @@ from toys import figure, measure, toy
 
 import workbench
 from workbench.errors import WorkbenchError
+from workbench.harness.probes import phases
 from workbench.harness.runner import RunFailed
+from workbench.native.build import BuildError
 from workbench.report import TABLES, charts_of, documents, tables_of
 
 SAVED = Path(__file__).parents[1] / "data/run-format-1"
@@ -88,6 +90,15 @@ def test_a_cache_that_cannot_be_written_is_named(folder):
     result = command(*RUN, cwd=folder, WORKBENCH_CACHE=str(folder / "study.py/cache"))
     assert result.returncode == 2 and "Set WORKBENCH_CACHE" in result.stderr
     assert "Traceback" not in result.stderr and not (folder / "runs").exists()
+
+
+def test_a_probe_that_cannot_be_compiled_costs_only_its_figures(tmp_path, monkeypatch):
+    def refuse(_kernel):
+        raise BuildError("the cache is read-only")
+
+    monkeypatch.setattr(phases, "compile_kernel", refuse)
+    run = measure(tmp_path, [toy("s", toys.spin)], [toys.replay(9)], probes=["clock", "phases"])
+    assert figure(run, "s", "p50_us").value and "read-only" in figure(run, "s", "search_share").note
 
 
 def test_two_runs_at_once_with_an_empty_cache_and_awkward_paths(folder):

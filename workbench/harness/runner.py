@@ -23,7 +23,7 @@ from workbench.harness.run import Run, new_folder, refuse_used
 from workbench.harness.study import OnProgress, Options, Progress, Study, choose, refuse
 from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
-from workbench.native.build import compile_kernel
+from workbench.native.build import BuildError, compile_kernel
 
 # In the order that they run. The first checks every subject's answers, on all the spare cores.
 PROBES: dict[str, ModuleType] = {
@@ -100,7 +100,10 @@ def run_study(
             raise
         try:
             for probe in probes:
-                PROBES[probe].measure(bench)
+                try:
+                    PROBES[probe].measure(bench)
+                except BuildError as error:  # its own C, as when the cache is read-only
+                    bench.lose_everywhere(PROBES[probe].METRICS, str(error))
                 checkpoint()
             estimates.add(bench)
         except KeyboardInterrupt:

@@ -9,6 +9,7 @@ from workbench.harness.record import Measurement
 from workbench.harness.statistics import Estimate
 from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
+from workbench.native.build import BuildError
 
 
 def add(bench: Bench) -> None:
@@ -23,10 +24,14 @@ def add(bench: Bench) -> None:
         for workload in bench.plan.workloads:
             _from_the_clock(bench, subject, workload)
             walks = bench.figures.value(subject, workload, "tlb_walks")
-            if walks is not None:
+            if walks is None:
+                continue
+            try:
                 note = f"walks x {cycles_per_walk():.0f} cycles, as measured in a pointer chase"
                 cycles = [walks * cycles_per_walk()]
                 bench.figures.add(subject, workload, "tlb_walk_cycles", cycles, "estimated", note)
+            except BuildError as error:
+                bench.figures.lose(subject, workload, ["tlb_walk_cycles"], str(error))
 
 
 def _from_the_clock(bench: Bench, subject: Subject, workload: Workload) -> None:
