@@ -48,6 +48,7 @@ def reference(
     for study, options in (
         ("machine", {"probes": "clock", "protocol": "quick"}),
         ("unigram", {"probes": "all", "corpus": "nine", "subjects": subjects}),
+        ("bpe", {"probes": "clock,allocations,phases", "corpus": "nine"}),
     ):
         with showing_progress() as progress:
             run = workbench.run(study, rounds=rounds, html=False, progress=progress, **options)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-from manual import command
 
 import workbench
 from workbench.corpus.text import open_corpora
@@ -11,8 +10,8 @@ from workbench.errors import WorkbenchError
 from workbench.harness import cores
 from workbench.harness.runner import RunFailed
 from workbench.harness.study import Options
-from workbench.report import CHARTS, TABLES, charts_of, plot
-from workbench.studies import find_study, repeats, tasks
+from workbench.report import CHARTS, TABLES, plot
+from workbench.studies import find_study, peers, repeats, tasks
 from workbench.studies.model import Model
 
 T5, GPT2, BERT = "google-t5/t5-small", "openai-community/gpt2", "google-bert/bert-base-uncased"
@@ -38,17 +37,27 @@ def small(monkeypatch):
     monkeypatch.setattr(tasks, "thread_counts", lambda most: [1, 2][:most])
 
 
-@pytest.mark.parametrize(("model", "peers"), [(T5, 6), (GPT2, 8), (BERT, 5)])
-def test_every_peer_does_every_task_as_the_oracle_does(model, peers, corpus, small, tmp_path):
-    options = {"model": model, "corpus": corpus, "protocol": "quick", "rounds": 1, "html": False}
-    run = workbench.run("library", out=tmp_path, **options)
-    assert len(run.subjects("peer")) == peers
+EACH_PEER_ONCE = {
+    T5: ["sentencepiece", "iree-tokenizer"],
+    GPT2: ["fastokens", "gigatoken", "tiktoken"],
+    BERT: ["tokenizers-0.23", "tokenizers-1.0", "splintr-rs", "tokie"],
+}
+
+
+def test_no_peer_is_left_out_of_the_next_test():
+    known = {each.name for model in EACH_PEER_ONCE for each in peers.peers(Model(model))}
+    assert known == {name for names in EACH_PEER_ONCE.values() for name in names}
+
+
+@pytest.mark.parametrize("model", EACH_PEER_ONCE)
+def test_every_peer_does_every_task_as_the_oracle_does(model, corpus, small, tmp_path):
+    options = {"model": model, "corpus": corpus, "subjects": ["workbench", *EACH_PEER_ONCE[model]]}
+    run = workbench.run("library", out=tmp_path, **options, **BRIEFLY)
     speeds = run.frame.query("metric == 'mb_per_s'")
     assert speeds[speeds.value.isna()].note.tolist() == []
     wrong = run.frame.query("metric == 'mismatches'")
     assert set(wrong.task) == set(tasks.TASKS) - {"load"}
-    # With GPT-2, iree leaves a word unmerged now and then.
-    differing = wrong[(wrong.value > 0) & ((wrong.subject != "iree-tokenizer") | (model != GPT2))]
+    differing = wrong[wrong.value > 0]
     assert set(zip(differing.subject, differing.task, strict=True)) == set()
     assert {"a rerank batch", "decode", "load", "memory"} < set(TABLES["tasks"](run).task)
     if has_two_cores:
@@ -112,16 +121,15 @@ def test_bad_options_get_their_cause(study, options, cause, corpus, tmp_path):
         workbench.run(study, corpus=corpus, out=tmp_path, **options)
 
 
-@pytest.mark.parametrize("study", ["bpe", "wordpiece"])
-def test_every_stage_is_checked_and_timed(study, corpus, tmp_path):
-    options = ["--quick", "--rounds", "1", "--corpus", corpus, "--tasks", "documents,repeats"]
-    result = command("run", study, *options, "--probes", "clock,allocations", "--out", tmp_path)
-    assert result.returncode == 0, result.stderr
-    run = workbench.load_run(tmp_path)
-    assert run.subjects("stage")[-1] == "fast" and "The ladder" in result.stdout
+@pytest.mark.parametrize(("study", "cached"), [("bpe", "cached"), ("wordpiece", "fast")])
+def test_every_stage_is_checked_and_timed(study, cached, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(repeats, "PERCENTS", (0, 100))
+    options = {"corpus": corpus, "tasks": "documents,repeats", "probes": "clock,allocations"}
+    run = workbench.run(study, document_bytes=2048, out=tmp_path, **options, **BRIEFLY)
+    assert run.subjects("stage")[-1] == "fast"
     assert list(TABLES["stages"](run).subject) == run.subjects()
     assert not run.frame.query("metric == 'mismatches'").value.any()
+    assert plot.data_of(CHARTS["cache-gain"](run)).subject.iloc[-1] == cached
     if study == "bpe":
-        assert {"stages", "cache-gain", "best-peer"} < {view.name for view, _ in charts_of(run)}
         verdicts = TABLES["claims"](run).set_index("#").verdict
         assert verdicts["2"] == "holds" and verdicts["4"].iloc[1] == "holds"

@@ -17,13 +17,15 @@ from workbench.lab.live import Live
 from workbench.lab.shown import ShownChart
 from workbench.report.export import Chart
 from workbench.studies.bpe import MODEL
-from workbench.studies.byte_level import Pair, merges_of
+from workbench.studies.peer_files import merges_of
 from workbench.tokenizer.locate import locate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_BYTES = 48
+
+Pair = tuple[bytes, bytes]
 
 
 class Round(NamedTuple):

@@ -14,8 +14,8 @@ import numpy as np
 
 from workbench.cache import cache_folder, replacing, write_whole
 from workbench.errors import WorkbenchError
-from workbench.studies.byte_level import BYTES, bytes_of, merges_of
 from workbench.studies.model import Model
+from workbench.tokenizer.byte_level import CHARACTERS, bytes_of
 
 _SENTENCEPIECE_FILES = (
     "sentencepiece.bpe.model",
@@ -57,16 +57,22 @@ def for_tiktoken(model: Model) -> dict[str, Any]:
     patterns = [step["pattern"].get("Regex") for step in steps if step["type"] == "Split"]
 
     merged = (left + right for left, right in merges_of(document))
-    tokens = list(dict.fromkeys([*map(bytes_of, BYTES), *merged]))
+    tokens = list(dict.fromkeys([*map(bytes_of, sorted(CHARACTERS)), *merged]))
     file = cache_folder("peers") / f"{model.sha256[:16]}.tiktoken"
     if not file.is_file():
         lines = (b"%s %d\n" % (base64.b64encode(each), rank) for rank, each in enumerate(tokens))
         write_whole(file, b"".join(lines))
-    entries = document["model"]["vocab"].items()
-    ours = {bytes_of(token): id for token, id in entries if BYTES.keys() >= set(token)}
+    ours = {bytes_of(token): id for token, id in document["model"]["vocab"].items()}
     ids = [ours.get(token, 0) for token in tokens]
     id_map = None if ids == list(range(len(ids))) else _id_map(model, "ranks", lambda: ids)
     return {"model": file, "id_map": id_map, "pattern": next(filter(None, patterns), _GPT2_PATTERN)}
+
+
+def merges_of(document: dict[str, Any]) -> list[tuple[bytes, bytes]]:
+    """Those of a byte-level `tokenizer.json`, in the order of their ranks."""
+    merges = document["model"]["merges"]
+    pairs = (each.split(" ") if isinstance(each, str) else each for each in merges)
+    return [(bytes_of(left), bytes_of(right)) for left, right in pairs]
 
 
 def _sentencepiece_file(model: Model) -> Path:
