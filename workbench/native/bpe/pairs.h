@@ -20,9 +20,17 @@ HOT size_t slot_of(const pair_table *pairs, uint64_t hash, uint16_t pilot) {
     return (hash ^ pilot * 0x517CC1B727220A95) * 0xD6E8FEB86659FD93 >> pairs->slot_shift;
 }
 
-HOT uint32_t rank_of(const pair_table *pairs, uint32_t left, uint32_t right) {
-    uint64_t key = pair_key(left, right), hash = hash_of_key(key);
-    uint64_t slot = pairs->slots[slot_of(pairs, hash, pairs->pilots[hash >> pairs->pilot_shift])];
+HOT size_t find_slot(const pair_table *pairs, uint64_t key) {
+    uint64_t hash = hash_of_key(key);
+    return slot_of(pairs, hash, pairs->pilots[hash >> pairs->pilot_shift]);
+}
+
+HOT uint32_t rank_in(uint64_t slot, uint64_t key) {
     uint64_t rank = slot ^ key << RANK_BITS; /* the key cancels out, if it is this one */
     return rank < NO_RANK ? rank : NO_RANK;
+}
+
+HOT uint32_t rank_of(const pair_table *pairs, uint32_t left, uint32_t right) {
+    uint64_t key = pair_key(left, right);
+    return rank_in(pairs->slots[find_slot(pairs, key)], key);
 }

@@ -14,16 +14,19 @@
 #define MERGED_AWAY (WALL + 1)
 #define PLACES ((IDS_PER_SYMBOL + 1) * BATCH + 64)
 
-typedef struct {
-    uint64_t alive;       /* bit 0 is the wall before it, and the highest the wall after */
-    uint16_t wall, atoms; /* where it starts, and how many atoms it had */
-    uint32_t best;        /* [ rank | place ] */
-} merging;
-
 typedef struct merge_rounds {
     uint32_t ids[PLACES], ranks[PLACES];
-    uint16_t walls[BATCH + 2];
-    merging active[BATCH + 1];
+
+    /* For each segment. Bit 0 of `alive` is the wall before it, and the highest the wall after. */
+    uint16_t walls[BATCH + 2], atoms[BATCH];
+    uint64_t alive[BATCH];
+
+    /* For each segment that can still merge: which it is, and [ rank | place ] of its best. */
+    uint32_t active[BATCH + 1], best[BATCH + 1];
+
+    /* The pairs that a round has made, and where their ranks go. */
+    uint64_t keys[2 * BATCH];
+    uint32_t key_places[2 * BATCH], key_slots[2 * BATCH];
 } merge_rounds;
 
 static inline void doubt(batch_result *found, size_t segment) {
@@ -59,40 +62,54 @@ static inline void take_whole_tokens(workspace *work, merge_rounds *rounds, cons
 }
 
 /* Note the best merge of each segment, keep those that have one, and return how many. */
-static inline size_t choose_merges(merge_rounds *restrict rounds, size_t count) {
+static inline size_t choose_merges(const uint32_t *merged, merge_rounds *restrict rounds,
+                                   size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        merging segment = rounds->active[i];
+        size_t segment = rounds->active[i], atoms = rounds->atoms[segment], seen = 0;
+        const uint32_t *ranks = rounds->ranks + rounds->walls[segment] + 1;
         lanes best = all_lanes(UINT32_MAX), place = lane_numbers() + 1;
-        const uint32_t *ranks = rounds->ranks + segment.wall + 1;
         do { /* sixteen places at a time, which is nearly always enough */
-            UNROLLED for (int v = 0; v < 16 / LANES; v++, ranks += LANES, place += LANES) {
-                lanes lower = lanes_min(best, load_lanes(ranks) << PLACE_BITS | place);
-                best = if_below(place, all_lanes(segment.atoms), lower, best);
+            UNROLLED for (int v = 0; v < 16 / LANES; v++, seen += LANES, place += LANES) {
+                lanes lower = lanes_min(best, load_lanes(ranks + seen) << PLACE_BITS | place);
+                best = if_below(place, all_lanes(atoms), lower, best);
             }
-        } while (unlikely(ranks < rounds->ranks + segment.wall + segment.atoms));
-        segment.best = lowest_lane(best);
-        rounds->active[kept] = segment;
-        kept += segment.best < NO_RANK << PLACE_BITS;
+        } while (unlikely(seen + 1 < atoms));
+        uint32_t lowest = lowest_lane(best);
+        __builtin_prefetch((void *)((uintptr_t)merged + 4 * (lowest >> PLACE_BITS)));
+        rounds->active[kept] = segment, rounds->best[kept] = lowest;
+        kept += lowest < NO_RANK << PLACE_BITS;
     }
     return kept;
 }
 
-static inline void merge_once(const bpe_model *model, merge_rounds *restrict rounds, size_t count) {
-    const pair_table pairs = model->pairs;
-    for (merging *segment = rounds->active; segment < rounds->active + count; segment++) {
-        uint32_t *ids = rounds->ids + segment->wall, *ranks = rounds->ranks + segment->wall;
-        uint32_t at = segment->best % (1 << PLACE_BITS),
-                 id = model->merged[segment->best >> PLACE_BITS];
-        uint64_t later = segment->alive & ~1ull << at,
-                 earlier = segment->alive & ((1ull << at) - 1);
-        uint32_t right = __builtin_ctzll(later), next = __builtin_ctzll(later & (later - 1));
-        uint32_t previous = 63 - __builtin_clzll(earlier);
-        segment->alive ^= 1ull << right;
-        ids[at] = id, ids[right] = MERGED_AWAY, ranks[right] = NO_RANK;
-        ranks[previous] = rank_of(&pairs, ids[previous], id);
-        ranks[at] = rank_of(&pairs, id, ids[next]);
+static inline void merge_once(const uint32_t *merged, merge_rounds *restrict rounds, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        size_t segment = rounds->active[i], wall = rounds->walls[segment];
+        uint32_t at = rounds->best[i] % (1 << PLACE_BITS),
+                 id = merged[rounds->best[i] >> PLACE_BITS];
+        uint64_t alive = rounds->alive[segment], later = alive & ~1ull << at;
+        size_t right = __builtin_ctzll(later), next = __builtin_ctzll(later & (later - 1));
+        size_t previous = 63 - __builtin_clzll(alive & ((1ull << at) - 1));
+        uint32_t *ids = rounds->ids + wall;
+        rounds->keys[2 * i] = pair_key(ids[previous], id),
+                         rounds->key_places[2 * i] = wall + previous;
+        rounds->keys[2 * i + 1] = pair_key(id, ids[next]),
+                             rounds->key_places[2 * i + 1] = wall + at;
+        rounds->alive[segment] = alive ^ 1ull << right;
+        ids[at] = id, ids[right] = MERGED_AWAY, rounds->ranks[wall + right] = NO_RANK;
     }
+}
+
+/* In short loops of their own, so that many look-ups are under way at once. */
+static inline void rank_new_pairs(const pair_table pairs, merge_rounds *restrict rounds,
+                                  size_t count) {
+    SCALAR_LOOP(i, count)
+        __builtin_prefetch(pairs.slots +
+                           (rounds->key_slots[i] = find_slot(&pairs, rounds->keys[i])));
+    SCALAR_LOOP(i, count)
+        rounds->ranks[rounds->key_places[i]] =
+            rank_in(pairs.slots[rounds->key_slots[i]], rounds->keys[i]);
 }
 
 /* Drop the walls and what was merged away. A wall's place among the rest gives the bounds. */
@@ -123,8 +140,12 @@ static inline void search_batch(workspace *work, const symbol *text, size_t leng
     for (size_t i = 0; i < count; i++) {
         size_t atoms = rounds->walls[i + 1] - rounds->walls[i] - 1;
         if (unlikely(atoms > MOST_ATOMS)) doubt(found, i), atoms = 0;
-        rounds->active[i] = (merging){~0ull >> (MOST_ATOMS - atoms), rounds->walls[i], atoms, 0};
+        rounds->active[i] = i, rounds->atoms[i] = atoms;
+        rounds->alive[i] = ~0ull >> (MOST_ATOMS - atoms);
     }
-    while ((count = choose_merges(rounds, count))) merge_once(model, rounds, count);
+    while ((count = choose_merges(model->merged, rounds, count))) {
+        merge_once(model->merged, rounds, count);
+        rank_new_pairs(pairs, rounds, 2 * count);
+    }
     collect_ids(rounds, last, found);
 }
