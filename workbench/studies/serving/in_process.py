@@ -19,11 +19,11 @@ from workbench.serving.ragged import Floats
 from workbench.serving.tokenizing import tokenize
 from workbench.studies.serving.hugging_face import HuggingFaceTokenizer
 from workbench.studies.serving.load import Call, Client, Reply, Request, as_subject
-from workbench.studies.serving.setting import ONNX, Setting, beyond_peer
+from workbench.studies.serving.setting import NO_TELEMETRY, ONNX_FILE, Setting, beyond_peer
 from workbench.tokenizer.options import Truncation
 
 _SENTENCE_TRANSFORMERS = Package("sentence-transformers", "6.3.0")
-_ONNXRUNTIME = Package("onnxruntime", "1.32.0")
+_ONNX_FILERUNTIME = Package("onnxruntime", "1.32.0")
 _BATCH = 8  # the fastest of 1 to 32 on mixed lengths
 
 Compute = Callable[[Request], Floats]
@@ -45,7 +45,7 @@ def subjects(setting: Setting) -> dict[str, Subject]:
     found = [
         subject("sentence-transformers", _SENTENCE_TRANSFORMERS, "float32", sorted_batches),
         subject("sentence-transformers-bf16", _SENTENCE_TRANSFORMERS, "bfloat16", sorted_batches),
-        subject("onnxruntime", _ONNXRUNTIME, "onnx", "one text at a time on each core, unpadded"),
+        subject("onnxruntime", _ONNX_FILERUNTIME, "onnx", "one text at a time on each core, unpadded"),
     ]
     return {each.name: each for each in found}
 
@@ -53,6 +53,7 @@ def subjects(setting: Setting) -> dict[str, Subject]:
 def _load(package: Package, engine: str, export: Path | None, setting: Setting) -> Loaded:
     if sys.platform == "linux":  # OpenMP counts the cores as it is imported
         os.sched_setaffinity(0, os.sched_getaffinity(os.getppid()))
+    os.environ.update(NO_TELEMETRY)
     library = import_module(package.name.replace("-", "_"))
 
     def connect(workload: Workload) -> Client:
@@ -98,7 +99,7 @@ def _onnxruntime(library: Any, export: Path, setting: Setting, load: Workload) -
     model, is_bulk = setting.model_for(load), len(load.inputs[0].texts) > 1
     options = library.SessionOptions()
     options.intra_op_num_threads = 1 if is_bulk else load.cores
-    session = library.InferenceSession(export / ONNX, options, ["CPUExecutionProvider"])
+    session = library.InferenceSession(export / ONNX_FILE, options, ["CPUExecutionProvider"])
     wanted = [each.name for each in session.get_inputs()]
     tokenizer: Any = HuggingFaceTokenizer(model.folder / "tokenizer.json")
     head, cores = load_weights(model).head, ThreadPoolExecutor(load.cores)

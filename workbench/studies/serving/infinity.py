@@ -22,7 +22,7 @@ from workbench.harness.workload import Workload
 from workbench.serving.settings import LOOPBACK
 from workbench.studies.serving import services
 from workbench.studies.serving.load import Call, Client, Request, as_subject
-from workbench.studies.serving.setting import Setting, beyond_peer
+from workbench.studies.serving.setting import NO_TELEMETRY, Setting, beyond_peer
 
 VERSION = "0.0.78"
 _REQUIREMENTS = (f"infinity-emb[server,torch,optimum]=={VERSION}", "transformers==4.57.6")
@@ -51,7 +51,7 @@ def subjects(setting: Setting) -> dict[str, Subject]:
 
 def _own_environment() -> dict[str, str]:
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHONPATH", "INFINITY_"))}
-    return kept | {"DO_NOT_TRACK": "1", "PIP_CONSTRAINT": os.devnull, "PIP_USER": "0"}
+    return kept | NO_TELEMETRY | {"PIP_CONSTRAINT": os.devnull, "PIP_USER": "0"}
 
 
 def _provide() -> Path:
@@ -110,7 +110,7 @@ def _load(python: Path, engine: str, export: Path | None, setting: Setting) -> L
             "INFINITY_HOME": str(setting.folder),
             "OMP_NUM_THREADS": str(workload.cores),
         }
-        os.chdir(export or setting.folder)  # it finds an ONNX file only by a relative path
+        os.chdir(export or setting.folder)  # it finds an ONNX file only by its bare name
         http = services.Http(services.running(command, environment, setting.folder))
 
         def client(request: Request) -> Call:

@@ -13,7 +13,10 @@ from workbench.serving.model import Model, download
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-ONNX = "onnx/model.onnx"
+# infinity-emb and onnxruntime both report home unless told not to.
+NO_TELEMETRY = {"DO_NOT_TRACK": "1", "ORT_DISABLE_TELEMETRY": "1"}
+ONNX_FILE = "model.onnx"
+ONNX = f"onnx/{ONNX_FILE}"
 _EXPORTS = {EMBEDDER: "Xenova/all-MiniLM-L6-v2"}
 
 
@@ -40,9 +43,9 @@ class Setting:
             if not (source / ONNX).is_file():
                 raise WorkbenchError(f"{name} has no {ONNX}")
             if not copy.exists():
-                (copy / ONNX).parent.mkdir(parents=True)
+                copy.mkdir()
                 for file in [*source.glob("*.json"), source / ONNX]:
-                    shutil.copyfile(file, copy / file.relative_to(source))
+                    shutil.copyfile(file, copy / file.name)
         return copy
 
 
