@@ -43,7 +43,9 @@ def test_in_datasets_map(tmp_path, expected):
     cache = {"HF_DATASETS_CACHE": str(tmp_path / "cache"), "HF_DATASETS_OFFLINE": "1"}
     result = python("encode.py", cwd=tmp_path, **cache)
     assert result.returncode == 0, result.stderr
-    assert "couldn't be hashed" not in result.stderr
+    mapped = sorted((tmp_path / "cache").rglob("cache-*.arrow"))
+    assert python("encode.py", cwd=tmp_path, **cache).returncode == 0
+    assert sorted((tmp_path / "cache").rglob("cache-*.arrow")) == mapped != []
     (file,) = (tmp_path / "encoded").glob("*.arrow")
     rows = pyarrow.ipc.open_stream(file).read_all()["input_ids"].to_pylist()
     assert rows == [row for name in sorted(expected) for row in expected[name]]

@@ -89,22 +89,24 @@ def _draw(words: list[list[Round]]) -> "Figure":
     tokens, height = sum(len(rounds[-1].symbols) for rounds in words), max(map(len, words))
     title = f"{sum(sizes)} bytes, {sum(sizes) - tokens} merges, {tokens} tokens"
     note = "Orange: the symbol that this round made, with its rank. Blue: the pre-token's tokens."
-    figure = drawing.sheet(title, 0.9 + 0.36 * (height + 1), note)
+    figure = drawing.sheet(title, 0.9 + 0.36 * (height + 2), note)
     axes, width = figure.subplots(), max(sum(sizes) + (len(words) - 1) / 2, 20)
     size = min(1.0, 32 / width) * float(figure.texts[0].get_fontsize()) / 1.2
     lefts = accumulate((each + 0.5 for each in sizes), initial=0.0)
     for left, rounds in zip(lefts, words, strict=False):
-        for y, (symbols, merged, rank) in [*enumerate(rounds), (height, Round(rounds[-1].symbols))]:
+        characters = [each.encode() for each in b"".join(rounds[0].symbols).decode()]
+        ends = [(-1, Round(characters)), (height, Round(rounds[-1].symbols))]
+        for y, (symbols, merged, rank) in [*enumerate(rounds), *ends]:
             x = left
             for at, symbol in enumerate(symbols):
-                plain = drawing.PALE[0] if y == height else drawing.EMPTY
+                plain = {-1: drawing.PALE[3], height: drawing.PALE[0]}.get(y, drawing.EMPTY)
                 colour, middle = drawing.PALE[1] if at == merged else plain, x + len(symbol) / 2
                 drawing.box(axes, x + 0.05, y, len(symbol) - 0.1, 0.88, colour)
                 drawing.write(axes, middle, y - 0.16 * (at == merged), _spell(symbol), size=size)
                 if at == merged:
                     drawing.write(axes, middle, y + 0.26, f"{rank:,}", size=0.68 * size)
                 x += len(symbol)
-    axes.set(xlim=(0, math.ceil(width)), ylim=(height + 0.5, -0.5), xticks=[], frame_on=False)
-    axes.set_yticks(range(height + 1), ["bytes", *map(str, range(1, height)), "tokens"])
+    axes.set(xlim=(0, math.ceil(width)), ylim=(height + 0.5, -1.5), xticks=[], frame_on=False)
+    axes.set_yticks(range(-1, height + 1), ["text", "bytes", *map(str, range(1, height)), "tokens"])
     axes.tick_params(length=0)
     return figure
