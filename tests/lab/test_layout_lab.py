@@ -35,6 +35,14 @@ FAULTS = {
 }
 
 
+def check_unoptimized(layouts, **options):
+    """Optimizing takes most of a check's time. The command's test below has the real flags."""
+    model = Model(SMALL_MODEL)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WORKBENCH_CFLAGS", "-O0")
+        return check(layouts, model, **options)
+
+
 @pytest.fixture(scope="module")
 def verdicts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("my layouts")
@@ -44,7 +52,7 @@ def verdicts(tmp_path_factory):
     ).items():
         (folder / f"{name}.c").write_text(source)
     layouts = [open_layout(path) for path in sorted(folder.glob("*.c"))]
-    return {each.layout.name: each for each in check(layouts, Model(SMALL_MODEL), timeout=2)}
+    return {each.layout.name: each for each in check_unoptimized(layouts, timeout=2)}
 
 
 def test_wrong_ids_come_with_a_short_text_and_both_segmentations(verdicts):
@@ -81,7 +89,7 @@ def test_compiler_errors_point_at_the_users_line(verdicts):
 
 def test_the_examples_are_exact_and_build_clean_with_clang():
     strict = [variants(open_layout(name), None, ["-Werror"], ["clang"])[0] for name in EXAMPLES]
-    assert [str(each) for each in check(strict, Model(SMALL_MODEL)) if not each.passed] == []
+    assert [str(each) for each in check_unoptimized(strict) if not each.passed] == []
 
 
 def test_shrinking_leaves_nothing_to_remove():

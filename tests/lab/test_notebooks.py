@@ -5,9 +5,14 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from workbench import WorkbenchError
-from workbench.lab import execution, shelf
+from workbench.lab import execution, reference, shelf
 
 each_notebook = pytest.mark.parametrize("path", shelf.shipped(), ids=lambda path: path.stem)
+
+
+# To save time these open the reference run, where it suits. Notebooks 3 and 11 measure as they do,
+# and so do their own solutions. tests/lookup measures the study of notebook 30.
+OPENING = ("04", "05", "06", "07", "08", "09", "30")
 
 
 def pictures(notebook):
@@ -17,7 +22,8 @@ def pictures(notebook):
 
 @each_notebook
 def test_runs_with_its_solutions(path):
-    ran = execution.execute(path, {shelf.SMALL: "1", shelf.SAVED_RUN: ""}, solutions=True)
+    saved = reference.NAME if path.name.startswith(OPENING) else ""
+    ran = execution.execute(path, {shelf.SMALL: "1", shelf.SAVED_RUN: saved}, solutions=True)
     assert pictures(ran) >= pictures(nbformat.read(path, 4))
 
 

@@ -24,9 +24,9 @@ LAYOUTS: dict[str, Layout] = {}  # those of this kernel that have passed their c
 
 _NEVER_SAVED = ("model", "corpus", "geometry", "rounds")  # a cell that names one means to measure
 _SMALLEST: dict[str, dict[str, Any]] = {
-    "lookup": {"probes": ["clock"]},
     "serving": {"subjects": ["padded", "int16"], "tokens": 32},
-    "decoding": {"tokens": 16, "tasks": ["edit"]},
+    "unigram": {"probes": ["clock"]},
+    "decoding": {"tokens": 12, "tasks": ["edit"]},
 }
 
 

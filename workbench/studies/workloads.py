@@ -46,7 +46,8 @@ def text_workloads(
     modes = [mode for mode in MODES if mode in (options.modes or MODES)]
     largest = max([0, *options.document_bytes, *(5 * tokens for tokens in options.tokens)])
     most_documents = _MOST_DOCUMENTS if options.corpus else usual.most_documents
-    corpora = open_corpora(options.corpus or list(BUILT_IN), max(USUAL_LIMIT, 12 * largest))
+    built_in = list(BUILT_IN)[: 1 if options.tokens and not options.document_bytes else None]
+    corpora = open_corpora(options.corpus or built_in, max(USUAL_LIMIT, 12 * largest))
 
     workloads: list[Workload] = []
     if options.tokens or options.document_bytes:
