@@ -12,11 +12,6 @@ from workbench.cli.progress import showing_progress
 from workbench.lab import execution, shelf
 from workbench.lab import reference as shipped
 from workbench.report import export
-from workbench.studies.model import Model
-from workbench.studies.peers import peers
-from workbench.studies.unigram.layouts import EXAMPLES, open_layout
-from workbench.studies.unigram.published import MODEL
-from workbench.tokenizer.stages import STAGES
 
 FIGURES = Path(__file__).parents[1] / "figures"
 CHOSEN = {
@@ -25,6 +20,7 @@ CHOSEN = {
         *(f"post-{number}" for number in range(1, 7)),
     ),
     "machine": ("cache-latency", "branch-memory"),
+    "lookup": ("lookup-ladder", "lookup-followers"),
 }
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
@@ -35,19 +31,16 @@ def reference(
     runs: Annotated[
         list[Path] | None, typer.Argument(help="Saved runs to ship as they are.")
     ] = None,
-    rounds: int = 5,
+    rounds: int = 7,
 ) -> None:
-    """Measure the reference runs. It takes about ten minutes of an idle machine."""
+    """Measure the machine and Unigram runs, in about ten minutes of an idle machine."""
     for folder in runs or []:
         print(shipped.ship(workbench.load_run(folder)))
     if runs:
         return
-    model = Model(MODEL)
-    examples = [open_layout(path).subject(model) for path in EXAMPLES.values()]
-    subjects = [*STAGES, "workbench", *(each.name for each in peers(model)), *examples]
     for study, options in (
         ("machine", {"probes": "clock", "protocol": "quick"}),
-        ("unigram", {"probes": "all", "corpus": "nine", "subjects": subjects}),
+        ("unigram", {"corpus": "nine"}),
         ("bpe", {"probes": "clock,allocations,phases", "corpus": "nine"}),
     ):
         with showing_progress() as progress:

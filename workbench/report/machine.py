@@ -154,7 +154,8 @@ def prices(run: Run) -> dict[str, float]:
     return {
         "L1 hit": load(sizes["L1d"] / 2),
         "L2 hit": load((sizes["L1d"] * sizes["L2"]) ** 0.5),
-        "L3 hit": load(min(4 * sizes["L2"], sizes["L3"] / 2)),
+        # Just past L2: a virtual machine's neighbours may leave it little more of the L3.
+        "L3 hit": load(min(2 * sizes["L2"], sizes["L3"] / 2)),
         "memory": load(np.inf),
         "page walk": max(walk, 0.0),
         "misprediction": 2 * (ns_at(run, "branch bias", 50) - certain),  # half are missed
