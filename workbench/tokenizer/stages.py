@@ -34,11 +34,13 @@ BPE_STAGES = {
     "bpe/cached": "a cache of words",
     "bpe/symbols": "one look-up per character, and a cache probed by the block",
     "bpe/cuts": "cuts wherever no merge can span",
-    "bpe/fast": "new words merge in rounds, with no queue",
+    "bpe/rounds": "new words merge in rounds, with no queue",
+    "bpe/fast": "a table of the words that are one token",
 }
 WORDPIECE_STAGES = {
     "wordpiece/greedy": "one look-up and one trie step per character",
-    "wordpiece/fast": "a cache of words",
+    "wordpiece/cached": "a cache of words",
+    "wordpiece/fast": "a table of the words that are one token",
 }
 _QUALIFIED: dict[str | Path, str] = {
     **dict.fromkeys(BPE_STAGES, "BPE"),
@@ -86,7 +88,7 @@ class Stage:
         self.binary = compile_stage(stage, toolchain)
         module = import_binary(self.binary, self.binary.stem)
         self._ffi, self._lib = module.ffi, module.lib
-        self._on_symbols = stage in _ON_SYMBOLS
+        self._on_symbols, self._is_last = stage in _ON_SYMBOLS, str(stage).endswith("/fast")
         allocator = partial(allocate, huge=self._on_symbols)
         self._tables = load_tables(Source.read(model_path), allocator)
 
@@ -121,7 +123,8 @@ class Stage:
             arrays = [prebuilt["nodes"], model.get("all_scores")]
         else:
             return int(self._lib.stage_memory(self._stage).table_bytes)
-        return sum(array.nbytes for array in [*arrays, model.get("whole")] if array is not None)
+        arrays += [model.get("whole"), prebuilt.get("known") if self._is_last else None]
+        return sum(array.nbytes for array in arrays if array is not None)
 
     def pages(self) -> Pages:
         start = address_of(self._tables.block)

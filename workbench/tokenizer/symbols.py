@@ -18,6 +18,7 @@ SYMBOL_MASK = 0x7FFF
 CLASS_SHIFT = 24
 _EXPANDS = 0x8000
 _MAP_LIMIT = 0x20000
+_MOST_KNOWN = 100_000  # a line each; as a rule, later tokens are rarer
 
 
 def check_alphabet(characters: Codes) -> None:
@@ -46,6 +47,17 @@ def build_trie(keys: Strings, ordered: Codes, labels: int, costs: Codes | None =
     if not block:
         raise ModelError("the vocabulary's trie needs more than 16,777,216 slots")
     return builder.take_words(block, 3 * count[0])
+
+
+def list_known(tokens: Strings, ids: Codes) -> Record:
+    """The table of native/symbols/known.h, for those of the `tokens` that `ids` names."""
+    ids = ids[:_MOST_KNOWN]
+    lines = len(ids) + 1
+    table = np.zeros(16 * lines, np.uint32)
+    codes = pointer(tokens.codes.astype(np.uint16))
+    fill = builder.module().lib.fill_known
+    fill(pointer(table), lines, codes, pointer(tokens.starts), pointer(ids), len(ids))
+    return {"known": table, "known_lines": lines}
 
 
 def find_node(nodes: Codes, labels: Codes) -> int | None:

@@ -1,6 +1,6 @@
-/* build.h: fill the table of pairs.h. It runs once per model; the result is cached on disk. */
+/* build.h: fill the table of pairs.h, and find the tokens for known.h, once per model. */
 #pragma once
-#include "bpe/pairs.h"
+#include "bpe/linked_merge.h"
 
 #define EMPTY_SLOT UINT64_MAX
 
@@ -34,4 +34,32 @@ static bool place_pairs(const pair_table *pairs, const uint64_t *entries, const 
         ((uint16_t *)pairs->pilots)[buckets[start]] = pilot;
     }
     return true;
+}
+
+typedef struct {
+    const bpe_model *model;
+    const uint8_t *text;
+    const uint32_t *starts;
+    size_t count;
+    uint8_t *are_whole;
+    merge_scratch scratch;
+    u32_buffer ids;
+} whole_job;
+
+static void merge_each_token(void *argument) {
+    whole_job *job = argument;
+    for (size_t id = 0; id < job->count; id++) {
+        const uint32_t *start = job->starts + id;
+        job->ids.count = 0;
+        encode_word(job->model, &job->scratch, job->text + start[0], start[1] - start[0], &job->ids);
+        job->are_whole[id] = job->ids.count == 1 && job->ids.items[0] == id;
+    }
+}
+
+/* Flag the tokens whose own text, text[starts[i]..starts[i + 1]], encodes to them alone. */
+static void find_whole_tokens(const bpe_model *model, const uint8_t *text, const uint32_t *starts,
+                              size_t count, uint8_t *are_whole) {
+    whole_job job = {model, text, starts, count, .are_whole = are_whole};
+    attempt(merge_each_token, &job);
+    release_merge(&job.scratch), release(&job.ids);
 }

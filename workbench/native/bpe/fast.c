@@ -1,10 +1,10 @@
-/* fast.c: merge without a queue. Compare cuts.c. This is `Tokenizer`.
+/* fast.c: do not merge what the vocabulary holds whole. Compare rounds.c. This is `Tokenizer`.
  *
- * The words that miss the cache take turns, one merge each (bpe/rounds.h). Expect far fewer
- * mispredictions wherever new words keep coming. */
+ * A word that misses the cache is first looked for among the tokens that merge back to themselves
+ * (symbols/known.h). Expect most on the language that the model was trained on. */
 #include "bpe/safe_cuts.h"
 #include "bpe/rounds.h"
 #include "symbols/cache.h"
 
-#define encode_segments encode_cached
+#define encode_segments encode_cached_or_known
 #include "symbols/stage.h"

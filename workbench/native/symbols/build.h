@@ -1,7 +1,7 @@
-/* build.h: lay out the trie of trie.h. It runs once per model; the result is cached on disk. */
+/* build.h: lay out the tables of trie.h and known.h, once per model. */
 #pragma once
 #include "unigram/double_array.h"
-#include "symbols/trie.h"
+#include "symbols/known.h"
 
 typedef struct {
     sorted_keys keys;
@@ -38,4 +38,20 @@ static void *build_symbol_trie(const uint16_t *symbols, const uint32_t *starts,
     }
     release(&job.trie), release_placement(&job.placed);
     return nodes;
+}
+
+/* Add the tokens `ids`, the earlier ones first. Token i is symbols[starts[i]..starts[i + 1]]. */
+static void fill_known(uint32_t *table, size_t lines, const uint16_t *symbols, const uint32_t *starts,
+                       const uint32_t *ids, size_t count) {
+    for (const uint32_t *id = ids; id < ids + count; id++) {
+        size_t length = starts[*id + 1] - starts[*id];
+        if (!length || length > KNOWN_SYMBOLS) continue;
+        known_word word = {.id = *id};
+        segment_key key = {{0}};
+        memcpy(word.key, symbols + starts[*id], length * sizeof(symbol));
+        word.key[0] |= CUT;
+        memcpy(&key, word.key, sizeof word.key);
+        known_word *line = (known_word *)table + known_place(&key, lines);
+        if (!line[1].key[0]) line[line[0].key[0] != 0] = word;
+    }
 }

@@ -8,11 +8,11 @@
  * compare, give each miss an entry, search the misses as one batch, merge. The whole key is
  * compared, so ids never depend on what was encoded before. */
 #pragma once
+#include "symbols/known.h"
 #include "symbols/uncached.h"
 
 #define INDEX_BITS 17
 #define ENTRIES 65536
-#define KEY_SYMBOLS 16 /* a key ends in a zero, so a longer segment never equals one */
 #define ENTRY_IDS 7
 #define CHUNK 4096     /* symbols */
 
@@ -20,7 +20,7 @@
 enum { IN_BATCH = ENTRY_IDS + 1, UNDECIDED };
 
 typedef struct {
-    _Alignas(CACHE_LINE) uint64_t key[KEY_SYMBOLS / 4];
+    _Alignas(CACHE_LINE) segment_key key;
     uint32_t ids[ENTRY_IDS], count;
 } cache_entry;
 
@@ -34,6 +34,7 @@ typedef struct word_cache {
     uint16_t entry_of[CHUNK];
 
     uint16_t missed[CHUNK + 1];   /* the segment of each miss */
+    uint32_t known_places[CHUNK];
     uint16_t searched[BATCH + 1]; /* the same, less repeats, for one batch */
     symbol batch[BATCH + KEY_SYMBOLS + 2 * LANES];
 } word_cache;
@@ -60,12 +61,6 @@ static inline size_t hash_segments(word_cache *restrict cache, const symbol *tex
     return count - 1;
 }
 
-/* A mask of 32 bytes that keeps the first `length` symbols. */
-static inline const void *key_mask(size_t length) {
-    static const _Alignas(CACHE_LINE) uint64_t ones_then_zeros[8] = {~0ull, ~0ull, ~0ull, ~0ull};
-    return (const symbol *)ones_then_zeros + KEY_SYMBOLS - MIN(length, KEY_SYMBOLS);
-}
-
 /* Point each segment at its entry, list those that have none, and return how many. */
 static inline size_t find_misses(word_cache *restrict cache, const symbol *text, size_t count) {
     SCALAR_LOOP(i, count) {
@@ -77,12 +72,42 @@ static inline size_t find_misses(word_cache *restrict cache, const symbol *text,
     for (size_t i = 0; i < count; i++) {
         size_t start = cache->starts[i], entry = cache->entry_of[i];
         bool hit = masked_equal(text + start, key_mask(cache->starts[i + 1] - start),
-                                cache->entries[entry].key);
+                                &cache->entries[entry].key);
         bool doomed = (uint16_t)(entry - next_entry) <= CHUNK; /* the ring may overwrite it */
         cache->missed[misses] = i;
         misses += !hit | doomed;
     }
     return misses;
+}
+
+/* Give an entry to each miss that is a known word, and return how many misses remain. */
+static inline size_t recall_known(word_cache *restrict cache, const symbol_tables *symbols,
+                                  const symbol *text, size_t misses) {
+    const known_word *known = (const known_word *)symbols->known;
+    segment_key key;
+    for (size_t miss = 0; miss < misses; miss++) {
+        const uint32_t *start = cache->starts + cache->missed[miss];
+        copy_masked(&key, text + start[0], key_mask(start[1] - start[0]));
+        __builtin_prefetch(known + (cache->known_places[miss] = known_place(&key, symbols->known_lines)));
+    }
+    size_t remaining = 0;
+    uint16_t next_entry = cache->next_entry;
+    for (size_t miss = 0; miss < misses; miss++) {
+        size_t i = cache->missed[miss], start = cache->starts[i];
+        copy_masked(&key, text + start, key_mask(cache->starts[i + 1] - start));
+        const known_word *line = known + cache->known_places[miss];
+        bool is_second = is_known_as(line + 1, &key), found = is_second | is_known_as(line, &key);
+        /* Written either way, and kept only if the word was found. */
+        cache_entry *entry = &cache->entries[next_entry];
+        entry->key = key, entry->ids[0] = line[is_second].id, entry->count = 1;
+        entry->key.quarters[0] &= -(uint64_t)found;
+        uint16_t *place = &cache->index[cache->hashes[i]];
+        cache->entry_of[i] = next_entry, *place = found ? next_entry : *place;
+        cache->missed[remaining] = i;
+        next_entry += found, remaining += !found;
+    }
+    cache->next_entry = next_entry;
+    return remaining;
 }
 
 typedef struct {
@@ -101,12 +126,12 @@ static inline gathered gather_misses(word_cache *restrict cache, const symbol *t
         if (unlikely(done.symbols + length > BATCH)) break;
         uint16_t *place = &cache->index[cache->hashes[i]], entry = first + done.searched;
         if ((uint16_t)(*place - first) < done.searched && length < KEY_SYMBOLS &&
-            masked_equal(segment, key_mask(length), cache->entries[*place].key)) {
+            masked_equal(segment, key_mask(length), &cache->entries[*place].key)) {
             cache->entry_of[i] = *place;
             continue;
         }
         cache->entry_of[i] = *place = entry;
-        copy_masked(cache->entries[entry].key, segment, key_mask(length));
+        copy_masked(&cache->entries[entry].key, segment, key_mask(length));
         memcpy(cache->batch + done.symbols, segment, KEY_SYMBOLS * sizeof(symbol));
         if (unlikely(length > KEY_SYMBOLS))
             memcpy(cache->batch + done.symbols, segment, length * sizeof(symbol));
@@ -126,7 +151,7 @@ static inline void fill_entries(word_cache *restrict cache, const batch_result *
         entry->count = count;
         if (unlikely(found->doubted[i] | (count > ENTRY_IDS) |
                      (cache->searched[i] >= KEY_SYMBOLS))) {
-            if (count > ENTRY_IDS || cache->searched[i] >= KEY_SYMBOLS) entry->key[0] = 0;
+            if (count > ENTRY_IDS || cache->searched[i] >= KEY_SYMBOLS) entry->key.quarters[0] = 0;
             entry->ids[0] = first, entry->ids[1] = count;
             entry->count = found->doubted[i] ? UNDECIDED : IN_BATCH;
         }
@@ -169,9 +194,10 @@ static inline void merge(workspace *work, const symbol *text, size_t from, size_
     ids->count = out - ids->items;
 }
 
-static inline void encode_chunk(workspace *work, const symbol *text, size_t length) {
+static inline void encode_chunk(workspace *work, const symbol *text, size_t length, bool recalls) {
     word_cache *cache = work->cache;
     size_t count = hash_segments(cache, text, length), misses = find_misses(cache, text, count);
+    if (recalls) misses = recall_known(cache, &work->tables->symbols, text, misses);
     cache->missed[misses] = count;
     for (size_t miss = 0, merged = 0; merged < count;) {
         gathered done = gather_misses(cache, text, cache->missed + miss, misses - miss);
@@ -192,13 +218,16 @@ static inline void encode_chunk(workspace *work, const symbol *text, size_t leng
 }
 
 /* `text` is `length` symbols of whole segments, then a CUT. */
-static inline void encode_cached(workspace *work, const symbol *text, size_t length) {
+static inline void encode_chunks(workspace *work, const symbol *text, size_t length, bool recalls) {
     if (2 * work->seldom_repeated > length) return encode_uncached(work, text, length);
     enter_phase(PHASE_CACHE);
     if (unlikely(!work->cache)) work->cache = allocate_scratch(work, sizeof(word_cache));
     for (size_t start = 0, end; start < length; start = end) {
         end = fitting_end(text, start, length, CHUNK);
-        if (end > start) encode_chunk(work, text + start, end - start);
+        if (end > start) encode_chunk(work, text + start, end - start, recalls);
         else append_exactly(work, text + start, (end = segment_end(text, start)) - start);
     }
 }
+
+#define encode_cached(work, text, length) encode_chunks(work, text, length, false)
+#define encode_cached_or_known(work, text, length) encode_chunks(work, text, length, true)

@@ -21,4 +21,6 @@ typedef struct {
     bool falls_back;            /* a character that has no symbol becomes its bytes */
 
     const symbol_node *nodes;   /* a double array */
+    const uint32_t *known;      /* lines of known.h */
+    size_t known_lines;
 } symbol_tables;

@@ -1,9 +1,9 @@
-/* fast.c: match each word only once. Compare greedy.c. This is `Tokenizer`.
+/* fast.c: do not walk what the vocabulary holds whole. Compare cached.c. This is `Tokenizer`.
  *
- * A walk mispredicts where each piece ends; a hit in the cache (symbols/cache.h) does not. */
+ * A new word that is one token costs one line (symbols/known.h), not a miss at every node. */
 #include "wordpiece/longest_match.h"
 #include "symbols/one_by_one.h"
 #include "symbols/cache.h"
 
-#define encode_segments encode_cached
+#define encode_segments encode_cached_or_known
 #include "symbols/stage.h"

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.tokenizer import symbols, unicode
+from workbench.tokenizer import builder, symbols, unicode
+from workbench.tokenizer.builder import Strings, pointer
+from workbench.tokenizer.structs import Structs
 from workbench.tokenizer.models.bpe_splits import Splitting
 from workbench.tokenizer.models.common import NO_TOKEN
 from workbench.tokenizer.symbols import FIRST_BYTE, FIRST_CHARACTER
@@ -50,6 +52,7 @@ def compile_symbols(
     # Only the plain preparation collapses whitespace into one mark.
     mapped = pipeline if pipeline["marking"] != "MARK_WORDS" else None
     tables = symbols.compile_map(mapped, entries, falls_back=True)
+    tables |= _known(model, spellings, symbol_of)
 
     def by_symbol(of_bytes: NDArray[Any], of_characters: NDArray[Any]) -> Codes:
         unused = np.zeros((FIRST_BYTE, *of_bytes.shape[1:]), np.uint32)
@@ -64,6 +67,23 @@ def compile_symbols(
         "atoms": by_symbol(np.repeat(byte_ids[:, None], 4, axis=1), atoms).ravel(),
         "atom_counts": by_symbol(byte_ids != NO_TOKEN, counts).astype(np.uint8),
     }
+
+
+def _known(model: Record, spellings: list[bytes], symbol_of: Codes) -> Record:
+    """Not every token is what its own text merges to, so each is tried."""
+    texts = [spelling.decode(errors="ignore") for spelling in spellings]
+    table, are_whole = builder.utf8_table(texts), np.zeros(len(texts), np.uint8)
+    structs = Structs(builder.module().ffi)
+    builder.module().lib.find_whole_tokens(
+        structs.new("bpe_model", model),
+        pointer(table["text"]),
+        pointer(table["starts"]),
+        len(texts),
+        pointer(are_whole),
+    )
+    tokens = Strings.of(texts)
+    spelled = Strings(symbol_of[tokens.codes], tokens.starts)
+    return symbols.list_known(spelled, np.flatnonzero(are_whole).astype(np.uint32))
 
 
 def _utf8_of_all() -> tuple[NDArray[np.uint8], NDArray[np.intp]]:

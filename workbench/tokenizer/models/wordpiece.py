@@ -32,7 +32,8 @@ def compile_wordpiece(file: schema.File) -> Record:
     symbol_of = np.full(CODE_POINTS, symbols.UNKNOWN, np.uint32)
     symbol_of[characters] = np.arange(symbols.FIRST_CHARACTER, count)
     ordered = np.array([ids[piece] for piece in sorted(ids) if piece], np.uint32)
-    nodes = symbols.build_trie(Strings(symbol_of[texts.codes], texts.starts), ordered, count)
+    spelled = Strings(symbol_of[texts.codes], texts.starts)
+    nodes = symbols.build_trie(spelled, ordered, count)
     continuation = symbols.find_node(nodes, symbol_of[codes_of(prefix)])
     if continuation is None:  # no piece continues a word: a node without children
         continuation, nodes = len(nodes) // 3, np.append(nodes, np.zeros(3, np.uint32))
@@ -44,7 +45,10 @@ def compile_wordpiece(file: schema.File) -> Record:
     }
     entries = symbols.entries_of(symbol_of, classes)
     prebuilt = symbols.compile_map(model["pipeline"], entries, falls_back=False, shorten=_isolate)
-    return {"model": model, "prebuilt": prebuilt | {"nodes": nodes}, "vocabulary": vocabulary}
+    is_word = [bool(piece and not (prefix and piece.startswith(prefix))) for piece in pieces]
+    words = np.flatnonzero(np.array(is_word) & (texts.lengths <= model["longest_word"]))
+    prebuilt |= {"nodes": nodes, **symbols.list_known(spelled, words.astype(np.uint32))}
+    return {"model": model, "prebuilt": prebuilt, "vocabulary": vocabulary}
 
 
 def _splitting(parts: list[schema.Part]) -> tuple[NDArray[np.uint8], Record]:
