@@ -51,7 +51,8 @@ static void merge_each_token(void *argument) {
     for (size_t id = 0; id < job->count; id++) {
         const uint32_t *start = job->starts + id;
         job->ids.count = 0;
-        encode_word(job->model, &job->scratch, job->text + start[0], start[1] - start[0], &job->ids);
+        encode_word(job->model, &job->scratch, job->text + start[0], start[1] - start[0],
+                    &job->ids);
         job->are_whole[id] = job->ids.count == 1 && job->ids.items[0] == id;
     }
 }

@@ -41,17 +41,19 @@ static void *build_symbol_trie(const uint16_t *symbols, const uint32_t *starts,
 }
 
 /* Add the tokens `ids`, the earlier ones first. Token i is symbols[starts[i]..starts[i + 1]]. */
-static void fill_known(uint32_t *table, size_t lines, const uint16_t *symbols, const uint32_t *starts,
-                       const uint32_t *ids, size_t count) {
+static void fill_known(uint32_t *table, size_t lines, const uint16_t *symbols,
+                       const uint32_t *starts, const uint32_t *ids, size_t count) {
     for (const uint32_t *id = ids; id < ids + count; id++) {
         size_t length = starts[*id + 1] - starts[*id];
         if (!length || length > KNOWN_SYMBOLS) continue;
         known_word word = {.id = *id};
-        segment_key key = {{0}};
         memcpy(word.key, symbols + starts[*id], length * sizeof(symbol));
         word.key[0] |= CUT;
-        memcpy(&key, word.key, sizeof word.key);
-        known_word *line = (known_word *)table + known_place(&key, lines);
+        uint32_t sum = 0;
+        for (size_t i = 0; i < length; i++)
+            sum += mix_symbols(all_lanes(word.key[i]),
+                               all_lanes(i + 1 < length ? word.key[i + 1] : CUT))[0];
+        known_word *line = (known_word *)table + known_place(finish_hash(sum), lines);
         if (!line[1].key[0]) line[line[0].key[0] != 0] = word;
     }
 }

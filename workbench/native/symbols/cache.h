@@ -34,7 +34,6 @@ typedef struct word_cache {
     uint16_t entry_of[CHUNK];
 
     uint16_t missed[CHUNK + 1];   /* the segment of each miss */
-    uint32_t known_places[CHUNK];
     uint16_t searched[BATCH + 1]; /* the same, less repeats, for one batch */
     symbol batch[BATCH + KEY_SYMBOLS + 2 * LANES];
 } word_cache;
@@ -46,9 +45,7 @@ static inline size_t hash_segments(word_cache *restrict cache, const symbol *tex
     lanes before = all_lanes(0);
     for (size_t at = 0; at <= length; at += LANES) {
         lanes here = widen_shorts(text + at), next = widen_shorts(text + at + 1);
-        lanes mixed = (here << 16 | lanes_min(next, all_lanes(CUT))) * 0x9E3779B1;
-        mixed ^= mixed >> 15;
-        lanes sums = running_sums(mixed);
+        lanes mixed = mix_symbols(here, next), sums = running_sums(mixed);
         lane_bits cuts = first_lanes(length + 1 - at) & lanes_sharing(here, all_lanes(CUT));
         append_lanes(cache->hashes, count, before + sums - mixed, cuts);
         count = append_lanes(cache->starts, count, lane_numbers() + (uint32_t)at, cuts);
@@ -56,15 +53,19 @@ static inline size_t hash_segments(word_cache *restrict cache, const symbol *tex
     }
     for (size_t i = 0; i < count; i += LANES) {
         lanes sum = load_lanes(cache->hashes + i + 1) - load_lanes(cache->hashes + i);
-        store_lanes(cache->hashes + i, sum * 0x85EBCA6B >> (32 - INDEX_BITS));
+        store_lanes(cache->hashes + i, finish_hash(sum));
     }
     return count - 1;
+}
+
+HOT uint16_t *index_of(word_cache *cache, size_t segment) {
+    return &cache->index[cache->hashes[segment] >> (32 - INDEX_BITS)];
 }
 
 /* Point each segment at its entry, list those that have none, and return how many. */
 static inline size_t find_misses(word_cache *restrict cache, const symbol *text, size_t count) {
     SCALAR_LOOP(i, count) {
-        cache->entry_of[i] = cache->index[cache->hashes[i]];
+        cache->entry_of[i] = *index_of(cache, i);
         __builtin_prefetch(&cache->entries[cache->entry_of[i]]);
     }
     size_t misses = 0;
@@ -84,24 +85,24 @@ static inline size_t find_misses(word_cache *restrict cache, const symbol *text,
 static inline size_t recall_known(word_cache *restrict cache, const symbol_tables *symbols,
                                   const symbol *text, size_t misses) {
     const known_word *known = (const known_word *)symbols->known;
-    segment_key key;
-    for (size_t miss = 0; miss < misses; miss++) {
-        const uint32_t *start = cache->starts + cache->missed[miss];
-        copy_masked(&key, text + start[0], key_mask(start[1] - start[0]));
-        __builtin_prefetch(known + (cache->known_places[miss] = known_place(&key, symbols->known_lines)));
+    SCALAR_LOOP(miss, misses) {
+        __builtin_prefetch(known +
+                           known_place(cache->hashes[cache->missed[miss]], symbols->known_lines));
+        __builtin_prefetch(&cache->entries[(uint16_t)(cache->next_entry + miss)], 1);
     }
+    segment_key key;
     size_t remaining = 0;
     uint16_t next_entry = cache->next_entry;
     for (size_t miss = 0; miss < misses; miss++) {
         size_t i = cache->missed[miss], start = cache->starts[i];
         copy_masked(&key, text + start, key_mask(cache->starts[i + 1] - start));
-        const known_word *line = known + cache->known_places[miss];
+        const known_word *line = known + known_place(cache->hashes[i], symbols->known_lines);
         bool is_second = is_known_as(line + 1, &key), found = is_second | is_known_as(line, &key);
         /* Written either way, and kept only if the word was found. */
         cache_entry *entry = &cache->entries[next_entry];
         entry->key = key, entry->ids[0] = line[is_second].id, entry->count = 1;
         entry->key.quarters[0] &= -(uint64_t)found;
-        uint16_t *place = &cache->index[cache->hashes[i]];
+        uint16_t *place = index_of(cache, i);
         cache->entry_of[i] = next_entry, *place = found ? next_entry : *place;
         cache->missed[remaining] = i;
         next_entry += found, remaining += !found;
@@ -124,7 +125,7 @@ static inline gathered gather_misses(word_cache *restrict cache, const symbol *t
         size_t i = missed[done.misses], length = cache->starts[i + 1] - cache->starts[i];
         const symbol *segment = text + cache->starts[i];
         if (unlikely(done.symbols + length > BATCH)) break;
-        uint16_t *place = &cache->index[cache->hashes[i]], entry = first + done.searched;
+        uint16_t *place = index_of(cache, i), entry = first + done.searched;
         if ((uint16_t)(*place - first) < done.searched && length < KEY_SYMBOLS &&
             masked_equal(segment, key_mask(length), &cache->entries[*place].key)) {
             cache->entry_of[i] = *place;

@@ -24,15 +24,20 @@ typedef struct {
 /* A mask of 32 bytes that keeps the first `length` symbols. */
 static inline const void *key_mask(size_t length) {
     static const _Alignas(64) uint64_t ones_then_zeros[8] = {~0ull, ~0ull, ~0ull, ~0ull};
-    return (const symbol *)ones_then_zeros + KEY_SYMBOLS - (length < KEY_SYMBOLS ? length : KEY_SYMBOLS);
+    return (const symbol *)ones_then_zeros + KEY_SYMBOLS -
+           (length < KEY_SYMBOLS ? length : KEY_SYMBOLS);
 }
 
-/* The first of the two words in the key's line. */
-HOT size_t known_place(const segment_key *key, size_t lines) {
-    const uint64_t *q = key->quarters;
-    uint64_t mixed = q[0] * 0x9E3779B97F4A7C15 + q[1] * 0xD6E8FEB86659FD93 + (q[2] ^ q[3] << 7) * 0x517CC1B727220A95;
-    return 2 * (((mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15 >> 32) * lines >> 32);
+/* A segment's hash is `finish_hash` of the sum of this over its symbols. A CUT hides the next. */
+HOT lanes mix_symbols(lanes here, lanes next) {
+    lanes mixed = (here << 16 | lanes_min(next, all_lanes(CUT))) * 0x9E3779B1;
+    return mixed ^ mixed >> 15;
 }
+
+#define finish_hash(sum) ((sum) * 0x85EBCA6B)
+
+/* The first of the two words in the line of a hash. */
+HOT size_t known_place(uint32_t hash, size_t lines) { return 2 * (hash * (uint64_t)lines >> 32); }
 
 HOT bool is_known_as(const known_word *word, const segment_key *key) {
     return masked_equal(word, key_mask(KNOWN_SYMBOLS), key);

@@ -15,22 +15,38 @@ typedef struct {
 
 static inline gap gap_from(size_t start) { return (gap){start, start, false, NO_TOKEN, start}; }
 
-static inline lanes load_chars(text_view text, size_t at) {
-    if (text.width == 1) return widen_bytes((const uint8_t *)text.data + at);
-    if (text.width == 2) return widen_shorts((const uint16_t *)text.data + at);
-    return load_lanes((const uint32_t *)text.data + at);
+typedef uint8_t byte_lanes __attribute__((vector_size(sizeof(lanes))));
+typedef uint16_t short_lanes __attribute__((vector_size(sizeof(lanes))));
+
+/* The lanes that hold one of two characters. A lane has one, two or four, as `width` says. */
+HOT lane_bits lanes_holding(lanes chars, int width, uint32_t one, uint32_t other) {
+    byte_lanes bytes = (byte_lanes)chars;
+    short_lanes shorts = (short_lanes)chars;
+    lanes found = width == 1   ? (lanes)((bytes == (uint8_t)one) | (bytes == (uint8_t)other))
+                  : width == 2 ? (lanes)((shorts == (uint16_t)one) | (shorts == (uint16_t)other))
+                               : (lanes)((chars == one) | (chars == other));
+    return lanes_sharing(found, found);
 }
 
-/* Skip whole vectors in which no token can start. Most models have one or two first characters. */
+HOT size_t skip_vectors(text_view text, int width, size_t at, size_t end, uint32_t one,
+                        uint32_t other) {
+    size_t step = sizeof(lanes) / width;
+    for (; at < end && at + step <= text.length; at += step) {
+        lanes chars = load_lanes((const char *)text.data + at * width);
+        lane_bits found = lanes_holding(chars, width, one, other);
+        if (found) return at + __builtin_ctz(found) * (4 / width);
+    }
+    return at;
+}
+
+/* Skip what no token can start with. Most models have one or two first characters. */
 static inline size_t skip_ordinary(const added_tokens *set, text_view text, size_t at, size_t end) {
     if (set->firsts_size > 2) return at;
-    lanes one = all_lanes(set->firsts[0]), other = all_lanes(set->firsts[set->firsts_size - 1]);
-    for (; at < end && text.length >= LANES; at += LANES) {
-        size_t from = MIN(at, text.length - LANES); /* the last vector overlaps the one before */
-        lanes chars = load_chars(text, from);
-        lane_bits found = (lanes_equal(chars, one) | lanes_equal(chars, other)) >> (at - from);
-        if (found) return at + __builtin_ctz(found);
-    }
+    uint32_t one = set->firsts[0], other = set->firsts[set->firsts_size - 1];
+    at = text.width == 1   ? skip_vectors(text, 1, at, end, one, other)
+         : text.width == 2 ? skip_vectors(text, 2, at, end, one, other)
+                           : skip_vectors(text, 4, at, end, one, other);
+    while (at < end && char_at(text, at) != one && char_at(text, at) != other) at++;
     return at;
 }
 
