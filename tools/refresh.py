@@ -33,7 +33,7 @@ def reference(
     ] = None,
     rounds: int = 7,
 ) -> None:
-    """Measure the machine and Unigram runs, in about ten minutes of an idle machine."""
+    """Measure the machine, Unigram and BPE runs. They need an idle machine."""
     for folder in runs or []:
         print(shipped.ship(workbench.load_run(folder)))
     if runs:

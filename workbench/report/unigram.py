@@ -81,10 +81,9 @@ def ladder_chart(run: Run, mode: str = "replay", **size: int) -> "Figure":
             markerfacecolor="white",
             label="published",
         )
-        axes.legend(loc="best", fontsize="small", framealpha=1)
         axes.set_xlim(0, max(axes.get_xlim()[1], 1.05 * max(marks.values())))
         canvas.drawn += filter(None, (select.published(run, n, column, "p50_us") for n in names))
-    return canvas.finish(legend=False)
+    return canvas.finish(legend_at="outside upper right")
 
 
 @TABLES.add(
