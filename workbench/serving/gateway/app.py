@@ -182,7 +182,8 @@ class Gateway:
     async def _tokenize(self, exchange: Exchange) -> object:
         asked = parse(exchange.body, schema.Tokenize)
         with_special = asked.add_special_tokens is not False
-        return self._reader.tokens(asked.inputs, with_special, asked.prompt_name)
+        arguments = asked.inputs, with_special, asked.prompt_name
+        return await exchange.compute(self._reader.tokens, *arguments)
 
     async def _one_model(self, _: Exchange) -> object:
         name, created = self._settings.name, self._created

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
@@ -10,6 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 Result = TypeVar("Result")
 
 _INLINE_BYTES = 1 << 18
+_LARGE = ThreadPoolExecutor(1, "large-bodies")  # one at a time, since each takes much memory
 
 
 class Exchange:
@@ -29,7 +31,7 @@ class Exchange:
         """For a large body in a thread, so that other requests go on."""
         if len(self.body) <= _INLINE_BYTES:
             return function(*arguments)
-        return await asyncio.to_thread(function, *arguments)
+        return await asyncio.wrap_future(_LARGE.submit(function, *arguments))
 
     async def unless_abandoned(self, work: Awaitable[Result]) -> Result:
         """Once the body is read, the only message left to receive is that the client has gone."""

@@ -1,11 +1,13 @@
 """From a request's texts or ids to checked sequences of tokens."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
+from contextlib import contextmanager
 from functools import cached_property
 
 import msgspec
 import numpy as np
 
+from workbench.errors import WorkbenchError
 from workbench.serving.gateway.refusal import Refusal, too_large
 from workbench.serving.gateway.schema import Cutting, Inputs, Token
 from workbench.serving.model import Model
@@ -71,7 +73,8 @@ class Reader:
         prompt, room, listed = self._prompt(prompt_name), MOST_LISTED_TOKENS, []
         for item in self._counted([inputs] if isinstance(inputs, str) else inputs):
             text = prompt + str(item)
-            ids, spans = self._tokenizer.encode_with_offsets(text, add_special_tokens, room + 3)
+            with _refusing():
+                ids, spans = self._tokenizer.encode_with_offsets(text, add_special_tokens, room + 3)
             if (room := room - len(ids)) < 0:
                 raise too_large(f"/tokenize lists at most {MOST_LISTED_TOKENS:,} tokens a request.")
             data = np.frombuffer(text.encode() + b"\0", np.uint8)
@@ -127,7 +130,8 @@ class Reader:
         # One token more than fits is enough to know that a text is too long.
         length = most if self._truncates(cutting) else most + 1
         cut = Truncation(length, direction="left" if _from_left(cutting) else "right")
-        batch = tokenize(self._tokenizer, self._model, texts, cut)
+        with _refusing():
+            batch = tokenize(self._tokenizer, self._model, texts, cut)
         lengths = batch.lengths
         if lengths.max() > most:
             raise self._too_long(int(lengths.argmax()))
@@ -149,6 +153,14 @@ class Reader:
         if _from_left(cutting):
             return [ids[0], *ids[1 - most :]] if ids[0] in self._special else ids[-most:]
         return [*ids[: most - 1], ids[-1]] if ids[-1] in self._special else ids[:most]
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, WorkbenchError) as error:  # such as a character with no unknown token
+        raise Refusal("Tokenizer", f"Cannot tokenize: {error}") from error
 
 
 def _from_left(cutting: Cutting) -> bool:

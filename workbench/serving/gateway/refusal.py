@@ -2,12 +2,15 @@
 
 from typing import Literal
 
-Kind = Literal["Empty", "Validation", "Backend", "Overloaded", "Unhealthy", "Unauthorized"]
+Kind = Literal[
+    "Empty", "Validation", "Tokenizer", "Backend", "Overloaded", "Unhealthy", "Unauthorized"
+]
 
 _STATUSES = {
     "Empty": 400,
     "Unauthorized": 401,
     "Validation": 422,
+    "Tokenizer": 422,
     "Backend": 424,
     "Overloaded": 429,
     "Unhealthy": 503,

@@ -45,7 +45,9 @@ def subjects(setting: Setting) -> dict[str, Subject]:
     found = [
         subject("sentence-transformers", _SENTENCE_TRANSFORMERS, "float32", sorted_batches),
         subject("sentence-transformers-bf16", _SENTENCE_TRANSFORMERS, "bfloat16", sorted_batches),
-        subject("onnxruntime", _ONNX_FILERUNTIME, "onnx", "one text at a time on each core, unpadded"),
+        subject(
+            "onnxruntime", _ONNX_FILERUNTIME, "onnx", "one text at a time on each core, unpadded"
+        ),
     ]
     return {each.name: each for each in found}
 

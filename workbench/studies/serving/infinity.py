@@ -99,7 +99,12 @@ def _load(python: Path, engine: str, export: Path | None, setting: Setting) -> L
             options = ["--engine", "optimum", "--pooling-method", model.pooling]
         command = [
             *(str(python.with_name("infinity_emb")), "v2", *options),
-            *("--model-id", "." if export else str(model.folder), "--batch-size", str(_BATCH[engine])),
+            *(
+                "--model-id",
+                "." if export else str(model.folder),
+                "--batch-size",
+                str(_BATCH[engine]),
+            ),
             *("--host", LOOPBACK, "--port", services.PORT, "--log-level", "warning"),
             *("--device", "cuda" if setting.gpu and not export else "cpu"),
             *("--no-trust-remote-code", "--no-model-warmup"),
