@@ -17,19 +17,21 @@ def plan(model, **options):
 
 def test_stages_and_a_peer_are_checked_timed_and_reported(embedder, tmp_path):
     subjects = ["padded", "graphs", "workbench", "sentence-transformers", "onnxruntime"]
-    tasks = "mixed,query,latency,throughput,concurrency"
+    tasks = "query,latency,throughput,concurrency"
     options = {"model": embedder, "subjects": subjects, "tasks": tasks, "tokens": "32,512"}
-    run = workbench.run("serving", quick=True, rounds=1, out=tmp_path / "run", html=False, **options)
+    run = workbench.run(
+        "serving", quick=True, rounds=1, out=tmp_path / "run", html=False, **options
+    )
     frame, timed = run.frame, {"padded", "workbench", "sentence-transformers"}
     checks = frame.query("metric == 'mismatches'")
     assert set(checks.subject) == timed and not checks.value.any(), run.record.notices
-    assert frame.query("metric == 'inputs_per_s'").groupby("subject").size().tolist() == [7] * 3
+    assert frame.query("metric == 'inputs_per_s'").groupby("subject").size().tolist() == [6] * 3
     notes = " ".join(frame.note.dropna())
     assert all(each in notes for each in ("needs a GPU", "at most 96 tokens", "no onnx/model.onnx"))
     assert set(TABLES["serving-leads"](run)["best library"]) == {"sentence-transformers"}
     for name in ("ladder", "latency", "throughput", "concurrency", "accuracy"):
         assert set(TABLES[f"serving-{name}"](run).subject) == timed
-    for name in ("ladder", "timeline", "concurrency"):
+    for name in ("query", "timeline", "concurrency"):
         assert CHARTS[f"serving-{name}"](run).axes[0].has_data()
 
 

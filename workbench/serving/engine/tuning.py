@@ -115,6 +115,8 @@ class _Trial:
 
     def narrowest(self) -> dict[int, Spread]:
         """The most matrices that can have 8 bits, taking first those that it harms least."""
+        if self.passes(NativeEncoder(self._model, self._weights, self._threads, self._spreads)):
+            return self._spreads
         order = sorted(self._spreads, key=self._harms().__getitem__)
 
         def narrowed(count: int) -> dict[int, Spread]:
@@ -124,7 +126,7 @@ class _Trial:
             encoder = NativeEncoder(self._model, self._weights, self._threads, narrowed(count))
             return not self.passes(encoder)
 
-        return narrowed(bisect_left(range(1, len(order) + 1), True, key=fails))
+        return narrowed(bisect_left(range(1, len(order)), True, key=fails))
 
     def _harms(self) -> list[float]:
         """What 8 bits in each matrix alone add to the squared error, for each weight."""

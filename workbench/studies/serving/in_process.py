@@ -24,7 +24,7 @@ from workbench.tokenizer.options import Truncation
 
 _SENTENCE_TRANSFORMERS = Package("sentence-transformers", "6.3.0")
 _ONNX_FILERUNTIME = Package("onnxruntime", "1.32.0")
-_BATCH = 8  # the fastest of 1 to 32 on mixed lengths
+_BATCH = 8  # the fastest of those tried on mixed lengths
 
 Compute = Callable[[Request], Floats]
 

@@ -27,8 +27,8 @@ from workbench.studies.serving.setting import NO_TELEMETRY, Setting, beyond_peer
 VERSION = "0.0.78"
 _REQUIREMENTS = (f"infinity-emb[server,torch,optimum]=={VERSION}", "transformers==4.57.6")
 _ENGINES = {"infinity": "float32", "infinity-bf16": "bfloat16", "infinity-onnx": "onnx"}
-# The fastest of 1 to 32 on mixed lengths. Its default, 32, spends most of its time on padding.
-_BATCH = {"float32": 4, "bfloat16": 4, "onnx": 2}
+# The fastest of those tried on mixed lengths. Its default is 32.
+_BATCH = {"float32": 8, "bfloat16": 8, "onnx": 1}
 
 
 def subjects(setting: Setting) -> dict[str, Subject]:

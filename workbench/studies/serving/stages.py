@@ -66,7 +66,9 @@ def _subject(name: str, about: str, changes: dict[str, Any], setting: Setting) -
         arguments = {"name": name, "changes": changes, "setting": setting}
         return Launch(_load, arguments, details=details)
 
-    def cannot(_: Workload) -> str:
+    def cannot(workload: Workload) -> str:
+        if workload.parameters["task"] == "batch" and name in ("tokenizer", "ragged", "budget"):
+            return "one batch alone is the same to it as to `overlap`"
         if name == "graphs" and not setting.gpu:
             return "it needs a GPU"
         return "it is for CPUs" if name == "int16" and setting.gpu else ""
@@ -87,14 +89,15 @@ def _load(name: str, changes: dict[str, Any], setting: Setting) -> Loaded:
             program += ["--batch-tokens", str(budget), "--replicas", "1"] if budget else []
             program += ["--port"]
         else:
-            if changes["batch_inputs"]:  # room in a GPU's buffers
+            stage = changes | {"batch_inputs": None} if budget else changes
+            if stage["batch_inputs"]:  # room in a GPU's buffers
                 budget = _USUAL_BATCH * model.max_length
             own: dict[str, Any] = {
                 "batch_tokens": budget,
                 "replicas": 1 if budget else None,
                 "default_prompt": "",
             }
-            settings = Settings(str(model.folder), **changes | own)
+            settings = Settings(str(model.folder), **stage | own)
             program = [__name__, name, msgspec.json.encode(settings).decode()]
         command = [sys.executable, "-P", "-m", *program, services.PORT]
         environment = {key: text for key, text in os.environ.items() if key != "WORKBENCH_API_KEY"}

@@ -57,7 +57,8 @@ def shapes(task: str, model: Model, asked: Sequence[int], quick: bool) -> list[S
         case "mixed":
             return [Shape(task, bulk, MIXED, 4, most_requests=4)]
         case "query":
-            return [Shape(task, 1, QUERY, most_requests=300, least_requests=20 if quick else 100)]
+            count = 30 if quick else 100
+            return [Shape(task, 1, QUERY, most_requests=count, least_requests=count)]
         case "latency":
             return [Shape(task, 1, length) for length in lengths(128, 512, 4096)]
         case "scoring":
@@ -73,7 +74,7 @@ def shapes(task: str, model: Model, asked: Sequence[int], quick: bool) -> list[S
                 for clients in counts
             ]
     sizes = (1, 4, 16, 32, 64) if quick else (1, 2, 4, 8, 16, 32, 64, 128)
-    return [Shape(task, count, BATCH_LENGTH, most_requests=20) for count in sizes]
+    return [Shape(task, count, BATCH_LENGTH, most_requests=9) for count in sizes]
 
 
 class Oracle:
