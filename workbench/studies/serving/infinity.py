@@ -28,7 +28,7 @@ VERSION = "0.0.78"
 _REQUIREMENTS = (f"infinity-emb[server,torch,optimum]=={VERSION}", "transformers==4.57.6")
 _ENGINES = {"infinity": "float32", "infinity-bf16": "bfloat16", "infinity-onnx": "onnx"}
 # The fastest of those tried on mixed lengths. Its default is 32.
-_BATCH = {"float32": 8, "bfloat16": 8, "onnx": 1}
+_BATCH = {"float32": 8, "bfloat16": 16, "onnx": 1}
 
 
 def subjects(setting: Setting) -> dict[str, Subject]:
