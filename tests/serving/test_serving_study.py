@@ -15,17 +15,17 @@ def plan(model, **options):
     return study.plan(Options(model=model, quick=True, **options))
 
 
-def test_stages_and_a_peer_are_checked_timed_and_reported(embedder, tmp_path):
-    subjects = ["padded", "graphs", "workbench", "sentence-transformers", "onnxruntime"]
-    tasks = "query,latency,throughput,concurrency"
+def test_the_server_and_a_peer_are_checked_timed_and_reported(embedder, tmp_path):
+    subjects = ["graphs", "workbench", "sentence-transformers", "onnxruntime"]
+    tasks = "mixed,query,latency,throughput,concurrency"
     options = {"model": embedder, "subjects": subjects, "tasks": tasks, "tokens": "32,512"}
     run = workbench.run(
         "serving", quick=True, rounds=1, out=tmp_path / "run", html=False, **options
     )
-    frame, timed = run.frame, {"padded", "workbench", "sentence-transformers"}
+    frame, timed = run.frame, {"workbench", "sentence-transformers"}
     checks = frame.query("metric == 'mismatches'")
     assert set(checks.subject) == timed and not checks.value.any(), run.record.notices
-    assert frame.query("metric == 'inputs_per_s'").groupby("subject").size().tolist() == [6] * 3
+    assert frame.query("metric == 'inputs_per_s'").groupby("subject").size().tolist() == [7] * 2
     notes = " ".join(frame.note.dropna())
     assert all(each in notes for each in ("needs a GPU", "at most 96 tokens", "no onnx/model.onnx"))
     assert set(TABLES["serving-leads"](run)["best library"]) == {"sentence-transformers"}
@@ -33,6 +33,14 @@ def test_stages_and_a_peer_are_checked_timed_and_reported(embedder, tmp_path):
         assert set(TABLES[f"serving-{name}"](run).subject) == timed
     for name in ("query", "timeline", "concurrency"):
         assert CHARTS[f"serving-{name}"](run).axes[0].has_data()
+
+
+def test_a_reranker_is_scored_with_both_tokenizers(reranker, tmp_path):
+    options = {"model": reranker, "subjects": "padded,int16", "rounds": 1, "html": False}
+    run = workbench.run("serving", quick=True, out=tmp_path / "run", **options)
+    assert run.frame.query("metric == 'mismatches'").value.tolist() == [0, 0]
+    assert TABLES["serving-tokenizer"](run).subject.tolist() == ["padded", "int16"]
+    assert len(CHARTS["serving-tokenizer"](run).axes[0].patches) == 4
 
 
 def test_inputs_are_distinct_and_of_the_stated_length(reranker):

@@ -24,7 +24,6 @@ LAYOUTS: dict[str, Layout] = {}  # those of this kernel that have passed their c
 
 _NEVER_SAVED = ("model", "corpus", "geometry", "rounds")  # a cell that names one means to measure
 _SMALLEST: dict[str, dict[str, Any]] = {
-    "serving": {"subjects": ["padded", "int16"], "tokens": 32},
     "unigram": {"probes": ["clock"]},
     "decoding": {"tokens": 12, "tasks": ["edit"]},
 }

@@ -1,5 +1,6 @@
 """The bodies of requests. Unknown fields are ignored, as both APIs' servers do."""
 
+import gc
 from codecs import BOM_UTF8
 from typing import Literal, TypeVar
 
@@ -72,9 +73,12 @@ class Token(Struct, gc=False):
 
 
 def parse(body: bytes, shape: type[Body]) -> Body:
+    gc.disable()  # or a body of millions of small lists would take seconds to refuse
     try:
         return msgspec.json.decode(body.removeprefix(BOM_UTF8), type=shape)
     except msgspec.ValidationError as error:
         raise Refusal("Validation", str(error)[:300]) from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Refusal("Validation", f"The body is not JSON in UTF-8: {error}", 400) from error
+    finally:
+        gc.enable()
