@@ -1,0 +1,69 @@
+"""Check on x86-64 that the library is exact on Arm, under qemu-user.
+
+    apt install qemu-user gcc-aarch64-linux-gnu
+    micromamba create --prefix /tmp/arm --platform linux-aarch64 --channel conda-forge python=3.11
+    python tools/check_arm.py /tmp/arm [MODEL]...
+
+The oracle answers here. An Arm Python then compiles the tables and the C, and must agree.
+"""
+
+import os
+import pickle
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+sys.path[:0] = [str(ROOT), str(ROOT / "tests/tokenizer"), str(ROOT / "tests/lookup")]
+
+ONE_OF_EACH_FAMILY = ("xlm-r", "gpt2", "mbert")
+LIBRARY_NEEDS = ("cffi", "filelock", "msgspec", "numpy", "platformdirs", "regex", "xxhash")
+
+
+def case_of(name):
+    import reference
+    import samples
+
+    path, tokenizer = reference.path_of(name), reference.tokenizer_of(name)
+    texts = samples.edge_cases() + samples.documents() + samples.random_texts(tokenizer, 6000)
+    ids = [row.tolist() for row in reference.expected_ids(path, texts)]
+    return name, path, texts, ids, reference.ask_oracle(path, "tokenizer.decode", ids)
+
+
+def on_host(prefix, *names):
+    python = Path(prefix, "bin/python3").resolve(strict=True)
+    packages = Path(prefix, "workbench-packages")
+    if not packages.exists():
+        wheels = ["--platform=manylinux_2_28_aarch64", "--platform=manylinux2014_aarch64"]
+        wheels += [f"--python-version={python.name.removeprefix('python')}", "--only-binary=:all:"]
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", f"--target={packages}"]
+        subprocess.run([*pip, *wheels, *LIBRARY_NEEDS], check=True)
+    return subprocess.run(
+        ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", python, __file__],
+        input=pickle.dumps([case_of(name) for name in names or ONE_OF_EACH_FAMILY]),
+        env=os.environ | {"PYTHONPATH": str(packages), "CC": "aarch64-linux-gnu-gcc"},
+    ).returncode
+
+
+def on_arm():
+    from drafting import check_streams
+
+    from workbench import Tokenizer
+
+    for name, path, texts, ids, decoded in pickle.load(sys.stdin.buffer):
+        tokenizer = Tokenizer.load(path)
+        batch = tokenizer.encode_batch(texts, threads=2)
+        for text, row, expected, spelled in zip(texts, batch, ids, decoded, strict=True):
+            assert tokenizer.encode(text).tolist() == row.tolist() == expected, (name, text)
+            assert tokenizer.decode(row) == spelled, (name, text)
+        print(f"{name}: {len(texts):,} texts and {len(batch.ids):,} ids agree", flush=True)
+    check_streams("fast", range(200))
+    print("drafter: 200 random scenarios agree with the rules")
+
+
+if __name__ == "__main__":
+    if platform.machine() == "aarch64":
+        on_arm()
+    else:
+        sys.exit(on_host(*sys.argv[1:]) if sys.argv[1:] else __doc__)
