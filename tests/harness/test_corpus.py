@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import http.server
+import json
 import os
 import random
 import threading
@@ -58,6 +59,16 @@ def test_folders_are_read_and_equal_names_kept_apart(tmp_path):
     corpora = open_corpora([tmp_path / "a/code.txt", "code", "code", tmp_path / "b"], limit=999)
     assert [each.name for each in corpora] == [str(tmp_path / "a/code.txt"), "code", "b"]
     assert corpora[2].text == "b/code.txt\nb/more.TXT"
+
+
+def test_json_lines_give_their_texts(tmp_path):
+    first, rest = CLEAN.replace("\n", "\r\n").split("\r\n", 1)
+    lines = [json.dumps(first), "", json.dumps({"id": 7, "text": rest})]
+    (tmp_path / "mine.JSONL").write_text("\n".join(lines), "utf-8-sig", newline="\r\n")
+    assert open_corpora([tmp_path])[0].text == CLEAN
+    (tmp_path / "more.jsonl").write_text('"fine"\n{"body": "elsewhere"}')
+    with pytest.raises(WorkbenchError, match=r"more\.jsonl, line 2: .* field `text`"):
+        open_corpora([tmp_path])
 
 
 def test_a_huge_line_is_not_read_whole(tmp_path):

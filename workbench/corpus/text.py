@@ -5,6 +5,7 @@ are blank lines, a byte-order mark and the kind of line ending, which say how a 
 """
 
 import hashlib
+import io
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,11 +13,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import msgspec
+
 from workbench.corpus import catalog
 from workbench.corpus.builtin import BUILT_IN
 from workbench.errors import WorkbenchError
 
 USUAL_LIMIT = 1_000_000  # characters; more would lengthen a run and not change its figures
+_JSON_LINES = (".jsonl", ".ndjson")
+
+
+class _Document(msgspec.Struct):
+    text: str
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ def known_names() -> list[str]:
 def open_corpora(
     names: Sequence[str | os.PathLike[str]], limit: int = USUAL_LIMIT, distinct: bool = True
 ) -> list[Corpus]:
-    """Open built-in and catalogued corpora, groups of them, text files, and folders of `*.txt`.
+    """Open built-in and catalogued corpora, groups of them, files, and folders of files.
 
     With `distinct=False`, repeated lines are kept.
     """
@@ -86,7 +94,10 @@ def _files_at(path: Path) -> list[Path]:
         names = ", ".join(known_names())
         raise WorkbenchError(f"The corpus {str(path)!r} is neither a file nor one of {names}.")
     if path.is_dir():
-        return sorted(file for file in path.rglob("*.[tT][xX][tT]") if file.is_file())
+        files = (file for file in path.rglob("*") if file.suffix.lower() in (".txt", *_JSON_LINES))
+        if found := sorted(filter(Path.is_file, files)):
+            return found
+        raise WorkbenchError(f"The folder {path} has no *.txt or *.jsonl file.")
     return [path]
 
 
@@ -95,8 +106,10 @@ def _lines_of(files: Iterable[Path], longest: int) -> Iterator[str]:
         not_text = f"The corpus {file} is not UTF-8 text"
         try:
             with file.open(encoding="utf-8-sig") as stream:
-                for line in iter(partial(stream.readline, longest), ""):
-                    if "\0" in line:  # UTF-16 without a mark decodes as UTF-8, full of these
+                is_json = file.suffix.lower() in _JSON_LINES
+                pieces = iter(partial(stream.readline, longest), "")
+                for line in _texts_in(stream, file) if is_json else pieces:
+                    if "\0" in line and not is_json:  # as UTF-16 without a mark does
                         raise WorkbenchError(f"{not_text}: it holds NUL bytes. Save it as UTF-8.")
                     yield line
         except UnicodeDecodeError as error:
@@ -104,3 +117,14 @@ def _lines_of(files: Iterable[Path], longest: int) -> Iterator[str]:
             raise WorkbenchError(f"{not_text}: byte 0x{byte:02X}. Save it as UTF-8.") from error
         except OSError as error:
             raise WorkbenchError(f"Cannot read the corpus {file}: {error.strerror}.") from error
+
+
+def _texts_in(json_lines: Iterable[str], file: Path) -> Iterator[str]:
+    """The markup and its escapes would otherwise be measured as if they were the text."""
+    for number, line in enumerate(json_lines, 1):
+        try:
+            record = msgspec.json.decode(line, type=str | _Document) if line.strip() else ""
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise WorkbenchError(f"The corpus {file}, line {number}: {error}.") from error
+        text = record if isinstance(record, str) else record.text
+        yield from io.StringIO(text, newline=None)
