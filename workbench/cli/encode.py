@@ -1,12 +1,14 @@
 """`workbench encode`."""
 
+import gzip
 import os
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
 
 import typer
 
@@ -29,12 +31,14 @@ class Writing(StrEnum):
 
 _STANDARD_INPUT = Path("-")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".npy": "npy"}
+_NOT_WRITTEN = {".arrow", ".bin", ".csv", ".gz", ".json", ".npz", ".parquet", ".pt", ".tsv"}
 
 
 def command(
     model: Annotated[str, typer.Argument(help="A hub name, a folder or a tokenizer.json.")],
     files: Annotated[
-        list[Path] | None, typer.Argument(help="One document a line. Default: standard input.")
+        list[Path] | None,
+        typer.Argument(help="One document a line; may be *.gz. Default: standard input."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="Default: standard output.")
@@ -57,7 +61,10 @@ def command(
     from workbench.tokenizer import Tokenizer, writers
 
     files = files or [_STANDARD_INPUT]
-    style = format or _SUFFIXES.get(out.suffix.lower() if out else "", "text")
+    suffix = out.suffix.lower() if out else ""
+    if suffix in _NOT_WRITTEN and not format:
+        raise WorkbenchError(f"Cannot write {suffix}: use .txt, .jsonl or .npy, or give --format.")
+    style = format or _SUFFIXES.get(suffix, "text")
     if style != "npy":
         outputs, writer = [out] if out else [], writers.lines_writer(out, style)
     elif out:
@@ -113,13 +120,24 @@ def _documents(
 
     piped = file == _STANDARD_INPUT
     name = "standard input" if piped else str(file)
-    is_json = (reading or _SUFFIXES.get(file.suffix.lower())) == "jsonl"
+    is_packed = file.suffix.lower() == ".gz"
+    suffix = Path(file.stem if is_packed else file).suffix.lower()
+    is_json = (reading or _SUFFIXES.get(suffix)) == "jsonl"
     task = progress.add_task(name, total=None if piped else file.stat().st_size or None)
     with nullcontext(sys.stdin.buffer) if piped else file.open("rb") as stream:
-        for texts in read_json_lines(stream, name, field) if is_json else read_text(stream, name):
+        plain = cast(BinaryIO, gzip.open(stream)) if is_packed else stream  # noqa: SIM115
+        blocks = read_json_lines(plain, name, field) if is_json else read_text(plain, name)
+        for texts in _naming_damage(blocks, name):
             yield texts
             if stream.seekable():
                 progress.update(task, completed=stream.tell())
             else:
                 progress.advance(task, sum(map(len, texts)))
     progress.remove_task(task)
+
+
+def _naming_damage(blocks: Iterator[list[str]], name: str) -> Iterator[list[str]]:
+    try:
+        yield from blocks
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise WorkbenchError(f"{name}: {error}.") from error
