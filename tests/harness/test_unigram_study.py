@@ -14,7 +14,9 @@ import pytest
 from manual import command
 
 import workbench
+from workbench.cli import build_app
 from workbench.corpus.text import open_corpora
+from workbench.errors import WorkbenchError
 from workbench.harness.probes import valgrind
 from workbench.harness.study import Options
 from workbench.report import CHARTS, TABLES, charts_of, plot, tables_of
@@ -134,26 +136,35 @@ def test_inputs_have_their_size_and_unseen_text_is_unseen():
     [
         ([], {"CC": "no-such-compiler"}, "No C compiler"),
         (["--model", "nobody/no-such-model"], {"HF_HUB_OFFLINE": "1"}, "nobody/no-such-model"),
-        (["--model", "{folder}/short.txt"], {}, "short.txt"),
-        (["--corpus", "{folder}/short.txt", "--tokens", "514"], {}, "too short for 514 tokens"),
-        (["--corpus", "{folder}/short.txt"], {}, "too short"),
-        (["--corpus", "{folder}/latin.txt"], {}, "not UTF-8"),
-        (["--subjects", "dart"], {}, "Unknown subject 'dart'"),
-        (["--tokens", "1"], {}, "sizes from 3"),
-        (["--tokens", "many"], {}, "whole numbers"),
-        (["--probes", "vtune"], {}, "Unknown probe"),
-        (["--cpu", "99999"], {}, "CPU 99999"),
     ],
 )
-def test_bad_input_gets_one_message(tmp_path, options, environment, cause):
-    (tmp_path / "short.txt").write_text("A few words.")
-    (tmp_path / "latin.txt").write_bytes("déjà vu".encode("latin-1"))
-    options = [option.format(folder=tmp_path) for option in options]
-    result = command(
-        "run", "unigram", "--quick", *options, "--out", tmp_path / "run", **environment
-    )
+def test_an_error_is_one_message(tmp_path, options, environment, cause):
+    result = command("run", "unigram", *options, cwd=tmp_path, **environment)
     assert result.returncode == 2 and cause in result.stderr and "Traceback" not in result.stderr
-    assert not (tmp_path / "run").exists()
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--model short.txt", "short.txt"),
+        ("--corpus short.txt --tokens 514", "too short for 514 tokens"),
+        ("--corpus short.txt", "too short"),
+        ("--corpus latin.txt", "not UTF-8"),
+        ("--subjects dart", "Unknown subject 'dart'"),
+        ("--tokens 1", "sizes from 3"),
+        ("--tokens many", "whole numbers"),
+        ("--probes vtune", "Unknown probe"),
+        ("--cpu 99999", "CPU 99999"),
+    ],
+)
+def test_a_bad_option_gets_its_cause(tmp_path, monkeypatch, options, cause):
+    monkeypatch.chdir(tmp_path)
+    Path("short.txt").write_text("A few words.")
+    Path("latin.txt").write_bytes("déjà vu".encode("latin-1"))
+    with pytest.raises(WorkbenchError, match=cause):
+        build_app()(["run", "unigram", "--quick", *options.split()])
+    assert not Path("runs").exists()
 
 
 def test_ctrl_c_saves_the_run(tmp_path):

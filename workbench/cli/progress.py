@@ -1,11 +1,13 @@
 """Progress on standard error: bars on a terminal, a line for each step elsewhere."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich import progress as bars
 from rich.console import Console
 
+from workbench.harness.runner import RunInterrupted
 from workbench.harness.study import OnProgress, Progress
 
 
@@ -38,5 +40,9 @@ def showing_progress() -> Iterator[OnProgress]:
             refresh=True,
         )
 
-    with display:
-        yield show
+    try:
+        with display:
+            yield show
+    except RunInterrupted as interrupted:
+        print(f"Interrupted. {interrupted}", file=sys.stderr)
+        raise

@@ -1,6 +1,5 @@
 """`workbench run`."""
 
-import sys
 from typing import Annotated
 
 from typer import Argument
@@ -31,16 +30,11 @@ def command(
     chosen = dict(locals())
 
     from workbench.cli.progress import showing_progress
-    from workbench.harness.runner import RunInterrupted
     from workbench.report.terminal import show_run
     from workbench.running import run
 
-    try:
-        with showing_progress() as progress:
-            measured = run(**chosen, progress=progress)
-    except RunInterrupted as interrupted:
-        print(f"Interrupted. {interrupted}", file=sys.stderr)
-        raise
+    with showing_progress() as progress:
+        measured = run(**chosen, progress=progress)
     show_run(measured)
     print(f"Report: {measured.folder}/report.html")
     print(f"Every table, claims included: workbench report {measured.folder}")

@@ -101,7 +101,6 @@ def _measure(
     layouts: "list[Layout]", model: "Model", saved: "Run | None", quick: bool, asked: dict[str, Any]
 ) -> "Run":
     from workbench.cli.progress import showing_progress
-    from workbench.harness.runner import RunInterrupted
     from workbench.running import run
     from workbench.studies.unigram import trial
 
@@ -109,16 +108,12 @@ def _measure(
     if "document_bytes" in asked and "tokens" not in asked:
         chosen.pop("tokens", None)
     beside = map(str.strip, chosen.pop("subjects", ",".join(trial.BESIDE)).split(","))
-    try:
-        with showing_progress() as progress:
-            if saved:
-                probes = filter(None, map(str.strip, chosen.get("probes", "").split(",")))
-                return trial.join(saved, layouts, chosen.get("out"), progress, probes)
-            subjects: list[Any] = [*beside, *(layout.subject(model) for layout in layouts)]
-            return run("unigram", subjects=subjects, html=False, progress=progress, **chosen)
-    except RunInterrupted as interrupted:
-        print(f"Interrupted. {interrupted}", file=sys.stderr)
-        raise
+    with showing_progress() as progress:
+        if saved:
+            probes = filter(None, map(str.strip, chosen.get("probes", "").split(",")))
+            return trial.join(saved, layouts, chosen.get("out"), progress, probes)
+        subjects: list[Any] = [*beside, *(layout.subject(model) for layout in layouts)]
+        return run("unigram", subjects=subjects, html=False, progress=progress, **chosen)
 
 
 def _show(run: "Run", briefly: bool) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.cache import replacing
+from workbench.cache import replacing, write_whole
 from workbench.errors import WorkbenchError
 from workbench.harness.record import FORMAT, Hotspot, Measurement, Metric, Record
 from workbench.harness.subject import Role
@@ -82,8 +82,7 @@ class Run:
 
     def save(self, folder: Path, samples: Mapping[str, Sequence[int]] | None = None) -> None:
         try:
-            with replacing(folder / "run.json") as partial:
-                partial.write_bytes(msgspec.json.encode(self.record))
+            write_whole(folder / "run.json", msgspec.json.encode(self.record))
             if samples is not None:
                 arrays = {name: np.asarray(ns, dtype=np.uint64) for name, ns in samples.items()}
                 with replacing(folder / "samples.npz") as partial, partial.open("wb") as file:
