@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.cache import replacing
+from workbench.cache import write_whole
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
 from workbench.harness.study import choose
@@ -46,7 +46,27 @@ class Chart:
     data: pd.DataFrame | None = None  # else the measurements on its `Canvas`
 
     def render(self, format: str = "png", style: str = "blog", dpi: int | None = None) -> Picture:
-        choose("image format", [format], IMAGE_FORMATS)
+        return self._render([format], style, dpi)[0]
+
+    def save(self, path: str | os.PathLike[str], style: str = "blog") -> list[Path]:
+        """Write NAME.svg, .pdf or .png, its data as NAME.csv, and its caption as NAME.txt."""
+        return self.save_each([Path(path)], style)
+
+    def save_each(self, paths: Sequence[Path], style: str) -> list[Path]:
+        """Draw once for several formats of one NAME."""
+        pictures = self._render([path.suffix[1:].lower() for path in paths], style)
+        title, data = pictures[0].title, pictures[0].data
+        sources = data["source"].unique() if "source" in data else []
+        origin = f"Figures are {' and '.join(sources)}." if len(sources) else ""
+        caption = captions.caption(self.run, title, self.about, origin)
+        return [
+            *(write(path, each.image) for path, each in zip(paths, pictures, strict=True)),
+            write(paths[0].with_suffix(".csv"), as_csv(data)),
+            write(paths[0].with_suffix(".txt"), caption + "\n"),
+        ]
+
+    def _render(self, formats: Sequence[str], style: str, dpi: int | None = None) -> list[Picture]:
+        choose("image format", formats, IMAGE_FORMATS)
         with styled(style) as look:
             figure = self.draw()
             title = figure.get_suptitle()
@@ -55,25 +75,12 @@ class Chart:
             figure.set_size_inches(look.width, max(scaled, look.width * look.aspect))
             if not look.titled:
                 figure.suptitle("").set_visible(False)
-            image = io.BytesIO()
-            figure.savefig(image, format=format, dpi=dpi or look.dpi, metadata=_UNDATED[format])
+            images = [io.BytesIO() for _ in formats]
+            for format, image in zip(formats, images, strict=True):
+                figure.savefig(image, format=format, dpi=dpi or look.dpi, metadata=_UNDATED[format])
+                figure.set_layout_engine(None)  # laying it out again would double the time
         data = plot.data_of(figure) if self.data is None else self.data
-        return Picture(image.getvalue(), title, data)
-
-    def save(self, path: str | os.PathLike[str], style: str = "blog") -> list[Path]:
-        """Write NAME.svg, .pdf or .png, its data as NAME.csv, and its caption as NAME.txt."""
-        path = Path(path)
-        picture = self.render(path.suffix[1:].lower(), style)
-        sources = picture.data["source"].unique() if "source" in picture.data else []
-        origin = f"Figures are {' and '.join(sources)}." if len(sources) else ""
-        return [
-            write(path, picture.image),
-            write(path.with_suffix(".csv"), as_csv(picture.data)),
-            write(
-                path.with_suffix(".txt"),
-                captions.caption(self.run, picture.title, self.about, origin) + "\n",
-            ),
-        ]
+        return [Picture(image.getvalue(), title, data) for image in images]
 
 
 @dataclass(frozen=True)
@@ -116,12 +123,11 @@ def export_run(
     """Every chart in `folder`, and every table and the whole tidy table in `folder/tables`."""
     folder, formats = Path(folder), list(formats)
     choose("style", [style], STYLES)
-    choose("image format", formats, IMAGE_FORMATS)
+    choose("image format", formats or [""], IMAGE_FORMATS)
     written = [write(folder / "tables" / "tidy.csv", as_csv(run.frame))]
     for name, chart in charts(run):
         with suppress(NothingToShow):
-            for format in formats:
-                written += chart.save(folder / f"{name}.{format}", style)
+            written += chart.save_each([folder / f"{name}.{each}" for each in formats], style)
     for view, frame in tables_of(run):
         for format in ("md", "tex"):
             written += Table(frame, run, view.about).save(folder / f"tables/{view.name}.{format}")
@@ -130,9 +136,7 @@ def export_run(
 
 def write(path: Path, content: str | bytes) -> Path:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial_file:
-            partial_file.write_bytes(content.encode() if isinstance(content, str) else content)
+        write_whole(path, content.encode() if isinstance(content, str) else content)
     except OSError as error:
         raise WorkbenchError(f"Cannot write {path}: {error.strerror}.") from error
     return path

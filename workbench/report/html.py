@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from workbench.cache import replacing
-from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
 from workbench.report import charts_of, spell, summary, tables_of
+from workbench.report.export import write
 from workbench.report.registry import SECTIONS
 
 if TYPE_CHECKING:
@@ -48,12 +47,7 @@ def as_html(run: Run) -> str:
 
 
 def save_html(run: Run, path: Path) -> None:
-    page = as_html(run)
-    try:
-        with replacing(path) as partial:
-            partial.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise WorkbenchError(f"Cannot write {path}: {error.strerror}.") from error
+    write(path, as_html(run))
 
 
 def _data_address(figure: "Figure") -> str:
