@@ -54,3 +54,9 @@ def test_imports_point_down():
 
 def test_the_harness_knows_no_subject_matter():
     assert not {other for _, home, other in edges() if home == "harness"} & SUBJECT_MATTER
+
+
+def test_no_two_test_modules_share_a_name():
+    """Each folder of tests goes on the path, so one would be imported in place of the other."""
+    names = [file.name for file in ROOT.glob("tests/**/*.py") if file.name != "conftest.py"]
+    assert sorted(names) == sorted(set(names))

@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-import toys
+import toy_runs
 from manual import command
-from toys import figure, measure, toy
+from toy_runs import figure, measure, toy
 
 import workbench
 from workbench.errors import WorkbenchError
@@ -61,8 +61,8 @@ def disk():
 
 
 def spin(folder, progress, size=1):
-    workload = toys.replay(50, details={"padding": "x" * size})
-    return measure(folder, [toy("s", toys.spin)], [workload], progress, rounds=3)
+    workload = toy_runs.replay(50, details={"padding": "x" * size})
+    return measure(folder, [toy("s", toy_runs.spin)], [workload], progress, rounds=3)
 
 
 def test_a_disk_that_is_full_for_a_while_costs_nothing(tmp_path):
@@ -97,7 +97,9 @@ def test_a_probe_that_cannot_be_compiled_costs_only_its_figures(tmp_path, monkey
         raise BuildError("the cache is read-only")
 
     monkeypatch.setattr(phases, "compile_kernel", refuse)
-    run = measure(tmp_path, [toy("s", toys.spin)], [toys.replay(9)], probes=["clock", "phases"])
+    run = measure(
+        tmp_path, [toy("s", toy_runs.spin)], [toy_runs.replay(9)], probes=["clock", "phases"]
+    )
     assert figure(run, "s", "p50_us").value and "read-only" in figure(run, "s", "search_share").note
 
 

@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import pytest
 from manual import command, examples
-from toys import figure
+from toy_runs import figure
 
 import workbench
 from workbench.errors import WorkbenchError

@@ -14,13 +14,13 @@ from workbench.harness.probes import valgrind
 from workbench.native.build import SANITIZERS, SOURCES, Kernel, Toolchain, compile_kernel
 
 UNDER_SANITIZERS = """
-import sys, toys
+import sys, toy_runs
 from workbench.harness import known
 subjects = [known.subject(name) for name in ("add_chain", "flip_coins", "allocate")]
-subjects += [known.subject("chase", ring=(100, 4096)), toys.toy("raises", toys.shout)]
-run = toys.measure(sys.argv[1], subjects, [toys.replay(640)], rounds=1)
+subjects += [known.subject("chase", ring=(100, 4096)), toy_runs.toy("raises", toy_runs.shout)]
+run = toy_runs.measure(sys.argv[1], subjects, [toy_runs.replay(640)], rounds=1)
 assert run.frame.query("metric == 'p50_us'").value.notna().sum() == 4, run.record.notices
-assert "AttributeError" in toys.figure(run, "raises", "p50_us").note
+assert "AttributeError" in toy_runs.figure(run, "raises", "p50_us").note
 """
 
 

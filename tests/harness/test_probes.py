@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import toys
-from toys import figure, measure, replay, toy
+import toy_runs
+from toy_runs import figure, measure, replay, toy
 
 from workbench.errors import WorkbenchError
 from workbench.harness import known, machine
@@ -114,7 +114,7 @@ def test_allocations_are_exact_or_unavailable(tmp_path):
         known.subject("allocate", "visible peer", role="peer"),
         known.subject("counted_loop"),
         known.subject("counted_loop", "silent peer", role="peer"),
-        toy("hidden peer", toys.own_allocator, "peer"),
+        toy("hidden peer", toy_runs.own_allocator, "peer"),
     ]
     run = measure(tmp_path, subjects, [replay(200)], probes=["allocations"])
     for name in ("allocate", "visible peer"):
@@ -145,7 +145,7 @@ def test_the_sampler_finds_known_shares(tmp_path):
 
     subjects = [
         Subject("s", "stage", "", launch, marks_phases=True),
-        toy("peer", toys.spin, "peer"),
+        toy("peer", toy_runs.spin, "peer"),
     ]
     run = measure(tmp_path, subjects, [replay(32_000)], probes=["phases"], quick=False)
     for phase, share in (("prepare", 0.2), ("search", 0.7), ("backtrack", 0.1)):
@@ -159,7 +159,7 @@ def test_perf_counts_only_the_window(tmp_path, monkeypatch):
     events = {"instructions": ("page-faults",), "l2_misses": ("no-such-event", "minor-faults")}
     core = replace(perf.identify(machine.describe(0, measure_clock=False)), events=events)
     monkeypatch.setattr(perf, "identify", lambda _: core)
-    run = measure(tmp_path, [toy("s", toys.touch_pages)], [replay(1000)], probes=["perf"])
+    run = measure(tmp_path, [toy("s", toy_runs.touch_pages)], [replay(1000)], probes=["perf"])
     for metric in events:
         counted = figure(run, "s", metric)
         assert counted.source == "counted" and counted.value == pytest.approx(1000, rel=0.005)

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-import toys
-from toys import figure, measure, toy, words
+import toy_runs
+from toy_runs import figure, measure, toy, words
 
 import workbench
 from workbench.errors import WorkbenchError
@@ -20,7 +20,7 @@ from workbench.harness.subject import Launch, Subject
 
 
 def test_the_clock_reads_a_known_time_and_the_run_opens_again(tmp_path):
-    run = measure(tmp_path, [toy("spin", toys.spin)], [toys.replay(100)])
+    run = measure(tmp_path, [toy("spin", toy_runs.spin)], [toy_runs.replay(100)])
     p50 = figure(run, "spin", "p50_us")
     assert p50.value == pytest.approx(100, rel=0.1)
     assert p50.low <= p50.value <= p50.high and len(p50.repeats) == 3
@@ -34,7 +34,7 @@ def test_the_clock_reads_a_known_time_and_the_run_opens_again(tmp_path):
 
 
 def test_each_cell_is_a_pinned_fork_that_sees_each_unseen_input_once(tmp_path):
-    run = measure(tmp_path, [toy("s", toys.remember)], [words("a", "x"), words("b", "x")])
+    run = measure(tmp_path, [toy("s", toy_runs.remember)], [words("a", "x"), words("b", "x")])
     for workload in "ab":
         assert figure(run, "s", "calls", workload).repeats == [22] * 3
         assert figure(run, "s", "distinct", workload).value == 22
@@ -44,14 +44,16 @@ def test_each_cell_is_a_pinned_fork_that_sees_each_unseen_input_once(tmp_path):
 
 def test_a_percentile_with_too_few_samples_is_unavailable(tmp_path):
     workloads = [words("few", "x", 20), words("many", "x", 100)]
-    run = measure(tmp_path, [toy("s", toys.shout)], workloads, rounds=1)
+    run = measure(tmp_path, [toy("s", toy_runs.shout)], workloads, rounds=1)
     few = figure(run, "s", "p99_us", "few")
     assert (few.source, few.value) == ("unavailable", None) and "20 samples" in few.note
     assert figure(run, "s", "p99_us", "many").source == "counted"
 
 
 def test_the_published_protocol_has_no_time_cap(tmp_path):
-    run = measure(tmp_path, [toy("s", toys.remember)], [toys.replay("a")], protocol="published")
+    run = measure(
+        tmp_path, [toy("s", toy_runs.remember)], [toy_runs.replay("a")], protocol="published"
+    )
     assert figure(run, "s", "calls").repeats == [11_000] * 3
     assert len(run.samples("s", "toy", "replay", size="a")[0]) == 10_000
 
@@ -63,7 +65,7 @@ def test_trouble_costs_only_its_cell(tmp_path):
         "raise": "ValueError: no such word",
         "exit": "status 3",
     }
-    subjects = [toy(trouble, toys.shout, trouble=trouble) for trouble in reasons]
+    subjects = [toy(trouble, toy_runs.shout, trouble=trouble) for trouble in reasons]
     run = measure(tmp_path, subjects, [words("bad", "bad"), words("good", "ok")], timeout=2)
     assert run.record.status == "complete"
     for name, reason in reasons.items():
@@ -77,10 +79,10 @@ def test_a_subject_that_cannot_load_costs_only_itself(tmp_path):
         raise WorkbenchError("pip could not install it")
 
     subjects = [
-        toy("absent", toys.shout, "peer", trouble="absent"),
-        toy("crashes", toys.shout, "peer", trouble="crash on load"),
+        toy("absent", toy_runs.shout, "peer", trouble="absent"),
+        toy("crashes", toy_runs.shout, "peer", trouble="crash on load"),
         Subject("uninstallable", "peer", "", refuse),
-        toy("fine", toys.shout),
+        toy("fine", toy_runs.shout),
     ]
     run = measure(tmp_path, subjects, [words("w", "ok")], rounds=1)
     assert "no_such_peer" in figure(run, "absent", "p50_us").note
@@ -91,7 +93,7 @@ def test_a_subject_that_cannot_load_costs_only_itself(tmp_path):
 
 def test_a_wrong_stage_fails_the_run_and_a_wrong_peer_is_marked(tmp_path):
     subjects = [
-        toy(role, toys.shout, role, trouble="wrong", on="x-7") for role in ("stage", "peer")
+        toy(role, toy_runs.shout, role, trouble="wrong", on="x-7") for role in ("stage", "peer")
     ]
     with pytest.raises(RunFailed, match=r"stage differs from the oracle on 1 of 20 .*'x-7'"):
         measure(tmp_path, subjects, [words("w", "x")], rounds=1)
@@ -109,31 +111,31 @@ def test_an_interrupted_run_keeps_what_it_measured(tmp_path):
             raise KeyboardInterrupt
 
     with pytest.raises(RunInterrupted):
-        measure(tmp_path, [toy("s", toys.spin)], [toys.replay(50)], interrupt, rounds=9)
+        measure(tmp_path, [toy("s", toy_runs.spin)], [toy_runs.replay(50)], interrupt, rounds=9)
     run = workbench.load_run(tmp_path / "run")
     assert run.record.status == "interrupted"
     assert len(figure(run, "s", "p50_us").repeats) == 2
 
 
 def test_time_off_the_core_is_flagged(tmp_path):
-    run = measure(tmp_path, [toy("nap", toys.nap)], [toys.replay(500)], rounds=1)
+    run = measure(tmp_path, [toy("nap", toy_runs.nap)], [toy_runs.replay(500)], rounds=1)
     assert "under contention" in figure(run, "nap", "p50_us").note
 
 
 def test_a_subject_does_not_pay_for_the_fork(tmp_path):
-    run = measure(tmp_path, [toy("s", toys.scribble)], [words("w", "x", 500)], rounds=1)
+    run = measure(tmp_path, [toy("s", toy_runs.scribble)], [words("w", "x", 500)], rounds=1)
     assert figure(run, "s", "page_faults").value < 0.1  # one for each call, if memory stays shared
 
 
 def test_a_command_reports_its_own_figures(tmp_path):
-    run = measure(tmp_path, [toy("command", toys.command)], [toys.replay(21)], rounds=2)
+    run = measure(tmp_path, [toy("command", toy_runs.command)], [toy_runs.replay(21)], rounds=2)
     assert figure(run, "command", "draft_us").repeats == [42, 42]
 
 
 def test_a_workload_gets_the_cores_that_it_asks_for(tmp_path):
     available = len({cores.threads_of(cpu)[0] for cpu in cores.allowed()})
     asked = [replace(words(str(n), "x"), cores=n) for n in (available, available + 1)]
-    run = measure(tmp_path, [toy("s", toys.remember)], asked, rounds=1)
+    run = measure(tmp_path, [toy("s", toy_runs.remember)], asked, rounds=1)
     assert figure(run, "s", "cpus", str(available)).value == available
     assert f"needs {available + 1} cores" in figure(run, "s", "p50_us", str(available + 1)).note
 
@@ -154,7 +156,9 @@ def test_a_run_never_overwrites(tmp_path):
     (tmp_path / "run/notes.txt").write_text("mine")
     with pytest.raises(WorkbenchError, match="never overwrites"):
         measure(
-            tmp_path, [Subject("s", "stage", "", lambda _: Launch(toys.spin))], [toys.replay(1)]
+            tmp_path,
+            [Subject("s", "stage", "", lambda _: Launch(toy_runs.spin))],
+            [toy_runs.replay(1)],
         )
     assert os.listdir(tmp_path / "run") == ["notes.txt"]  # noqa: PTH208
 
