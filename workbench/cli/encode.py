@@ -4,9 +4,11 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from enum import StrEnum
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
 
@@ -16,6 +18,8 @@ from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+    from workbench.tokenizer.batch import Batch
 
 
 class Reading(StrEnum):
@@ -76,11 +80,15 @@ def command(
         _check_files([file for file in files if file != _STANDARD_INPUT], outputs)
         tokenizer = Tokenizer.load(model)
         with writer as write, _progress(shown=bool(out) or not sys.stdout.isatty()) as progress:
-            for file in files:
-                for texts in _documents(file, reading, field or "text", progress):
-                    write(
-                        tokenizer.encode_batch(texts, special_tokens, max_length, threads=threads)
-                    )
+            blocks = (b for file in files for b in _documents(file, reading, field, progress))
+            encode = partial(
+                tokenizer.encode_batch,
+                add_special_tokens=special_tokens,
+                truncation=max_length,
+                threads=threads,
+            )
+            for batch in _one_ahead(encode, blocks):
+                write(batch)
     except BrokenPipeError:  # as in `workbench encode ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
@@ -88,6 +96,19 @@ def command(
         raise WorkbenchError(f"{name}: {error.strerror}.") from error
     except ValueError as error:
         raise WorkbenchError(f"Cannot encode: {error}.") from error
+
+
+def _one_ahead(
+    encode: "Callable[[list[str]], Batch]", blocks: Iterator[list[str]]
+) -> "Iterator[Batch]":
+    """Encoding releases the GIL, so this thread reads and writes meanwhile."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        jobs = (pool.submit(encode, block) for block in blocks)
+        for job, _next in pairwise(chain(jobs, [None])):
+            if job:
+                yield job.result()
 
 
 def _check_files(inputs: list[Path], outputs: list[Path]) -> None:
@@ -114,7 +135,7 @@ def _progress(shown: bool) -> "Progress":
 
 
 def _documents(
-    file: Path, reading: str | None, field: str, progress: "Progress"
+    file: Path, reading: str | None, field: str | None, progress: "Progress"
 ) -> Iterator[list[str]]:
     from workbench.tokenizer.documents import read_json_lines, read_text
 
@@ -126,7 +147,9 @@ def _documents(
     task = progress.add_task(name, total=None if piped else file.stat().st_size or None)
     with nullcontext(sys.stdin.buffer) if piped else file.open("rb") as stream:
         plain = cast(BinaryIO, gzip.open(stream)) if is_packed else stream  # noqa: SIM115
-        blocks = read_json_lines(plain, name, field) if is_json else read_text(plain, name)
+        blocks = (
+            read_json_lines(plain, name, field or "text") if is_json else read_text(plain, name)
+        )
         for texts in _naming_damage(blocks, name):
             yield texts
             if stream.seekable():
