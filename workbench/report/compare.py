@@ -103,9 +103,9 @@ def compare_runs(
                     for own, anchor in zip((after, before), anchors[::-1], strict=True)
                 ]
                 corrected = all(map(any, relative))
-                uncorrected |= not corrected
                 sides = relative if corrected else [after.repeats, before.repeats]
                 spread = all(map(any, sides))
+                uncorrected |= spread and not corrected
                 ratio_at = (
                     partial(unpaired_ratio, sides[0], sides[1])
                     if spread
