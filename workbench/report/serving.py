@@ -241,7 +241,7 @@ def tokenizer_chart(run: Run) -> "Figure":
     tokenizing, whole = (_figures(run, pair, column, each) for each in ("tokenize_ms", "p50_ms"))
     title = f"The tokenizer's share of a rerank: {_name(run, column)}"
     canvas = Canvas(run, title, 1, plot.height_for(4) + 0.3)
-    axes, labels, texts = canvas.panels[0], [], []
+    axes, labels, texts = canvas.panels[0], list[str](), list[str]()
     for engine, total, own in zip(pair, whole, tokenizing, strict=True):
         for who, cost in zip(("Hugging Face's", "ours"), tokenizing, strict=True):
             share = cost.value and cost.value / (

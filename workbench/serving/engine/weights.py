@@ -54,14 +54,17 @@ class Weights:
     head: Head
 
 
+_open: Any = safe_open  # its methods have no types
+
+
 class _File:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            self._file: Any = safe_open(path, "np")
+            self._file = _open(path, "np")
             keys = self._file.keys()
             if any(self._file.get_slice(key).get_dtype() == "BF16" for key in keys):
-                self._file = safe_open(path, "pt")  # numpy has no bfloat16
+                self._file = _open(path, "pt")  # numpy has no bfloat16
         except (SafetensorError, OSError) as error:
             raise WorkbenchError(f"Cannot read {path}: {error}") from error
         self._keys = {_plain_name(key): key for key in keys}
