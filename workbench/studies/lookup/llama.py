@@ -7,7 +7,7 @@ whose every token is one character, and the ids spelled in those characters.
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ NAME = "llama.cpp"
 INSTALL = "micromamba install -c conda-forge llama.cpp"
 
 _FIRST_CHARACTER = 0x10000
+_TRIES = 10
 _WIDTH = 32  # of the dummy's embeddings
 _CONTEXT_UNIT = 256  # it rounds a context up to a multiple of this
 
@@ -72,12 +73,15 @@ def run_tool(tool: str, model: Path, ids: Iterable[int], *options: object) -> st
 
 
 def replay(
-    model: Path, ids: Iterable[int], chunk: int, most: int, *options: object
+    model: Path, ids: Sequence[int], chunk: int, most: int, *options: object
 ) -> dict[str, float]:
     """Its own figures. It reads the clock round every call, and does not time merging."""
     if chunk % _CONTEXT_UNIT:
         raise WorkbenchError(f"its chunks are multiples of {_CONTEXT_UNIT} tokens")
-    log = run_tool("stats", model, ids, "-c", chunk, "--spec-draft-n-max", most, *options)
+    for _ in range(_TRIES):  # it logs on a thread, and on a busy machine may exit before that ends
+        log = run_tool("stats", model, ids, "-c", chunk, "--spec-draft-n-max", most, *options)
+        if re.search(r"n_accept += \d+\n", log):
+            break
     said = {name: float(value) for name, value in re.findall(r"(\w+) += +([\d.]+\d|\d)", log)}
     try:
         drafted, accepted = said["n_drafted"], said["n_accept"]
