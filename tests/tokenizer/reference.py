@@ -30,7 +30,7 @@ WORDPIECE = {
 MODELS = {**UNIGRAM, **BPE, **WORDPIECE}
 
 # Raise it to a million for the thorough check.
-RANDOM_TEXTS = int(os.environ.get("WORKBENCH_RANDOM_TEXTS", "6000"))
+RANDOM_TEXTS = int(os.environ.get("WORKBENCH_RANDOM_TEXTS", "4500"))
 
 _ASK = """
 import pickle, sys

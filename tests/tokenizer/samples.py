@@ -22,8 +22,8 @@ TOUCHY = (
     + "\u0300\u0301\u0308\u0323\u0327\u0334\u0345\u0340\u0344\u064b\u0653\u0654\u20e3\u3099\uff9e"
     + "\u0600\u06dd\u0d4e\U000110bd\u0915\u0937\u093c\u093e\u094d\u0958\u0bbe\u0bc6\u0f73"
     + "\u0e01\u0e33\u0e38\u0e48\u1100\u1161\u11a8\uac00\uac01\u3131\u0627\u0648"
-SPLIT_PARTS = [*"''sStdſaé\u030112½   \n\n\r\t\u3000./"]
-SPLIT_PARTS += ["re", "LL", "ll", "\U0001d7ce", "\U0001d100", "휴"]
+    + "aeAEst'`\"<>/[]_1.ª¨´½™©ﬁİẛΣ…，＜＞ｓかｶ㈱ﷺ"
+    + "\U0001f469\U0001f3fd\U0001f1e9\U0001d400\U0002f800"
 )
 
 # What the rules of split patterns turn on. The last few are outside any alphabet of symbols.
@@ -44,14 +44,18 @@ def documents():
     return short + [corpus.text[:30_000] for corpus in corpora]
 
 
-@cache
 def ntrex():
     """Every line of every language, and each file whole."""
+    return _ntrex() or pytest.skip("NTREX cannot be downloaded, and WORKBENCH_MIRROR lacks it")
+
+
+@cache
+def _ntrex():
     names = [name for name in catalog.catalog().corpora if name.startswith("ntrex")]
     try:
         files = [file.read_bytes().decode() for name in names for file in catalog.fetch(name)]
-    except WorkbenchError as error:
-        pytest.skip(f"NTREX is not at hand: {error}")
+    except WorkbenchError:
+        return None
     return [line for text in files for line in text.split("\n")] + files
 
 

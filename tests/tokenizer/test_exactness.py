@@ -3,6 +3,7 @@
 import json
 import random
 from functools import cache
+from itertools import pairwise
 
 import pytest
 from reference import (
@@ -149,6 +150,22 @@ def test_ties_deep_in_a_long_word(name):
     ]
     texts = ["".join(rng.choices(runs, k=rng.choice([5, 50, 5000]))) for _ in range(60)]
     assert_same_ids(tokenizer_of(name).encode, *with_ids(name, texts))
+
+
+def test_words_of_many_windows(tmp_path):
+    """In the toy, the last letter decides how all those before it pair up."""
+    rng = random.Random(3)
+    texts = ["".join(rng.choices(letters, k=3000)) for letters in ("ab", "etaoin", "=-", "是的a")]
+    assert_same_ids(tokenizer_of("gpt2").encode, *with_ids("gpt2", texts))
+    chain = [chr(0x4E00 + i) for i in range(2500)]
+    merges = list(pairwise(chain))[::-1]
+    vocabulary = {token: i for i, token in enumerate([*chain, *map("".join, merges)])}
+    path = write(
+        tmp_path,
+        {"model": {"type": "BPE", "vocab": vocabulary, "merges": merges}, "version": "1.0"},
+    )
+    texts = ["".join(chain[:end]) for end in (300, 301, 2499, 2500)]
+    assert_same_ids(Tokenizer.load(path).encode, texts, expected_ids(path, texts))
 
 
 @pytest.mark.parametrize("name", ONE_OF_EACH)

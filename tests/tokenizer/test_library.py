@@ -5,14 +5,22 @@ import random
 import numpy as np
 import pytest
 import tokenizers
-from reference import MODELS, ask_oracle, path_of, tokenizer_of
+from reference import MODELS, RANDOM_TEXTS, ask_oracle, path_of, tokenizer_of
 from samples import documents, edge_cases, random_texts
 from toys import TOYS, write
 
 from workbench import Padding, Tokenizer, Truncation
 
+# Those that differ from the real models in how they are cut, traced or decoded.
+SOME_TOYS = [
+    *("strip-then-mark", "nfc", "nfkc", "llama", "other-mark", "patterns", "raw-tokens"),
+    *("normalized-tokens", "bpe-gpt2", "bpe-llama3", "bpe-qwen2", "bpe-dropping", "bpe-llama2"),
+    *("bpe-marks", "wordpiece-whitespace", "wordpiece-pattern", "wordpiece-gaps"),
+]
+THOROUGH = RANDOM_TEXTS >= 1_000_000
 
-@pytest.fixture(scope="module", params=[*MODELS, *TOYS])
+
+@pytest.fixture(scope="module", params=[*MODELS, *(TOYS if THOROUGH else SOME_TOYS)])
 def model(request, tmp_path_factory):
     if request.param in MODELS:
         return tokenizer_of(request.param), path_of(request.param)
@@ -33,7 +41,7 @@ def test_truncation(model):
             rng.choice(["longest_first", "longest_first", "only_first", "only_second"]),
             rng.choice(["left", "right"]),
         )
-        for _ in range(1200)
+        for _ in range(1200 if THOROUGH else 500)
     ]
     function = """lambda c: (lambda e: (e.ids, e.type_ids))(tokenizer.encode(
         c[0], add_special_tokens=c[1], padding=None,

@@ -32,7 +32,7 @@ def test_a_folder_and_a_file_as_windows_saves_it(tmp_path):
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"normalizer": {"type": "Nmt"}}, "normalizer 'Nmt' is not supported"),
+        ({"normalizer": {"type": "ByteLevel"}}, "normalizer 'ByteLevel' is not supported"),
         ({"pre_tokenizer": {"type": "Punctuation"}}, "pre-tokenizer 'Punctuation'"),
         ({"post_processor": {"type": "Shuffle"}}, "post-processor 'Shuffle'"),
         ({"decoder": {"type": "CTC"}}, "decoder 'CTC'"),
@@ -97,6 +97,9 @@ def test_missing_paths(tmp_path):
         Tokenizer.load(tmp_path)
     with pytest.raises(WorkbenchError, match=r"no file or folder missing\.json"):
         Tokenizer.load("missing.json")
+    (tmp_path / "spiece.model").write_bytes(b"\n\x0e")
+    with pytest.raises(WorkbenchError, match="To convert it"):
+        Tokenizer.load(tmp_path / "spiece.model")
 
 
 def test_an_unreachable_hub(tmp_path):

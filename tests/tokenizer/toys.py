@@ -93,7 +93,9 @@ UNIGRAM_TOYS = {
     "map-alone": lambda: unigram(normalizer=charsmap(), pre_tokenizer=metaspace("never")),
     "nfc": lambda: unigram(normalizer={"type": "NFC"}, pre_tokenizer=WORDS, decoder=None),
     "nfkc": lambda: unigram(
-        normalizer=sequence(strip(True, True), "NFKC", "Lowercase", replace(" ", Regex=r"\s+")),
+        normalizer=sequence(
+            strip(True, True), "Nmt", "NFKC", "Lowercase", replace(" ", Regex=r"\s+")
+        ),
         decoder=metaspace("never"),
     ),
     "chain": lambda: unigram(

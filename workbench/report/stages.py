@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _STUDIES = ("bpe", "wordpiece")
 _REPEATED = "percent_repeated"
-_CACHED = {"wordpiece": "fast"}  # the stage that adds the word cache, unless it is `cached`
 
 
 def _rungs(run: Run) -> tuple[list[Measurement], str]:
@@ -87,9 +86,9 @@ def cache_gain(run: Run) -> "Figure":
     """
     columns = select.by_size(run, "unseen", None, _REPEATED)
     stages = select.having(run, run.subjects("stage"), columns, "p50_us")
-    cached = _CACHED.get(run.record.study, "cached")
+    cached = "cached"
     if cached not in stages[1:]:
-        raise NothingToShow(f"The run needs the stage {cached} and one before it.")
+        raise NothingToShow("The run needs the stage cached and one before it.")
     plain = stages[stages.index(cached) - 1]
     canvas = Canvas(run, "The word cache's gain: made-up words, unseen", height=3.8)
     axes, points = canvas.panels[0], []

@@ -28,6 +28,11 @@ def locate(model: str | os.PathLike[str]) -> Path:
         if not (path / FILE_NAME).is_file():
             raise WorkbenchError(f"The folder {path} has no {FILE_NAME}.")
         return path / FILE_NAME
+    if path.suffix.lower() in (".model", ".tiktoken") and path.exists():
+        raise WorkbenchError(
+            f"{path} is not a {FILE_NAME}. To convert it, load its folder with `AutoTokenizer` of "
+            "`transformers`, and call `save_pretrained`."
+        )
     if not path.exists():
         raise WorkbenchError(f"There is no file or folder {path}.")
     return path

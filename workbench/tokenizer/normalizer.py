@@ -12,6 +12,9 @@ from workbench.tokenizer import patterns, schema, unicode
 from workbench.tokenizer.schema import ModelError, Part
 from workbench.tokenizer.unicode import Record, char_table, codes_of
 
+_NMT_DROPPED = np.array([*range(0x01, 0x09), 0x0B, *range(0x0E, 0x20), 0x7F, 0x8F, 0x9F])
+_NMT_SPACES = "\t\n\f\r\u1680\u200b\u200c\u200d\u200e\u200f\u2028\u2029\u2581\ufeff\ufffd"
+
 
 class _Bert(Struct):
     clean_text: bool = True
@@ -36,6 +39,8 @@ def _steps(part: Part) -> Iterator[Record]:
             yield _normal_form(compatible="K" in kind, composed=kind.endswith("C"))
         case "BertNormalizer":
             yield from _bert(schema.read(part, _Bert))
+        case "Nmt":
+            yield _blanking(_NMT_DROPPED, _NMT_SPACES)
         case "Replace":
             yield from _replace(schema.read(part, schema.Replace))
         case "Strip":
@@ -51,17 +56,17 @@ def _steps(part: Part) -> Iterator[Record]:
 
 def _bert(step: _Bert) -> Iterator[Record]:
     if step.clean_text:
-        yield _blanking(unicode.table("is_control") > 0, unicode.WHITESPACE)
+        yield _blanking(np.flatnonzero(unicode.table("is_control")), unicode.WHITESPACE)
     if step.handle_chinese_chars:
         yield {"kind": "SURROUND", "table": char_table(unicode.table("is_chinese"))}
     if step.lowercase if step.strip_accents is None else step.strip_accents:
         yield _normal_form(compatible=False, composed=False)
-        yield _blanking(unicode.table("is_accent") > 0, "")
+        yield _blanking(np.flatnonzero(unicode.table("is_accent")), "")
     if step.lowercase:
         yield from _steps({"type": "Lowercase"})
 
 
-def _blanking(dropped: NDArray[np.bool_], spaces: str) -> Record:
+def _blanking(dropped: NDArray[np.intp], spaces: str) -> Record:
     """A step that drops some characters, and turns others into a space."""
     places = np.zeros(unicode.CODE_POINTS, np.uint32)
     places[codes_of(spaces)], places[dropped] = 2, 1

@@ -118,7 +118,7 @@ class Stage:
         """The size of what the search reads: neither the normalizer nor any word cache."""
         model, prebuilt = self._tables.record["model"], self._tables.record["prebuilt"]
         if "pairs" in model:
-            arrays = [model["pairs"]["pilots"], model["pairs"]["slots"], model["merged"]]
+            arrays = [model["pairs"]["buckets"], model["pairs"]["slots"], model.get("merged")]
         elif self._on_symbols:
             arrays = [prebuilt["nodes"], model.get("all_scores")]
         else:

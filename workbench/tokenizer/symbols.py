@@ -18,7 +18,7 @@ SYMBOL_MASK = 0x7FFF
 CLASS_SHIFT = 24
 _EXPANDS = 0x8000
 _MAP_LIMIT = 0x20000
-_MOST_KNOWN = 100_000  # a line each; as a rule, later tokens are rarer
+_MOST_KNOWN_LINES = 1 << 17  # 8 MiB
 
 
 def check_alphabet(characters: Codes) -> None:
@@ -51,8 +51,7 @@ def build_trie(keys: Strings, ordered: Codes, labels: int, costs: Codes | None =
 
 def list_known(tokens: Strings, ids: Codes) -> Record:
     """The table of native/symbols/known.h, for those of the `tokens` that `ids` names."""
-    ids = ids[:_MOST_KNOWN]
-    lines = len(ids) + 1
+    lines = min(2 * len(ids) + 1, _MOST_KNOWN_LINES)
     table = np.zeros(16 * lines, np.uint32)
     codes = pointer(tokens.codes.astype(np.uint16))
     fill = builder.module().lib.fill_known

@@ -7,7 +7,7 @@
 static void find_buckets(const pair_table *pairs, const uint64_t *entries, size_t count,
                          uint32_t *buckets) {
     for (size_t i = 0; i < count; i++)
-        buckets[i] = hash_of_key(entries[i] >> RANK_BITS) >> pairs->pilot_shift;
+        buckets[i] = hash_of_key(entries[i] >> RANK_BITS) >> pairs->bucket_shift;
 }
 
 /* Put all of one bucket's entries in, or none. */
@@ -31,7 +31,9 @@ static bool place_pairs(const pair_table *pairs, const uint64_t *entries, const 
         uint16_t pilot = 0;
         while (!try_pilot(pairs, entries + start, end - start, pilot))
             if (++pilot == 0) return false;
-        ((uint16_t *)pairs->pilots)[buckets[start]] = pilot;
+        uint32_t *bucket = (uint32_t *)pairs->buckets + buckets[start];
+        for (size_t i = start; i < end; i++)
+            *bucket |= pilot | filter_bit(hash_of_key(entries[i] >> RANK_BITS));
     }
     return true;
 }

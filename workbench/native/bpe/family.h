@@ -1,7 +1,7 @@
 /* family.h: what the passes of native/symbols/ need to know of BPE. */
 #pragma once
 #include "bpe/bitstream.h"
-#include "bpe/linked_merge.h"
+#include "bpe/windows.h"
 
 #define IDS_PER_SYMBOL 4
 
@@ -12,14 +12,14 @@ typedef struct {
     bool prefixed;  /* the first entry is a prefix space, which is not needed if a space follows */
     size_t waiting; /* among this many entries, none `starts_afresh` */
     byte_buffer bytes;
-    u32_buffer atom_starts;
+    u32_buffer atoms, atom_starts;
     merge_scratch merge;
     struct merge_rounds *rounds;
 } family_scratch;
 
 static inline void release_scratch(family_scratch *own) {
     release_split(&own->split), release_merge(&own->merge);
-    release(&own->bytes), release(&own->atom_starts);
+    release(&own->bytes), release(&own->atoms), release(&own->atom_starts);
 }
 
 #include "symbols/final_ids.h"
@@ -51,6 +51,8 @@ __attribute__((noinline)) static bool append_exactly(workspace *work, const symb
                                                      size_t length) {
     enter_phase(PHASE_SEARCH);
     size_t size = spell(work, text, length);
-    encode_word(work->tables->model, &work->own.merge, work->own.bytes.items, size, work->ids);
+    family_scratch *own = &work->own;
+    encode_long_word(work->tables->model, &own->merge, &own->atoms, own->bytes.items, size,
+                     work->ids);
     return true;
 }

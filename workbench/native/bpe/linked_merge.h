@@ -35,29 +35,37 @@ static inline void offer(const bpe_model *model, merge_scratch *scratch, uint32_
     if (rank != NO_RANK) enqueue(&scratch->queue, rank << 32 | at);
 }
 
-/* The tokens are the parts from `parts[0].next` to the wall. Part i began as atom i - 1. */
-static inline const part *merge_linked(const bpe_model *model, merge_scratch *scratch,
-                                       const uint8_t *word, size_t size) {
+/* Merge the atoms whose ids are in parts 1 to `count`. The tokens are then the parts from
+ * `parts[0].next` to the wall. */
+static inline const part *merge_parts(const bpe_model *model, merge_scratch *scratch,
+                                      size_t count) {
+    part *parts = scratch->parts.items;
+    parts[0].id = parts[count + 1].id = WALL;
+    for (uint32_t at = 0; at <= count + 1; at++)
+        parts[at] = (part){parts[at].id, at - 1, at + 1, NO_RANK};
     scratch->queue.count = 0;
-    part *parts = reserve(&scratch->parts, size + 2);
-    uint32_t last = 1;
-    parts[0] = (part){WALL, 0, 1, NO_RANK};
-    for (atom_reader atoms = atoms_of(model, word, size); next_atom(&atoms); last++)
-        parts[last] = (part){atoms.id, last - 1, last + 1, NO_RANK};
-    parts[last] = (part){WALL, last - 1, last, NO_RANK};
-    for (uint32_t at = 1; at + 1 < last; at++) offer(model, scratch, at);
+    for (uint32_t at = 1; at < count; at++) offer(model, scratch, at);
 
     while (scratch->queue.count) {
         candidate best = dequeue(&scratch->queue);
         uint32_t at = best, rank = best >> 32;
         if (parts[at].rank != rank) continue; /* a side has changed */
         part *left = &parts[at], *right = &parts[left->next];
-        left->id = model->merged[rank], left->next = right->next;
+        left->id = merged_by(model, rank), left->next = right->next;
         parts[left->next].previous = at, right->rank = NO_RANK;
         offer(model, scratch, left->previous);
         offer(model, scratch, at);
     }
     return parts;
+}
+
+static inline const part *merge_linked(const bpe_model *model, merge_scratch *scratch,
+                                       const uint8_t *word, size_t size) {
+    part *parts = reserve(&scratch->parts, size + 2);
+    size_t count = 0;
+    for (atom_reader atoms = atoms_of(model, word, size); next_atom(&atoms);)
+        parts[++count].id = atoms.id;
+    return merge_parts(model, scratch, count);
 }
 
 /* Write the ids of one word, at most one for each byte, and return how many. */

@@ -62,8 +62,7 @@ static inline void take_whole_tokens(workspace *work, merge_rounds *rounds, cons
 }
 
 /* Note the best merge of each segment, keep those that have one, and return how many. */
-static inline size_t choose_merges(const uint32_t *merged, merge_rounds *restrict rounds,
-                                   size_t count) {
+static inline size_t choose_merges(merge_rounds *restrict rounds, size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         size_t segment = rounds->active[i], atoms = rounds->atoms[segment], seen = 0;
@@ -76,18 +75,17 @@ static inline size_t choose_merges(const uint32_t *merged, merge_rounds *restric
             }
         } while (unlikely(seen + 1 < atoms));
         uint32_t lowest = lowest_lane(best);
-        __builtin_prefetch((void *)((uintptr_t)merged + 4 * (lowest >> PLACE_BITS)));
         rounds->active[kept] = segment, rounds->best[kept] = lowest;
         kept += lowest < NO_RANK << PLACE_BITS;
     }
     return kept;
 }
 
-static inline void merge_once(const uint32_t *merged, merge_rounds *restrict rounds, size_t count) {
+static inline void merge_once(const bpe_model *model, merge_rounds *restrict rounds, size_t count) {
     for (size_t i = 0; i < count; i++) {
         size_t segment = rounds->active[i], wall = rounds->walls[segment];
         uint32_t at = rounds->best[i] % (1 << PLACE_BITS),
-                 id = merged[rounds->best[i] >> PLACE_BITS];
+                 id = merged_by(model, rounds->best[i] >> PLACE_BITS);
         uint64_t alive = rounds->alive[segment], later = alive & ~1ull << at;
         size_t right = __builtin_ctzll(later), next = __builtin_ctzll(later & (later - 1));
         size_t previous = 63 - __builtin_clzll(alive & ((1ull << at) - 1));
@@ -143,8 +141,8 @@ static inline void search_batch(workspace *work, const symbol *text, size_t leng
         rounds->active[i] = i, rounds->atoms[i] = atoms;
         rounds->alive[i] = ~0ull >> (MOST_ATOMS - atoms);
     }
-    while ((count = choose_merges(model->merged, rounds, count))) {
-        merge_once(model->merged, rounds, count);
+    while ((count = choose_merges(rounds, count))) {
+        merge_once(model, rounds, count);
         rank_new_pairs(pairs, rounds, 2 * count);
     }
     collect_ids(rounds, last, found);

@@ -6,9 +6,9 @@
 
 /* A perfect hash table from two ids to the rank of their merge; see pairs.h. */
 typedef struct {
-    const uint16_t *pilots;
+    const uint32_t *buckets;
     const uint64_t *slots;
-    uint32_t pilot_shift, slot_shift;
+    uint32_t bucket_shift, slot_shift;
 } pair_table;
 
 typedef enum { SPLIT_NOWHERE, SPLIT_AT_MARKS, SPLIT_GPT2, SPLIT_CL100K } split_kind;
@@ -35,7 +35,8 @@ typedef struct {
     bool fuses_unknowns;
 
     pair_table pairs;
-    const uint32_t *merged;      /* the token that the merge of each rank makes */
+    const uint32_t *merged;      /* the token that the merge of each rank makes... */
+    uint32_t first_merged;       /* ...or, if that is absent, that the first does */
     const symbol_node *whole; /* with `ignore_merges`: a trie of tokens, by their bytes plus one */
 
     /* For our own stages: four places for the atoms of each symbol, and how many are used. The

@@ -36,7 +36,7 @@ static inline uint32_t rank_at(const bpe_model *model, const part *parts, ptrdif
 
 static inline void offer(const bpe_model *model, merge_scratch *scratch, ptrdiff_t at) {
     uint32_t rank = rank_at(model, scratch->parts.items, at);
-    if (rank != NO_RANK) enqueue(&scratch->queue, (candidate){at, rank, model->merged[rank]});
+    if (rank != NO_RANK) enqueue(&scratch->queue, (candidate){at, rank, merged_by(model, rank)});
 }
 
 static inline void merge_wide(const bpe_model *model, merge_scratch *scratch, const uint8_t *word,

@@ -14,6 +14,7 @@
 #define INDEX_BITS 17
 #define ENTRIES 65536
 #define ENTRY_IDS 7
+#define RING_LEAD 128  /* entries */
 #define CHUNK 4096     /* symbols */
 
 /* Counts that send the merge elsewhere. */
@@ -63,7 +64,8 @@ HOT uint16_t *index_of(word_cache *cache, size_t segment) {
 }
 
 /* Point each segment at its entry, list those that have none, and return how many. */
-static inline size_t find_misses(word_cache *restrict cache, const symbol *text, size_t count) {
+HOT size_t find_misses(word_cache *restrict cache, const symbol *text, size_t count,
+                                 const symbol_tables *recalled) {
     SCALAR_LOOP(i, count) {
         cache->entry_of[i] = *index_of(cache, i);
         __builtin_prefetch(&cache->entries[cache->entry_of[i]]);
@@ -75,6 +77,10 @@ static inline size_t find_misses(word_cache *restrict cache, const symbol *text,
         bool hit = masked_equal(text + start, key_mask(cache->starts[i + 1] - start),
                                 &cache->entries[entry].key);
         bool doomed = (uint16_t)(entry - next_entry) <= CHUNK; /* the ring may overwrite it */
+        if (recalled) { /* a miss will want its line of known words; a hit asks for the first */
+            size_t place = known_place(cache->hashes[i], recalled->known_lines);
+            __builtin_prefetch((const known_word *)recalled->known + (place & (hit - (size_t)1)));
+        }
         cache->missed[misses] = i;
         misses += !hit | doomed;
     }
@@ -85,11 +91,6 @@ static inline size_t find_misses(word_cache *restrict cache, const symbol *text,
 static inline size_t recall_known(word_cache *restrict cache, const symbol_tables *symbols,
                                   const symbol *text, size_t misses) {
     const known_word *known = (const known_word *)symbols->known;
-    SCALAR_LOOP(miss, misses) {
-        __builtin_prefetch(known +
-                           known_place(cache->hashes[cache->missed[miss]], symbols->known_lines));
-        __builtin_prefetch(&cache->entries[(uint16_t)(cache->next_entry + miss)], 1);
-    }
     segment_key key;
     size_t remaining = 0;
     uint16_t next_entry = cache->next_entry;
@@ -197,7 +198,9 @@ static inline void merge(workspace *work, const symbol *text, size_t from, size_
 
 static inline void encode_chunk(workspace *work, const symbol *text, size_t length, bool recalls) {
     word_cache *cache = work->cache;
-    size_t count = hash_segments(cache, text, length), misses = find_misses(cache, text, count);
+    size_t count = hash_segments(cache, text, length),
+           misses = find_misses(cache, text, count, recalls ? &work->tables->symbols : NULL);
+    uint16_t first_entry = cache->next_entry;
     if (recalls) misses = recall_known(cache, &work->tables->symbols, text, misses);
     cache->missed[misses] = count;
     for (size_t miss = 0, merged = 0; merged < count;) {
@@ -216,6 +219,9 @@ static inline void encode_chunk(workspace *work, const symbol *text, size_t leng
             miss++, merged++;
         }
     }
+    /* The ring's next lines arrive while the next chunk is being prepared. */
+    for (uint16_t entry = first_entry; entry != cache->next_entry; entry++)
+        __builtin_prefetch(&cache->entries[(uint16_t)(entry + RING_LEAD)], 1);
 }
 
 /* `text` is `length` symbols of whole segments, then a CUT. */

@@ -42,8 +42,11 @@ def compile_bpe(file: schema.File) -> Record:
         "unknown_id": NO_TOKEN if is_complete else _unknown_id(file, ids),
         "fuses_unknowns": file.model_field("fuse_unk", bool, b"false"),
         "pairs": _pair_table(merges),
-        "merged": merges[:, 2].copy(),
     }
+    if len(merges) and (np.diff(merges[:, 2]) == 1).all():
+        model["first_merged"] = int(merges[0, 2])
+    else:
+        model["merged"] = merges[:, 2].copy()
     if file.model_field("ignore_merges", bool, b"false"):
         model["whole"] = _whole_tokens(spellings)
     prebuilt, own = compile_symbols(model, splitting, character_ids, spellings, merges)
@@ -108,9 +111,9 @@ def _pair_table(merges: Codes) -> Record:
 
 def _place_pairs(entries: NDArray[np.uint64], bits: int) -> Record | None:
     table: Record = {
-        "pilots": np.zeros(1 << bits - 2, np.uint16),
+        "buckets": np.zeros(1 << bits - 2, np.uint32),
         "slots": np.full(1 << bits, 2**64 - 1, np.uint64),
-        "pilot_shift": 64 - (bits - 2),
+        "bucket_shift": 64 - (bits - 2),
         "slot_shift": 64 - bits,
     }
     lib, structs = builder.module().lib, Structs(builder.module().ffi)

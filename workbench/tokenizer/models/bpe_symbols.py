@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from workbench.tokenizer import builder, symbols, unicode
 from workbench.tokenizer.builder import Strings, pointer
-from workbench.tokenizer.structs import Structs
 from workbench.tokenizer.models.bpe_splits import Splitting
 from workbench.tokenizer.models.common import NO_TOKEN
+from workbench.tokenizer.structs import Structs
 from workbench.tokenizer.symbols import FIRST_BYTE, FIRST_CHARACTER
 from workbench.tokenizer.unicode import CODE_POINTS, Codes, Record, codes_of
 
