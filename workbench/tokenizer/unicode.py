@@ -52,7 +52,8 @@ def has_grapheme_class(*properties: str) -> NDArray[np.bool_]:
 
 def has_category(*prefixes: str) -> NDArray[np.bool_]:
     """For every code point, whether its general category starts with one of these."""
-    return np.array([name.startswith(prefixes) for name in CATEGORIES])[table("categories")]
+    numbers = [i for i, name in enumerate(CATEGORIES) if name.startswith(prefixes)]
+    return np.isin(table("categories"), numbers)
 
 
 def ranges_of(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:

@@ -50,9 +50,8 @@ def lines_writer(path: Path | None, style: str, toolchain: Toolchain = NATIVE) -
     def write(batch: Batch) -> None:
         out = np.empty(9 * len(batch.ids) + 16 * len(batch), np.uint8)
         ids, offsets = view("uint32_t[]", batch.ids), view("int64_t[]", batch.offsets)
-        stream.write(
-            out[: module.lib.format_rows(ids, offsets, len(batch), *punctuation, view(out))]
-        )
+        size = module.lib.format_rows(ids, offsets, len(batch), *punctuation, view(out))
+        stream.write(out.data[:size])
 
     with _writing(path) as stream:
         yield write
@@ -68,7 +67,7 @@ def _growing_array(stream: BinaryIO, dtype: str) -> Iterator[Callable[[NDArray[A
 
     write_header(0)
     start = stream.tell()
-    yield stream.write
+    yield lambda array: stream.write(array.data)
     length = (stream.tell() - start) // np.dtype(dtype).itemsize
     stream.seek(0)
     write_header(length)
