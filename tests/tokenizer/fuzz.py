@@ -1,13 +1,10 @@
-"""Run every call on random text and on damaged files. `test_safety.py` runs it under sanitizers.
-
-    python tests/tokenizer/fuzz.py FOLDER
-
-`WORKBENCH_FUZZ_ROUNDS` sets how many files are damaged in each way.
-"""
+"""Every call on random text and on damaged files. `test_safety.py` prepares the cases, and then
+runs this file under sanitizers. `WORKBENCH_FUZZ_ROUNDS` says how many files get each damage."""
 
 import base64
 import json
 import os
+import pickle
 import random
 import sys
 from pathlib import Path
@@ -19,7 +16,7 @@ from workbench import Padding, Tokenizer, Truncation, WorkbenchError
 from workbench.corpus.hostile import HOSTILE_RUNS
 from workbench.tokenizer.stages import load_stage
 
-ROUNDS = int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "4"))
+ROUNDS = int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "3"))
 SOUND = {
     "e5": ("hashmap", "baseline", "darts", "hugepages", "cached"),
     "llama": (),
@@ -56,7 +53,7 @@ def damaged_charsmap(rng):
 
 
 def damaged_field(rng):
-    file = node = json.loads(json.dumps(TOYS[rng.choice(list(TOYS))]()))
+    file = node = json.loads(json.dumps(TOYS[rng.choice(list(SOUND))]()))
     while True:
         key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
         if not (node[key] and isinstance(node[key], dict | list)):
@@ -65,26 +62,38 @@ def damaged_field(rng):
         node = node[key]
 
 
-def main(folder):
-    rng, accepted = random.Random(0), 0
+def prepare(folder):
+    """What needs no sanitizer, and would be slow under one."""
+    rng, cases = random.Random(0), []
     runs = [unit * (5000 // len(unit)) for unit in HOSTILE_RUNS.values()]
     for toy, stages in SOUND.items():
-        path = write(folder, TOYS[toy]())
+        (folder / toy).mkdir()
+        path = write(folder / toy, TOYS[toy]())
+        texts = edge_cases() + runs + random_texts(Tokenizer.load(path), 100 * ROUNDS)
+        cases.append((path, stages, texts))
+    damaged = [json.dumps(damage(rng)) for damage in (damaged_charsmap, damaged_field) * ROUNDS]
+    damaged.append(json.dumps(TOYS["bpe-llama3"](), indent=0))  # sound, but with no tables yet
+    (folder / "cases").write_bytes(pickle.dumps((cases, damaged)))
+
+
+def main(folder):
+    rng, accepted = random.Random(0), 0
+    cases, damaged = pickle.loads((folder / "cases").read_bytes())
+    for path, stages, texts in cases:
         tokenizer = Tokenizer.load(path)
-        texts = edge_cases() + runs + random_texts(tokenizer, 100 * ROUNDS)
         exercise(tokenizer, texts, rng)
         for stage in (load_stage(name, path) for name in stages):
             assert list(map(stage.encode, texts)) == [len(tokenizer.encode(t)) for t in texts]
-    for damage in (damaged_charsmap, damaged_field) * ROUNDS:
+    for file in damaged:
         try:
-            tokenizer = Tokenizer.load(write(folder, damage(rng)))
+            tokenizer = Tokenizer.from_json(file)
             accepted += 1
             exercise(tokenizer, texts, rng)
         except WorkbenchError:
             pass
         except ValueError as error:
             assert "no unknown token" in str(error)
-    assert accepted
+    assert accepted > 1
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
+import fuzz
 import pytest
 from reference import assert_same_ids, expected_ids, path_of, tokenizer_of
 
@@ -43,16 +43,16 @@ def test_no_warnings(compiler, target):
 
 @pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 def test_fuzzing_under_sanitizers(tmp_path):
+    fuzz.prepare(tmp_path)
     runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
     environment = {
         **os.environ,
         "CC": "gcc",
-        "WORKBENCH_CACHE": str(tmp_path),
         "WORKBENCH_CFLAGS": shlex.join(SANITIZERS),
         "LD_PRELOAD": f"{runtime} libstdc++.so.6",
-        "ASAN_OPTIONS": "detect_leaks=0",
+        "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=0",
         "PYTHONMALLOC": "malloc",  # so that reading past the end of a string is caught
     }
-    command = [sys.executable, Path(__file__).with_name("fuzz.py"), tmp_path]
+    command = [sys.executable, fuzz.__file__, tmp_path]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr[-6000:]

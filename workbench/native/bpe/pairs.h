@@ -18,7 +18,7 @@ HOT uint64_t pair_key(uint32_t left, uint32_t right) { return (uint64_t)left << 
 HOT uint64_t hash_of_key(uint64_t key) { return key * 0x9E3779B97F4A7C15; }
 
 HOT size_t slot_of(const pair_table *pairs, uint64_t hash, uint16_t pilot) {
-    return (hash ^ pilot * 0x517CC1B727220A95) * 0xD6E8FEB86659FD93 >> pairs->slot_shift;
+    return (hash ^ pilot * 0x517CC1B727220A95ull) * 0xD6E8FEB86659FD93 >> pairs->slot_shift;
 }
 
 HOT uint32_t filter_bit(uint64_t hash) { return 1u << 16 << (hash >> 36 & 15); }
