@@ -57,12 +57,12 @@ def table_of(
 
 
 def or_reference(run: Run, make: Callable[[Run], Made]) -> Made | Nothing:
-    """The reference run's version says that it is one."""
+    """The reference run's version has the subjects that both runs do, and says what it is."""
     try:
         return make(run)
     except NothingToShow as lacking:
         study = run.record.study
-        if reference.exists(study) and set(run.subjects()) <= set(reference.load(study).subjects()):
+        if reference.exists(study) and set(run.subjects()) & set(reference.load(study).subjects()):
             with suppress(NothingToShow):
                 return make(narrowed(reference.load(study), run.subjects()))
         return Nothing(lacking)
