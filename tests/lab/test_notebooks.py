@@ -12,7 +12,7 @@ each_notebook = pytest.mark.parametrize("path", shelf.shipped(), ids=lambda path
 
 # To save time these open the reference run, where it suits. Notebooks 3 and 11 measure as they do,
 # and so do their own solutions. tests/lookup and tests/serving measure the studies of 30 and 40.
-OPENING = ("04", "05", "06", "07", "08", "09", "30", "40")
+OPENING = ("04", "05", "06", "07", "08", "09", "20", "30", "40")
 
 
 def pictures(notebook):
