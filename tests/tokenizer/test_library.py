@@ -179,7 +179,11 @@ def test_look_up(name):
         (lambda t: t.encode_batch(["a", ("b", 1.5)]), TypeError, "item 1 .* not float"),
         (lambda t: t.encode_batch("text"), TypeError, "list of texts"),
         (lambda t: t.encode_batch(["a"], threads=0), ValueError, "threads must be"),
-        (lambda t: t.encode_batch(["a b c"], padding=Padding(2)), ValueError, "truncate as well"),
+        (
+            lambda t: t.encode_batch(["a b c"], padding=Padding(2, pad_id=0)),
+            ValueError,
+            "truncate as well",
+        ),
         (lambda t: t.encode_batch(["a"], padding="longest"), TypeError, "True or a Padding"),
         (lambda t: t.encode("a", truncation=True), TypeError, "max_length must be an integer"),
         (lambda t: t.encode("a", truncation=-1), ValueError, "max_length must be from 0"),
@@ -189,8 +193,11 @@ def test_look_up(name):
         (lambda t: t.decode([1.5]), TypeError, "one row of integers"),
     ],
 )
-def test_bad_input(call, error, message):
-    tokenizer = tokenizer_of("xlm-r")
+@pytest.mark.parametrize(
+    ("name", "hello"), [("xlm-r", [0, 35378, 2]), ("gpt2", [15496]), ("bert", [101, 7592, 102])]
+)
+def test_bad_input(name, hello, call, error, message):
+    tokenizer = tokenizer_of(name)
     with pytest.raises(error, match=message):
         call(tokenizer)
-    assert tokenizer.encode("Hello").tolist() == [0, 35378, 2]
+    assert tokenizer.encode("Hello").tolist() == hello
