@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
-.PHONY: study lab test lint
+.PHONY: study lab test pytest lint
 
 study: .venv/has-base
 	$(BIN)/workbench run unigram $(OPTIONS)
@@ -10,7 +10,9 @@ study: .venv/has-base
 lab: .venv/has-lab
 	$(BIN)/workbench lab
 
-test: lint
+test: lint pytest
+
+pytest: .venv/has-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(OPTIONS)
 
 lint: .venv/has-dev
