@@ -121,15 +121,15 @@ def test_bad_options_get_their_cause(study, options, cause, corpus, tmp_path):
         workbench.run(study, corpus=corpus, out=tmp_path, **options)
 
 
-@pytest.mark.parametrize(("study", "cached"), [("bpe", "cached"), ("wordpiece", "fast")])
-def test_every_stage_is_checked_and_timed(study, cached, corpus, tmp_path, monkeypatch):
+@pytest.mark.parametrize("study", ["bpe", "wordpiece"])
+def test_every_stage_is_checked_and_timed(study, corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(repeats, "PERCENTS", (0, 100))
     options = {"corpus": corpus, "tasks": "documents,repeats", "probes": "clock,allocations"}
     run = workbench.run(study, document_bytes=2048, out=tmp_path, **options, **BRIEFLY)
     assert run.subjects("stage")[-1] == "fast"
     assert list(TABLES["stages"](run).subject) == run.subjects()
     assert not run.frame.query("metric == 'mismatches'").value.any()
-    assert plot.data_of(CHARTS["cache-gain"](run)).subject.iloc[-1] == cached
+    assert plot.data_of(CHARTS["cache-gain"](run)).subject.iloc[-1] == "cached"
     if study == "bpe":
         verdicts = TABLES["claims"](run).set_index("#").verdict
         assert verdicts["2"] == "holds" and verdicts["4"].iloc[1] == "holds"
