@@ -38,7 +38,7 @@ def everybody(tmp_path_factory):
     corpus = folder / f"{HOSTILE}.txt"
     corpus.write_text(open_corpora(["english"], limit=40_000)[0].text, encoding="utf-8")
     options = ["--corpus", corpus, "--tokens", "514", "--document-bytes", "2048", "--rounds", "1"]
-    options += ["--protocol", "quick", "--probes", "clock,allocations,phases"]
+    options += ["--protocol", "quick", "--probes", "clock,allocations"]
     result = command("run", "unigram", *options, "--out", folder / "run")
     assert result.returncode == 0, result.stderr
     return workbench.load_run(folder / "run"), result.stdout
@@ -75,7 +75,7 @@ def test_the_csv_is_the_tidy_table(everybody):
 def test_the_report_is_one_file_in_which_names_stay_text(everybody):
     page = (everybody[0].folder / "report.html").read_text(encoding="utf-8")
     assert "<b>" not in page and "&lt;b&gt;" in page
-    assert page.count("data:image/svg+xml") >= 10
+    assert page.count("data:image/svg+xml") >= 8
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
@@ -103,6 +103,13 @@ def test_a_run_with_every_probe_fills_the_published_tables(tmp_path):
         for each in (run, again)
     )
     assert list(second.value) == pytest.approx(list(first.value), rel=0.001)
+
+
+def test_the_last_stage_marks_its_phases(tmp_path):
+    options = {"quick": True, "tokens": 514, "modes": "unseen", "html": False, "rounds": 1}
+    run = workbench.run("unigram", subjects="fast", probes="phases", out=tmp_path, **options)
+    shares = plot.data_of(CHARTS["phases-unseen"](run)).set_index("metric").value
+    assert shares["cache_share"] > 0 and shares.sum() == pytest.approx(1)
 
 
 def test_another_model_and_a_users_file(tmp_path):
