@@ -1,45 +1,65 @@
-/* threads.h: share out the items of a job among threads that live only as long as the job.
- * With no pool of threads, there is nothing for `fork` to break. */
+/* threads.h: a crew of threads that lives only as long as one job, through its two steps.
+ * With no pool of threads, there is nothing for `fork` to break. A job lasts about a millisecond,
+ * and waking a sleeping core takes a tenth of that, so threads that wait stay awake at first. */
 #pragma once
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "memory/buffer.h"
 
 #define MAX_THREADS 256
 
-typedef struct {
-    void (*do_item)(void *job, size_t thread, size_t item);
-    void *job;
-    size_t items, threads;
-    atomic_size_t next;
-} shared_job;
+typedef struct crew crew;
 
 typedef struct {
-    shared_job *shared;
+    crew *crew;
     size_t index, item;
     failure failure;
-    pthread_t handle;
-    bool started;
-} __attribute__((aligned(64))) thread_state;
+} __attribute__((aligned(64))) member;
 
-/* Threads take items in runs that shrink, so they seldom meet and yet finish together. */
-static void take_items(void *argument) {
-    thread_state *self = argument;
-    shared_job *shared = self->shared;
-    for (size_t start; (start = atomic_load(&shared->next)) < shared->items;) {
-        size_t run = (shared->items - start) / (8 * shared->threads) + 1;
-        self->item = atomic_fetch_add(&shared->next, run);
-        for (size_t end = MIN(self->item + run, shared->items); self->item < end; self->item++)
-            shared->do_item(shared->job, self->index, self->item);
+struct crew {
+    void *job;
+    void (*do_item)(void *job, size_t thread, size_t item); /* the first step, shared out */
+    size_t items, threads;
+    void (*finish)(void *job, size_t thread);               /* the second, once on each thread */
+    atomic_size_t next_item, busy, holding;
+    member *members;
+};
+
+static void wait_for_zero(atomic_size_t *count) {
+    for (int tries = 0; atomic_load(count); tries += tries < 2000) {
+        if (tries < 2000) sched_yield();
+        else nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
     }
 }
 
-static void *run_thread(void *argument) {
-    thread_state *self = argument;
+/* Threads take items in runs that shrink, so they seldom meet and yet finish together. */
+static void take_items(void *argument) {
+    member *self = argument;
+    crew *all = self->crew;
+    for (size_t start; (start = atomic_load(&all->next_item)) < all->items;) {
+        size_t run = (all->items - start) / (8 * all->threads) + 1;
+        self->item = atomic_fetch_add(&all->next_item, run);
+        for (size_t end = MIN(self->item + run, all->items); self->item < end; self->item++)
+            all->do_item(all->job, self->index, self->item);
+    }
+}
+
+static void do_first_step(member *self) {
     self->failure = attempt(take_items, self);
-    if (self->failure) atomic_store(&self->shared->next, self->shared->items);
+    if (self->failure) atomic_store(&self->crew->next_item, self->crew->items);
+}
+
+static void *run_helper(void *argument) {
+    member *self = argument;
+    crew *all = self->crew;
+    do_first_step(self);
+    atomic_fetch_sub(&all->busy, 1);
+    wait_for_zero(&all->holding);
+    if (all->finish) all->finish(all->job, self->index);
+    atomic_fetch_sub(&all->busy, 1); /* the crew may be gone from here on */
     return NULL;
 }
 
@@ -59,26 +79,37 @@ static void avoid_this_core(pthread_attr_t *attributes) {
 
 /* The caller is thread 0, so the job gets done even if no other thread can start.
  * Returns the failure of the earliest item that failed, and that item in `*failed`. */
-static failure run_shared(void (*do_item)(void *, size_t, size_t), void *job, size_t items,
-                          size_t threads, size_t *failed) {
-    shared_job shared = {do_item, job, items, threads, 0};
-    thread_state states[threads];
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    if (threads > 1) avoid_this_core(&attributes);
-    for (size_t i = threads; i-- > 0;) {
-        states[i] = (thread_state){.shared = &shared, .index = i};
-        if (i)
-            states[i].started =
-                !pthread_create(&states[i].handle, &attributes, run_thread, &states[i]);
+static failure run_first_step(crew *all, size_t *failed) {
+    all->holding = 1;
+    for (size_t i = 0; i < all->threads; i++) all->members[i] = (member){.crew = all, .index = i};
+    size_t started = 1;
+    if (all->threads > 1) {
+        pthread_t handle;
+        pthread_attr_t attributes;
+        pthread_attr_init(&attributes);
+        pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+        avoid_this_core(&attributes);
+        all->busy = all->threads - 1;
+        while (started < all->threads &&
+               !pthread_create(&handle, &attributes, run_helper, &all->members[started]))
+            started++;
+        atomic_fetch_sub(&all->busy, all->threads - started);
+        pthread_attr_destroy(&attributes);
     }
-    pthread_attr_destroy(&attributes);
-    run_thread(&states[0]);
+    do_first_step(&all->members[0]);
+    wait_for_zero(&all->busy);
+    all->busy = started - 1;
     failure earliest = SUCCESS;
-    for (size_t i = 0; i < threads; i++) {
-        if (states[i].started) pthread_join(states[i].handle, NULL);
-        if (states[i].failure && (!earliest || states[i].item < *failed))
-            earliest = states[i].failure, *failed = states[i].item;
-    }
+    for (const member *m = all->members; m < all->members + started; m++)
+        if (m->failure && (!earliest || m->item < *failed))
+            earliest = m->failure, *failed = m->item;
     return earliest;
+}
+
+/* Must follow the first step, if only with NULL, since it lets the helpers go. */
+static void run_second_step(crew *all, void (*finish)(void *, size_t)) {
+    all->finish = finish;
+    atomic_store(&all->holding, 0);
+    if (finish) finish(all->job, 0);
+    wait_for_zero(&all->busy);
 }

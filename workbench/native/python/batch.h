@@ -37,21 +37,16 @@ static void encode_item(void *argument, size_t thread, size_t item) {
     encode_row(job->tables, job->workers[thread], &job->rows[item], &job->options);
 }
 
-static void write_item(void *argument, size_t thread, size_t item) {
+/* Each thread writes the rows that it encoded, whose ids are in its core's cache. */
+static void write_own_rows(void *argument, size_t thread) {
     const batch *job = argument;
-    special_template specials = template_of(job->tables, &job->rows[item], &job->options);
-    (void)thread;
-    if (job->out.padding) write_padded_row(&job->out, item, &job->rows[item], specials);
-    else write_row(&job->out, false, job->out.offsets[item], &job->rows[item], specials);
-}
-
-static bool run_rows(batch *job, void (*do_item)(void *, size_t, size_t)) {
-    size_t failed = 0;
-    PyThreadState *saved = release_gil_for(job->characters);
-    failure cause = run_shared(do_item, job, job->count, job->threads, &failed);
-    restore_gil(saved);
-    if (cause) raise_failure(cause), name_item(failed, job->count);
-    return !cause;
+    for (size_t item = 0; item < job->count; item++) {
+        const row *r = &job->rows[item];
+        if (r->worker != job->workers[thread]) continue;
+        special_template specials = template_of(job->tables, r, &job->options);
+        if (job->out.padding) write_padded_row(&job->out, item, r, specials);
+        else write_row(&job->out, false, job->out.offsets[item], r, specials);
+    }
 }
 
 static bool has_types(special_template specials) {
@@ -61,7 +56,7 @@ static bool has_types(special_template specials) {
 }
 
 /* Returns (offsets, ids, types, mask, spans), with None for what is not needed. */
-static PyObject *write_arrays(batch *job, const padding *pad) {
+static PyObject *make_arrays(batch *job, const padding *pad) {
     PyObject *offsets = new_array(1, &(npy_intp){job->count + 1}, NPY_INT64, false);
     if (!offsets) return NULL;
     int64_t *ends = data_of(offsets), longest = ends[0] = 0;
@@ -91,8 +86,21 @@ static PyObject *write_arrays(batch *job, const padding *pad) {
         job->options.spans ? new_array(rank + 1, shape, NPY_INT64, true) : Py_NewRef(Py_None);
     job->out =
         (output){data_of(ids), data_of(types), data_of(mask), data_of(spans), ends, pad, width};
-    PyObject *arrays = Py_BuildValue("NNNNN", offsets, ids, types, mask, spans);
-    if (arrays && !run_rows(job, write_item)) Py_CLEAR(arrays);
+    return Py_BuildValue("NNNNN", offsets, ids, types, mask, spans);
+}
+
+static PyObject *run_batch(batch *job, const padding *pad) {
+    member members[job->threads];
+    crew all = {job, encode_item, job->count, job->threads, .members = members};
+    size_t failed = 0;
+    PyThreadState *saved = release_gil_for(job->characters);
+    failure cause = run_first_step(&all, &failed);
+    restore_gil(saved);
+    if (cause) raise_failure(cause), name_item(failed, job->count);
+    PyObject *arrays = cause ? NULL : make_arrays(job, pad);
+    saved = release_gil_for(job->characters);
+    run_second_step(&all, arrays ? write_own_rows : NULL);
+    restore_gil(saved);
     return arrays;
 }
 
@@ -115,8 +123,7 @@ static PyObject *encode_batch(PyObject *bound, PyObject *arguments) {
         size_t wanted = MIN(MIN((size_t)threads, useful), MAX_THREADS);
         while (job.threads < wanted && (job.workers[job.threads] = take_worker(self)))
             job.threads++;
-        if (job.threads == wanted && run_rows(&job, encode_item))
-            result = write_arrays(&job, pad.multiple ? &pad : NULL);
+        if (job.threads == wanted) result = run_batch(&job, pad.multiple ? &pad : NULL);
     }
     while (job.threads) return_worker(self, job.workers[--job.threads], job.characters);
     free(job.rows);
