@@ -126,21 +126,28 @@ def _stem(kernel: Kernel, toolchain: Toolchain) -> str:
     return f"{re.sub('[^A-Za-z0-9]', '_', kernel.name)[:40]}_{digest}"
 
 
-def _read_with_includes(paths: list[Path]) -> list[bytes]:
-    texts: dict[Path, bytes] = {}
+def _read_with_includes(paths: list[Path]) -> list[str]:
+    """A hash of each file. Paths are strings here: `pathlib` would take a third of a whole load."""
+    hashes: dict[str, str] = {}
 
-    def visit(path: Path) -> None:
-        if path in texts:
-            return
-        texts[path] = path.read_bytes()
-        for name in map(os.fsdecode, _LOCAL_INCLUDE.findall(texts[path])):
-            found = next(filter(Path.is_file, (path.parent / name, SOURCES / name)), None)
-            if found:
-                visit(Path(os.path.normpath(found)))
+    def visit(path: str) -> bool:
+        if path not in hashes:
+            try:
+                with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+                    text = file.read()
+            except (FileNotFoundError, NotADirectoryError):
+                return False
+            hashes[path] = hashlib.sha256(text).hexdigest()
+            for name in map(os.fsdecode, _LOCAL_INCLUDE.findall(text)):
+                for folder in (path.rpartition(os.sep)[0], SOURCES):
+                    if visit(os.path.normpath(f"{folder}/{name}")):
+                        break
+        return True
 
     for path in paths:
-        visit(path)
-    return list(texts.values())
+        if not visit(str(path)):
+            raise BuildError(f"There is no file {path}.")
+    return list(hashes.values())
 
 
 def _compiler_hash(toolchain: Toolchain) -> str:

@@ -8,6 +8,7 @@ get no huge pages, and would change under us if the file did.
 """
 
 import contextlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -115,8 +116,11 @@ def _checksum(body: bytes | memoryview) -> bytes:
 
 @cache
 def _code_hash() -> int:
-    here = Path(__file__).parent
-    files = [*here.glob("*.py"), *here.glob("models/*.py"), *here.glob("*.npz")]
-    for folder in ("text", "symbols", "unigram", "bpe"):
-        files += SOURCES.glob(f"{folder}/*.h")
-    return xxhash.xxh3_64_intdigest(b"".join(path.read_bytes() for path in sorted(files)))
+    here, digest = Path(__file__).parent, xxhash.xxh3_64()
+    native = [SOURCES / name for name in ("text", "symbols", "unigram", "bpe")]
+    for folder in (here, here / "models", *native):
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.name.endswith((".py", ".npz", ".h")):
+                with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
+                    digest.update(file.read())
+    return digest.intdigest()
