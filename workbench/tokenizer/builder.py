@@ -79,7 +79,7 @@ class Strings:
 
     @property
     def lengths(self) -> NDArray[np.int64]:
-        return np.diff(self.starts.astype(np.int64))
+        return np.asarray(np.diff(self.starts), np.int64)
 
     def texts(self) -> list[str]:
         joined, starts = text_of(self.codes), self.starts.tolist()
@@ -102,14 +102,15 @@ class Strings:
 
     def count(self, flags: NDArray[np.bool_]) -> NDArray[np.int64]:
         """How many of each string's characters are flagged; `flags` runs beside `codes`."""
-        return np.diff(starts_of(flags)[self.starts].astype(np.int64))
+        return np.asarray(np.diff(starts_of(flags)[self.starts]), np.int64)
 
     def first(self, table: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Whether each string starts with a code point of the table."""
-        return np.append(table[self.codes], False)[self.starts[:-1]] & (self.lengths > 0)
+        firsts = np.append(table[self.codes], False)[self.starts[:-1]]
+        return np.asarray(firsts & (self.lengths > 0))
 
     def last(self, table: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return np.append(False, table[self.codes])[self.starts[1:]] & (self.lengths > 0)
+        return np.asarray(np.append(False, table[self.codes])[self.starts[1:]] & (self.lengths > 0))
 
     def holds(self, table: NDArray[np.bool_]) -> NDArray[np.bool_]:
         return self.count(table[self.codes]) > 0

@@ -83,7 +83,7 @@ class Tokenizer:
             ids = self._encode(text)
         else:
             ids = self._encode_bare(text)
-        return ids
+        return ids  # type: ignore[no-any-return]  # `cast` would cost a call
 
     def encode_with_offsets(
         self,

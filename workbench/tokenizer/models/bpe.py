@@ -119,7 +119,7 @@ def _place_pairs(entries: NDArray[np.uint64], bits: int) -> Record | None:
     lib, structs = builder.module().lib, Structs(builder.module().ffi)
     struct, buckets = structs.new("pair_table", table), np.zeros(len(entries), np.uint32)
     lib.find_buckets(struct, pointer(entries), len(entries), pointer(buckets))
-    order = np.lexsort([buckets, -np.bincount(buckets)[buckets]])
+    order = np.lexsort(np.vstack([buckets, -np.bincount(buckets)[buckets]]))
     placed = lib.place_pairs(struct, pointer(entries[order]), pointer(buckets[order]), len(order))
     return table if placed else None
 

@@ -71,7 +71,8 @@ def compile_symbols(model: Record, pieces: Strings) -> tuple[Record, Record]:
 
 
 def _is_spaceless(codes: Codes) -> NDArray[np.bool_]:
-    return np.any([(low <= codes) & (codes <= high) for low, high in _SPACELESS_SCRIPTS], axis=0)
+    within = [(low <= codes) & (codes <= high) for low, high in _SPACELESS_SCRIPTS]
+    return np.asarray(np.any(within, axis=0))
 
 
 def _number_characters(model: Record, pieces: Strings) -> Codes:
