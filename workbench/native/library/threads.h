@@ -113,3 +113,13 @@ static void run_second_step(crew *all, void (*finish)(void *, size_t)) {
     if (finish) finish(all->job, 0);
     wait_for_zero(&all->busy);
 }
+
+/* A job of one step. */
+static inline failure run_shared(void (*do_item)(void *, size_t, size_t), void *job, size_t items,
+                                 size_t threads, size_t *failed) {
+    member members[threads];
+    crew all = {job, do_item, items, threads, .members = members};
+    failure cause = run_first_step(&all, failed);
+    run_second_step(&all, NULL);
+    return cause;
+}
