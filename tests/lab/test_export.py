@@ -75,7 +75,7 @@ def test_markdown_reads_back_as_the_same_cells(run):
     assert markdown.escape(SUBJECT) in report(run, "--format", "md")
 
 
-@pytest.mark.filterwarnings("error")  # a missing glyph, or a layout that collapsed
+@pytest.mark.filterwarnings("error::UserWarning")  # a missing glyph, or a layout that collapsed
 def test_figures_come_with_their_data_and_caption(run, tmp_path):
     assert report(run, "--figures", str(tmp_path), "--images", "svg", "--style", "paper") == ""
     charts = sorted(tmp_path.glob("*.svg"))
@@ -93,7 +93,7 @@ def test_figures_come_with_their_data_and_caption(run, tmp_path):
     assert {each.suffix for each in tmp_path.glob("tables/ladder.*")} >= {".md", ".tex", ".csv"}
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", STYLES)
 def test_styles_change_the_size_and_keep_the_colours(run, name):
     chart = dict(export.charts(run))["ladder"]

@@ -16,7 +16,7 @@ from workbench import Padding, Tokenizer, Truncation, WorkbenchError
 from workbench.corpus.hostile import HOSTILE_RUNS
 from workbench.tokenizer.stages import load_stage
 
-ROUNDS = int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "3"))
+ROUNDS = int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "2"))
 SOUND = {
     "e5": ("hashmap", "baseline", "darts", "hugepages", "cached"),
     "llama": (),

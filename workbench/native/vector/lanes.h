@@ -59,4 +59,4 @@ HOT size_t append_lanes(uint32_t *list, size_t count, lanes values, lane_bits ch
 
 /* A loop of look-ups that must stay scalar: a compiler's gathers are slower than plain loads. */
 #define SCALAR_LOOP(i, count) \
-    _Pragma("GCC unroll 4") for (size_t i = 0; i < (count); i++, ({ __asm__(""); }))
+    _Pragma("GCC unroll 4") for (size_t i = 0, end_ = (count); i < end_; i++, ({ __asm__(""); }))
