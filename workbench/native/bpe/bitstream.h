@@ -132,7 +132,7 @@ static inline void split_words(const bpe_model *model, const symbol_tables *symb
     uint32_t *out = reserve(words, 2 * text->count + 2);
     *out++ = 0;
     for (size_t at = 0; at < text->count; at += 64)
-        for (uint64_t left = bits[at / 64].starts & ~(uint64_t)(at == 0); left; left &= left - 1)
+        for (uint64_t left = bits[at / 64].starts & (at ? ~0ull : ~1ull); left; left &= left - 1)
             out[0] = out[1] = at + __builtin_ctzll(left), out += 2;
     if (out[-1] == text->count) out -= 2;
     *out++ = text->count;
