@@ -1,7 +1,5 @@
 """The probes' C is clean under both compilers and the sanitizers."""
 
-import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -11,7 +9,7 @@ import pytest
 
 from workbench.harness import known, loop
 from workbench.harness.probes import valgrind
-from workbench.native.build import SANITIZERS, SOURCES, Kernel, Toolchain, compile_kernel
+from workbench.native.build import SOURCES, Kernel, Toolchain, compile_kernel
 
 UNDER_SANITIZERS = """
 import sys, toy_runs
@@ -37,17 +35,8 @@ def test_no_warnings(compiler):
         assert compile_kernel(kernel, Toolchain(flags=("-Werror",), compiler=compiler)).is_file()
 
 
-@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
-def test_the_loop_and_the_known_kernels_under_sanitizers(tmp_path):
-    runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
-    environment = {
-        **os.environ,
-        "CC": "gcc",
-        "WORKBENCH_CFLAGS": shlex.join(SANITIZERS),
-        "LD_PRELOAD": f"{runtime} libstdc++.so.6",
-        "ASAN_OPTIONS": "detect_leaks=0",
-        "PYTHONPATH": str(Path(__file__).parent),
-    }
+def test_the_loop_and_the_known_kernels_under_sanitizers(tmp_path, sanitized):
+    environment = sanitized | {"PYTHONPATH": str(Path(__file__).parent)}
     command = [sys.executable, "-c", UNDER_SANITIZERS, tmp_path]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -1,7 +1,5 @@
 """Each engine against `transformers`, on small models of every supported shape."""
 
-import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -16,7 +14,7 @@ from sentence_transformers import SentenceTransformer
 
 from workbench import WorkbenchError
 from workbench.native import cpu
-from workbench.native.build import SANITIZERS, Toolchain
+from workbench.native.build import Toolchain
 from workbench.serving.engine import accuracy, native, open_engine, tuning
 from workbench.serving.engine.native import NativeEncoder, Spread
 from workbench.serving.engine.weights import load_weights
@@ -122,15 +120,8 @@ for model in map(open_model, sys.argv[1:]):
 """
 
 
-@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
-def test_under_sanitizers(embedder, reranker):
-    runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
-    environment = os.environ | {
-        "CC": "gcc",
-        "WORKBENCH_CFLAGS": shlex.join([*SANITIZERS, "-O0"]),
-        "LD_PRELOAD": f"{runtime} libstdc++.so.6",
-        "ASAN_OPTIONS": "detect_leaks=0",
-    }
+def test_under_sanitizers(embedder, reranker, sanitized):
+    environment = sanitized | {"WORKBENCH_CFLAGS": sanitized["WORKBENCH_CFLAGS"] + " -O0"}
     command = [sys.executable, "-c", UNDER_SANITIZERS, embedder, reranker]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

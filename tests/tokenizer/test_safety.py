@@ -1,7 +1,6 @@
 """Hostile text and hostile files: bounded work, and no fault under the sanitizers."""
 
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -11,7 +10,7 @@ import pytest
 from reference import assert_same_ids, expected_ids, path_of, tokenizer_of
 
 from workbench.corpus.hostile import HOSTILE_RUNS
-from workbench.native.build import SANITIZERS, Toolchain, compile_kernel
+from workbench.native.build import Toolchain, compile_kernel
 from workbench.tokenizer.families import FAMILIES
 from workbench.tokenizer.stages import BPE_STAGES, STAGES, WORDPIECE_STAGES, compile_stage
 from workbench.tokenizer.writers import FORMAT_KERNEL
@@ -41,16 +40,10 @@ def test_no_warnings(compiler, target):
         assert compile_stage(stage, toolchain).is_file()
 
 
-@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
-def test_fuzzing_under_sanitizers(tmp_path):
+def test_fuzzing_under_sanitizers(tmp_path, sanitized):
     fuzz.prepare(tmp_path)
-    runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
-    environment = {
-        **os.environ,
-        "CC": "gcc",
-        "WORKBENCH_CFLAGS": shlex.join(SANITIZERS),
-        "LD_PRELOAD": f"{runtime} libstdc++.so.6",
-        "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=0",
+    environment = sanitized | {
+        "ASAN_OPTIONS": sanitized["ASAN_OPTIONS"] + ":malloc_context_size=0",
         "PYTHONMALLOC": "malloc",  # so that reading past the end of a string is caught
     }
     command = [sys.executable, fuzz.__file__, tmp_path]
