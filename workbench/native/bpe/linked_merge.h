@@ -20,15 +20,6 @@ static inline bool comes_before(candidate a, candidate b) { return a < b; }
 
 #include "bpe/queue.h"
 
-typedef struct {
-    BUFFER(part) parts;
-    merge_queue queue;
-} merge_scratch;
-
-static inline void release_merge(merge_scratch *scratch) {
-    release(&scratch->parts), release(&scratch->queue);
-}
-
 static inline void offer(const bpe_model *model, merge_scratch *scratch, uint32_t at) {
     part *parts = scratch->parts.items;
     uint64_t rank = parts[at].rank = rank_of(&model->pairs, parts[at].id, parts[parts[at].next].id);

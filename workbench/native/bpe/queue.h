@@ -1,9 +1,18 @@
 /* queue.h: a binary heap of the merges that are possible, with the first to do on top.
- * Needs a `candidate` type and `comes_before(a, b)`. */
+ * Needs the types `part` and `candidate`, and `comes_before(a, b)`. */
 #pragma once
 #include "memory/buffer.h"
 
 typedef BUFFER(candidate) merge_queue;
+
+typedef struct {
+    BUFFER(part) parts;
+    merge_queue queue;
+} merge_scratch;
+
+static inline void release_merge(merge_scratch *scratch) {
+    release(&scratch->parts), release(&scratch->queue);
+}
 
 static inline void enqueue(merge_queue *queue, candidate added) {
     (void)reserve(queue, 1);

@@ -8,6 +8,7 @@
  * one round do not wait for each other, so their cache misses overlap. */
 #pragma once
 #include "bpe/family.h"
+#include "symbols/uncached.h"
 
 #define PLACE_BITS 6
 #define MOST_ATOMS ((1 << PLACE_BITS) - 2) /* a longer segment is left to the queue */
@@ -53,7 +54,7 @@ static inline size_t lay_out_atoms(const bpe_model *model, merge_rounds *restric
 static inline void take_whole_tokens(workspace *work, merge_rounds *rounds, const symbol *text,
                                      size_t segments) {
     for (size_t i = 0, start = 0, end; i < segments; i++, start = end) {
-        for (end = start + 1; !(text[end] & CUT);) end++;
+        end = segment_end(text, start);
         size_t size = spell(work, text + start, end - start), first = rounds->walls[i] + 1;
         uint32_t id = whole_token(work->tables->model, work->own.bytes.items, size);
         for (size_t place = first; id != NO_TOKEN && place < rounds->walls[i + 1]; place++)
@@ -90,10 +91,9 @@ static inline void merge_once(const bpe_model *model, merge_rounds *restrict rou
         size_t right = __builtin_ctzll(later), next = __builtin_ctzll(later & (later - 1));
         size_t previous = 63 - __builtin_clzll(alive & ((1ull << at) - 1));
         uint32_t *ids = rounds->ids + wall;
-        rounds->keys[2 * i] = pair_key(ids[previous], id),
-                         rounds->key_places[2 * i] = wall + previous;
-        rounds->keys[2 * i + 1] = pair_key(id, ids[next]),
-                             rounds->key_places[2 * i + 1] = wall + at;
+        rounds->keys[2 * i] = pair_key(ids[previous], id);
+        rounds->keys[2 * i + 1] = pair_key(id, ids[next]);
+        rounds->key_places[2 * i] = wall + previous, rounds->key_places[2 * i + 1] = wall + at;
         rounds->alive[segment] = alive ^ 1ull << right;
         ids[at] = id, ids[right] = MERGED_AWAY, rounds->ranks[wall + right] = NO_RANK;
     }

@@ -20,15 +20,6 @@ static inline bool comes_before(candidate a, candidate b) {
 
 #include "bpe/queue.h"
 
-typedef struct {
-    BUFFER(part) parts;
-    merge_queue queue;
-} merge_scratch;
-
-static inline void release_merge(merge_scratch *scratch) {
-    release(&scratch->parts), release(&scratch->queue);
-}
-
 static inline uint32_t rank_at(const bpe_model *model, const part *parts, ptrdiff_t at) {
     if (at < 0 || !parts[at].size || parts[at].next < 0) return NO_RANK;
     return rank_of(&model->pairs, parts[at].id, parts[parts[at].next].id);
