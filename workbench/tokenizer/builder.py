@@ -30,8 +30,13 @@ void free(void *);
 
 @cache
 def module() -> ModuleType:
-    files = ("text/tools.h", "symbols/build.h", "bpe/build.h")
-    headers = ("text/types.h", "text/template_types.h", "symbols/types.h", "bpe/types.h")
+    files = ("tokenizer/text/tools.h", "tokenizer/symbols/build.h", "bpe/build.h")
+    headers = (
+        "tokenizer/text/pipeline.h",
+        "tokenizer/text/post_processor.h",
+        "tokenizer/symbols/tables.h",
+        "bpe/model.h",
+    )
     kernel = Kernel("builder", files, declarations(*headers) + _FUNCTIONS)
     path = compile_or_find(kernel, Toolchain(target="portable", flags=("-O2",)))
     return import_binary(path, path.stem)

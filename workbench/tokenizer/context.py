@@ -1,6 +1,6 @@
 """Where a normalizer's result depends on a character's neighbours.
 
-native/symbols/map.h normalizes by one look-up per character, and needs to know when that
+native/tokenizer/symbols/map.h normalizes by one look-up per character, and needs to know when that
 is not enough. Each character is followed through the steps, and each step says what it could do
 across the edges of the character's image. Every flag may be set too often, never too seldom.
 """
@@ -135,7 +135,7 @@ def _follow_charsmap(context: Context, step: Record, spaces_collapse: bool) -> N
 
 
 def _short_rules(step: Record) -> list[str]:
-    """The keys under six bytes in a character map's trie (see native/text/charsmap.h)."""
+    """The keys under six bytes in a character map's trie (see native/tokenizer/text/charsmap.h)."""
     units = step["data"].astype(np.int64)
     offsets = units >> 10 << ((units & 0x200) >> 6)
     every_byte = np.arange(1, 256)

@@ -1,5 +1,6 @@
 """A file's decoder. Steps that see one token at a time are applied to the vocabulary in advance,
-so that C only has to join strings (native/library/decode.h). Others run here, on the token list.
+so that C only has to join strings (native/tokenizer/library/decode.h). Others run here, on the
+token list.
 """
 
 import itertools

@@ -6,8 +6,8 @@ from workbench.native.build import Kernel
 from workbench.tokenizer.structs import declarations
 
 _SHARED_HEADERS = (
-    *("memory/types.h", "text/types.h", "text/template_types.h"),
-    *("symbols/types.h", "library/types.h"),
+    *("memory/arena.h", "tokenizer/text/pipeline.h", "tokenizer/text/post_processor.h"),
+    *("tokenizer/symbols/tables.h", "tokenizer/library/decode_tables.h"),
 )
 _LIBRARY_FUNCTIONS = """
 typedef ... encoder;
@@ -18,7 +18,7 @@ void free_encoder(encoder *);
 
 @dataclass(frozen=True)
 class Family:
-    folder: str  # under native/; it has types.h, fast.c and trace.h
+    folder: str  # under native/; it has model.h, fast.c and trace.h
 
     @property
     def model(self) -> str:
@@ -26,12 +26,12 @@ class Family:
         return f"{self.folder}_model"
 
     def kernel(self, name: str, files: tuple[str, ...], functions: str) -> Kernel:
-        headers = (*_SHARED_HEADERS, f"{self.folder}/types.h")
+        headers = (*_SHARED_HEADERS, f"{self.folder}/model.h")
         # A stage's file comes first, so that it sees no names but those that it includes.
         return Kernel(name, (files[0], *headers, *files[1:]), declarations(*headers) + functions)
 
     def library(self) -> Kernel:
-        files = (f"{self.folder}/fast.c", f"{self.folder}/trace.h", "python/library.h")
+        files = (f"{self.folder}/fast.c", f"{self.folder}/trace.h", "tokenizer/python/library.h")
         return self.kernel(self.folder + "_library", files, _LIBRARY_FUNCTIONS)
 
 

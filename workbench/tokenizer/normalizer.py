@@ -1,4 +1,4 @@
-"""A file's normalizer, as the steps of native/text/normalize.h."""
+"""A file's normalizer, as the steps of native/tokenizer/text/normalize.h."""
 
 import base64
 import binascii

@@ -74,7 +74,7 @@ def source_of(stage: str | Path) -> Path:
 
 def compile_stage(stage: str | Path, toolchain: Toolchain = NATIVE) -> Path:
     source, family = source_of(stage), FAMILIES[_family_of(stage)]
-    kernel = family.kernel(source.stem, (str(source), "python/stage.h"), _FUNCTIONS)
+    kernel = family.kernel(source.stem, (str(source), "tokenizer/python/stage.h"), _FUNCTIONS)
     return compile_kernel(kernel, toolchain)
 
 

@@ -117,7 +117,7 @@ def _checksum(body: bytes | memoryview) -> bytes:
 @cache
 def _code_hash() -> int:
     here, digest = Path(__file__).parent, xxhash.xxh3_64()
-    native = [SOURCES / name for name in ("text", "symbols", "unigram", "bpe")]
+    native = [SOURCES / name for name in ("tokenizer/text", "tokenizer/symbols", "unigram", "bpe")]
     for folder in (here, here / "models", *native):
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
             if entry.name.endswith((".py", ".npz", ".h")):

@@ -1,4 +1,4 @@
-"""The tables that our own stages share: native/symbols/types.h, trie.h and entries.h."""
+"""The tables that our own stages share: native/tokenizer/symbols/tables.h, trie.h and entries.h."""
 
 from collections.abc import Callable
 
@@ -50,7 +50,7 @@ def build_trie(keys: Strings, ordered: Codes, labels: int, costs: Codes | None =
 
 
 def list_known(tokens: Strings, ids: Codes) -> Record:
-    """The table of native/symbols/known.h, for those of the `tokens` that `ids` names."""
+    """The table of native/tokenizer/symbols/known.h, for those of the `tokens` that `ids` names."""
     lines = min(2 * len(ids) + 1, _MOST_KNOWN_LINES)
     table = np.zeros(16 * lines, np.uint32)
     codes = pointer(tokens.codes.astype(np.uint16))

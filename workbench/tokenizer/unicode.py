@@ -18,7 +18,7 @@ WHITESPACE = (
     "\u2028\u2029\u202f\u205f\u3000"
 )
 
-# Classes 1 to 15 of native/text/graphemes.h.
+# Classes 1 to 15 of native/tokenizer/text/graphemes.h.
 GRAPHEME_PROPERTIES = (
     *("GCB=CR", "GCB=LF", "GCB=Control", "GCB=Extend", "GCB=ZWJ", "GCB=SpacingMark"),
     *("GCB=Prepend", "GCB=RI", "GCB=L", "GCB=V", "GCB=T", "GCB=LV", "GCB=LVT"),

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from workbench.tokenizer.added_tokens import Added
 
 _PADDING_NAMES = ("<pad>", "[PAD]", "<|pad|>")
-_NO_SUCH_TOKEN = 2  # in `special`; see native/library/types.h
+_NO_SUCH_TOKEN = 2  # in `special`; see native/tokenizer/library/decode_tables.h
 
 
 def compile_vocabulary(

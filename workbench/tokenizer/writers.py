@@ -17,7 +17,7 @@ Write = Callable[[Batch], object]
 
 FORMAT_KERNEL = Kernel(
     "format",
-    ("library/format.h",),
+    ("tokenizer/library/format.h",),
     """size_t format_rows(const uint32_t *, const int64_t *, size_t, const char *, char,
                           const char *, char *);""",
 )

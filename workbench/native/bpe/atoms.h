@@ -1,9 +1,9 @@
 /* atoms.h: the tokens that a word starts out as, before any merge. */
 #pragma once
 #include "bpe/pairs.h"
-#include "symbols/trie.h"
-#include "text/added_tokens.h"
-#include "text/utf8.h"
+#include "tokenizer/symbols/trie.h"
+#include "tokenizer/text/added_tokens.h"
+#include "tokenizer/text/utf8.h"
 
 /* Walks over a word's UTF-8. After `next_atom`, the atom is `id`, and began at byte `start`. */
 typedef struct {

@@ -10,8 +10,8 @@
  * (symbols/entries.h), or for each of its bytes. */
 #pragma once
 #include "bpe/atoms.h"
-#include "symbols/entries.h"
-#include "text/replace.h"
+#include "tokenizer/symbols/entries.h"
+#include "tokenizer/text/replace.h"
 
 /* Letters have three classes, by their size in UTF-8, for the sake of `unspanned`. */
 enum { OTHER_BLANK, PLAIN_SPACE, LINE_BREAK, DIGIT, SIGN, LETTER };

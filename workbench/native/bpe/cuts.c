@@ -3,8 +3,8 @@
  * A Chinese or Thai word is a phrase that never comes again, but its parts do (bpe/safe_cuts.h).
  * Expect most on the scripts for which the model has the fewest merges. */
 #include "bpe/safe_cuts.h"
-#include "symbols/one_by_one.h"
-#include "symbols/cache.h"
+#include "tokenizer/symbols/one_by_one.h"
+#include "tokenizer/symbols/cache.h"
 
 #define encode_segments encode_cached
-#include "symbols/stage.h"
+#include "tokenizer/symbols/stage.h"

@@ -1,6 +1,6 @@
 /* each_word.h: give every word to the stage's `encode_word`. */
 #pragma once
-#include "memory/types.h"
+#include "memory/arena.h"
 
 /* Word i is bytes[words[2 * i]..words[2 * i + 1]]. */
 static inline void encode_words(const bpe_model *model, merge_scratch *scratch, arena *memory,

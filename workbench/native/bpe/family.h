@@ -22,7 +22,7 @@ static inline void release_scratch(family_scratch *own) {
     release(&own->bytes), release(&own->atoms), release(&own->atom_starts);
 }
 
-#include "symbols/final_ids.h"
+#include "tokenizer/symbols/final_ids.h"
 
 static inline void start_gap(workspace *work) {
     work->own.prefixed = work->entries.count > 1, work->own.waiting = 0;

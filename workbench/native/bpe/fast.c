@@ -4,7 +4,7 @@
  * (symbols/known.h). Expect most on the language that the model was trained on. */
 #include "bpe/safe_cuts.h"
 #include "bpe/rounds.h"
-#include "symbols/cache.h"
+#include "tokenizer/symbols/cache.h"
 
 #define encode_segments encode_cached_or_known
-#include "symbols/stage.h"
+#include "tokenizer/symbols/stage.h"

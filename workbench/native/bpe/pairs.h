@@ -6,7 +6,7 @@
  * each bucket has a pilot: a number, found by trial, that sends all its pairs to free slots.
  * Most pairs have no merge. The filter tells most of those, and spares them a cache miss. */
 #pragma once
-#include "bpe/types.h"
+#include "bpe/model.h"
 #include "vector/lanes.h"
 
 #define ID_BITS 21

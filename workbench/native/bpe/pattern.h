@@ -1,7 +1,7 @@
 /* pattern.h: split with a backtracking regular-expression engine, the C of Python's `regex`. */
 #pragma once
-#include "bpe/types.h"
-#include "text/prepare.h"
+#include "bpe/model.h"
+#include "tokenizer/text/prepare.h"
 
 typedef int split_scratch; /* the engine allocates its own */
 

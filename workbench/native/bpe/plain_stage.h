@@ -3,7 +3,7 @@
 #pragma once
 #include "memory/pages.h"
 #include "probes/phases.h"
-#include "text/prepare.h"
+#include "tokenizer/text/prepare.h"
 
 typedef struct {
     const bpe_model *model;

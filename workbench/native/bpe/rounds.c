@@ -4,7 +4,7 @@
  * mispredictions wherever new words keep coming. */
 #include "bpe/safe_cuts.h"
 #include "bpe/rounds.h"
-#include "symbols/cache.h"
+#include "tokenizer/symbols/cache.h"
 
 #define encode_segments encode_cached
-#include "symbols/stage.h"
+#include "tokenizer/symbols/stage.h"

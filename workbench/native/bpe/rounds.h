@@ -8,7 +8,7 @@
  * one round do not wait for each other, so their cache misses overlap. */
 #pragma once
 #include "bpe/family.h"
-#include "symbols/uncached.h"
+#include "tokenizer/symbols/uncached.h"
 
 #define PLACE_BITS 6
 #define MOST_ATOMS ((1 << PLACE_BITS) - 2) /* a longer segment is left to the queue */

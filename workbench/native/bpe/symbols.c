@@ -3,8 +3,8 @@
  * One look-up per character gives its symbol and class (symbols/map.h), and the cache is probed a
  * block at a time, with no branch on a hit (symbols/cache.h). Expect most where words repeat. */
 #include "bpe/word_cuts.h"
-#include "symbols/one_by_one.h"
-#include "symbols/cache.h"
+#include "tokenizer/symbols/one_by_one.h"
+#include "tokenizer/symbols/cache.h"
 
 #define encode_segments encode_cached
-#include "symbols/stage.h"
+#include "tokenizer/symbols/stage.h"

@@ -1,6 +1,6 @@
 /* trace.h: where in the text each of `fast`'s tokens came from. */
 #pragma once
-#include "symbols/library.h"
+#include "tokenizer/symbols/library.h"
 
 /* Goes through a word's bytes, token by token. */
 typedef struct {

@@ -9,7 +9,7 @@
 #include <sched.h>
 
 #include "encoder/attention.h"
-#include "library/threads.h"
+#include "tokenizer/library/threads.h"
 
 typedef struct {
     rounded_rows rounded;

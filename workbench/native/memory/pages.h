@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "memory/buffer.h"
-#include "memory/types.h"
+#include "memory/arena.h"
 
 #define CACHE_LINE 64
 #define HUGE_PAGE ((size_t)2 << 20)

@@ -5,7 +5,7 @@
 #include "unigram/symbols/word_cuts.h"
 #include "unigram/symbols/scalar_search.h"
 #include "unigram/symbols/unknowns.h"
-#include "symbols/cache.h"
+#include "tokenizer/symbols/cache.h"
 
 #define encode_segments encode_cached
-#include "symbols/stage.h"
+#include "tokenizer/symbols/stage.h"

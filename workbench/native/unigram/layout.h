@@ -17,7 +17,7 @@
 #pragma once
 #include "memory/pages.h"
 #include "probes/phases.h"
-#include "text/utf8.h"
+#include "tokenizer/text/utf8.h"
 #include "unigram/double_array.h"
 
 /* Means whatever the layout likes, except that every walk starts at ROOT. */

@@ -1,7 +1,7 @@
 /* plain_stage.h: a whole encoder from a layout's `build` and `search`: the plain preparation,
  * then one search per word, on its UTF-8. */
 #pragma once
-#include "text/prepare.h"
+#include "tokenizer/text/prepare.h"
 
 typedef struct {
     const unigram_model *model;

@@ -6,7 +6,7 @@
 #include "unigram/symbols/word_cuts.h"
 #include "unigram/symbols/scalar_search.h"
 #include "unigram/symbols/unknowns.h"
-#include "symbols/uncached.h"
+#include "tokenizer/symbols/uncached.h"
 
 #define encode_segments encode_uncached
-#include "symbols/stage.h"
+#include "tokenizer/symbols/stage.h"

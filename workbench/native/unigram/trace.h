@@ -1,6 +1,6 @@
 /* trace.h: where in the text each of `fast`'s tokens came from. */
 #pragma once
-#include "symbols/library.h"
+#include "tokenizer/symbols/library.h"
 
 /* How many characters an id or a stand-in covers. The bytes of a character count as one. */
 static inline size_t characters_in(const unigram_model *model, uint32_t id) {

@@ -1,7 +1,7 @@
 /* unknown.h: what a run of unknown characters becomes. */
 #pragma once
-#include "text/added_tokens.h"
-#include "unigram/types.h"
+#include "tokenizer/text/added_tokens.h"
+#include "unigram/model.h"
 
 static inline size_t piece_size(const unigram_model *model, uint32_t id) {
     return model->starts[id + 1] - model->starts[id];

@@ -2,8 +2,8 @@
  *
  * A walk mispredicts where each piece ends; a hit in the cache (symbols/cache.h) does not. */
 #include "wordpiece/longest_match.h"
-#include "symbols/one_by_one.h"
-#include "symbols/cache.h"
+#include "tokenizer/symbols/one_by_one.h"
+#include "tokenizer/symbols/cache.h"
 
 #define encode_segments encode_cached
-#include "symbols/stage.h"
+#include "tokenizer/symbols/stage.h"

@@ -3,7 +3,7 @@
  * class. So normalizing and splitting take no branch. */
 #pragma once
 #include "memory/buffer.h"
-#include "wordpiece/types.h"
+#include "wordpiece/model.h"
 
 #define IDS_PER_SYMBOL 1
 
@@ -18,7 +18,7 @@ typedef struct {
 
 static inline void release_scratch(family_scratch *own) { release(&own->ends); }
 
-#include "symbols/final_ids.h"
+#include "tokenizer/symbols/final_ids.h"
 
 static inline void start_gap(workspace *work) { (void)work; }
 

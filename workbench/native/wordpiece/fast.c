@@ -2,8 +2,8 @@
  *
  * A new word that is one token costs one line (symbols/known.h), not a miss at every node. */
 #include "wordpiece/longest_match.h"
-#include "symbols/one_by_one.h"
-#include "symbols/cache.h"
+#include "tokenizer/symbols/one_by_one.h"
+#include "tokenizer/symbols/cache.h"
 
 #define encode_segments encode_cached_or_known
-#include "symbols/stage.h"
+#include "tokenizer/symbols/stage.h"

@@ -1,6 +1,6 @@
 /* trace.h: where in the text each of `fast`'s tokens came from. */
 #pragma once
-#include "symbols/library.h"
+#include "tokenizer/symbols/library.h"
 
 /* `work->entries` has the entry of each of the `marked` characters. */
 static inline void trace_word(tracer *t, const codes *marked, size_t start, size_t length) {

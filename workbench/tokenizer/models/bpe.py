@@ -1,4 +1,4 @@
-"""A BPE `tokenizer.json`, as the `bpe_model` of native/bpe/types.h."""
+"""A BPE `tokenizer.json`, as the `bpe_model` of native/bpe/model.h."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""A Unigram `tokenizer.json`, as the `unigram_model` of native/unigram/types.h."""
+"""A Unigram `tokenizer.json`, as the `unigram_model` of native/unigram/model.h."""
 
 import numpy as np
 from msgspec import Raw

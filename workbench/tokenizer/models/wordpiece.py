@@ -1,4 +1,4 @@
-"""A WordPiece `tokenizer.json`, as the `wordpiece_model` of native/wordpiece/types.h."""
+"""A WordPiece `tokenizer.json`, as the `wordpiece_model` of native/wordpiece/model.h."""
 
 from typing import Annotated
 

@@ -21,7 +21,7 @@ static inline void release_scratch(family_scratch *own) {
     release(&own->exact.best), release(&own->unresolved), release(&own->unknown_run);
 }
 
-#include "symbols/workspace.h"
+#include "tokenizer/symbols/workspace.h"
 
 static inline void start_gap(workspace *work) {
     work->own.summed_ids = work->ids->count, work->own.word_score = 0;

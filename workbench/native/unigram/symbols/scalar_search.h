@@ -6,4 +6,4 @@ HOT size_t search_segment(workspace *work, const symbol *word, size_t length, ui
     return search_exactly(work, word, length, 0, ids);
 }
 
-#include "symbols/one_by_one.h"
+#include "tokenizer/symbols/one_by_one.h"

@@ -4,7 +4,7 @@
  * piece, with id `vocabulary size + symbol` and the unknown score. The unknown token's own text
  * is the stand-in of NO_SYMBOL. Runs of stand-ins fuse within a word. */
 #pragma once
-#include "text/utf8.h"
+#include "tokenizer/text/utf8.h"
 #include "unigram/symbols/family.h"
 
 static inline bool is_stand_in(const workspace *work, uint32_t id) {

@@ -1,0 +1,46 @@
+/* model.h: a BPE model, as Python hands it over.
+ * cffi parses this file, so it holds declarations only. */
+#pragma once
+#include "tokenizer/symbols/tables.h"
+#include "tokenizer/text/post_processor.h"
+
+/* A perfect hash table from two ids to the rank of their merge; see pairs.h. */
+typedef struct {
+    const uint32_t *buckets;
+    const uint64_t *slots;
+    uint32_t bucket_shift, slot_shift;
+} pair_table;
+
+typedef enum { SPLIT_NOWHERE, SPLIT_AT_MARKS, SPLIT_GPT2, SPLIT_CL100K } split_kind;
+
+/* A split pattern that bitstream.h knows. */
+typedef struct {
+    split_kind kind;
+    uint32_t digit_group;      /* digits go in groups of at most this many; 0 for whole runs */
+    bool digits_first;         /* digits are isolated before the pattern runs */
+    uint32_t first_common;     /* symbols below this are bytes, the apostrophe or hold unknowns */
+    const uint32_t *spellings; /* the UTF-8 of each symbol, from the low byte up */
+} split_rules;
+
+typedef struct {
+    text_pipeline pipeline;
+    special_template single, pair;
+    split_rules rules;
+    span_finder find_by_pattern; /* the same split, for the stages that use a regular expression */
+
+    /* A word starts out as atoms: its bytes, or its characters. */
+    const uint32_t *byte_ids;    /* UINT32_MAX where a byte has no token */
+    char_table character_ids;    /* absent if the model is byte-level */
+    uint32_t unknown_id;         /* or UINT32_MAX, and then what has no token is dropped */
+    bool fuses_unknowns;
+
+    pair_table pairs;
+    const uint32_t *merged;      /* the token that the merge of each rank makes... */
+    uint32_t first_merged;       /* ...or, if that is absent, that the first does */
+    const symbol_node *whole; /* with `ignore_merges`: a trie of tokens, by their bytes plus one */
+
+    /* For our own stages: four places for the atoms of each symbol, and how many are used. The
+     * count is zero for a symbol with an unknown part. */
+    const uint32_t *atoms;
+    const uint8_t *atom_counts;
+} bpe_model;

@@ -1,0 +1,240 @@
+/* cache.h: remember the ids of short segments, since text repeats its words.
+ *
+ *   index: hash -> number of an entry                       256 KB, so it stays in L2
+ *   entry: [ key: 16 symbols | up to 7 ids | count ]        one cache line, in a ring
+ *
+ * New entries are written one after the other, so a new word costs no cache miss of its own.
+ * Each step is a loop over a whole chunk of text, and none branches on a hit: hash, look up,
+ * compare, give each miss an entry, search the misses as one batch, merge. The whole key is
+ * compared, so ids never depend on what was encoded before. */
+#pragma once
+#include "tokenizer/symbols/known.h"
+#include "tokenizer/symbols/uncached.h"
+
+#define INDEX_BITS 17
+#define ENTRIES 65536
+#define ENTRY_IDS 7
+#define RING_LEAD 128  /* entries */
+#define CHUNK 4096     /* symbols */
+
+/* Counts that send the merge elsewhere. */
+enum { IN_BATCH = ENTRY_IDS + 1, UNDECIDED };
+
+typedef struct {
+    _Alignas(CACHE_LINE) segment_key key;
+    uint32_t ids[ENTRY_IDS], count;
+} cache_entry;
+
+typedef struct word_cache {
+    cache_entry entries[ENTRIES];
+    uint16_t index[1 << INDEX_BITS];
+    uint16_t next_entry;
+
+    /* For each segment of the chunk. */
+    uint32_t starts[CHUNK + 2 * LANES], hashes[CHUNK + 2 * LANES];
+    uint16_t entry_of[CHUNK];
+
+    uint16_t missed[CHUNK + 1];   /* the segment of each miss */
+    uint16_t searched[BATCH + 1]; /* the same, less repeats, for one batch */
+    symbol batch[BATCH + KEY_SYMBOLS + 2 * LANES];
+} word_cache;
+
+/* Find the segments, and return how many. A segment's hash is a sum over its pairs of symbols, so
+ * it is the difference of two running sums, and no loop depends on a segment's length. */
+static inline size_t hash_segments(word_cache *restrict cache, const symbol *text, size_t length) {
+    size_t count = 0;
+    lanes before = all_lanes(0);
+    for (size_t at = 0; at <= length; at += LANES) {
+        lanes here = widen_shorts(text + at), next = widen_shorts(text + at + 1);
+        lanes mixed = mix_symbols(here, next), sums = running_sums(mixed);
+        lane_bits cuts = first_lanes(length + 1 - at) & lanes_sharing(here, all_lanes(CUT));
+        append_lanes(cache->hashes, count, before + sums - mixed, cuts);
+        count = append_lanes(cache->starts, count, lane_numbers() + (uint32_t)at, cuts);
+        before += spread_last(sums);
+    }
+    for (size_t i = 0; i < count; i += LANES) {
+        lanes sum = load_lanes(cache->hashes + i + 1) - load_lanes(cache->hashes + i);
+        store_lanes(cache->hashes + i, finish_hash(sum));
+    }
+    return count - 1;
+}
+
+HOT uint16_t *index_of(word_cache *cache, size_t segment) {
+    return &cache->index[cache->hashes[segment] >> (32 - INDEX_BITS)];
+}
+
+/* Point each segment at its entry, list those that have none, and return how many. */
+HOT size_t find_misses(word_cache *restrict cache, const symbol *text, size_t count,
+                                 const symbol_tables *recalled) {
+    SCALAR_LOOP(i, count) {
+        cache->entry_of[i] = *index_of(cache, i);
+        __builtin_prefetch(&cache->entries[cache->entry_of[i]]);
+    }
+    size_t misses = 0;
+    uint16_t next_entry = cache->next_entry;
+    for (size_t i = 0; i < count; i++) {
+        size_t start = cache->starts[i], entry = cache->entry_of[i];
+        bool hit = masked_equal(text + start, key_mask(cache->starts[i + 1] - start),
+                                &cache->entries[entry].key);
+        bool doomed = (uint16_t)(entry - next_entry) <= CHUNK; /* the ring may overwrite it */
+        if (recalled) { /* a miss will want its line of known words; a hit asks for the first */
+            size_t place = known_place(cache->hashes[i], recalled->known_lines);
+            __builtin_prefetch((const known_word *)recalled->known + (place & (hit - (size_t)1)));
+        }
+        cache->missed[misses] = i;
+        misses += !hit | doomed;
+    }
+    return misses;
+}
+
+/* Give an entry to each miss that is a known word, and return how many misses remain. */
+static inline size_t recall_known(word_cache *restrict cache, const symbol_tables *symbols,
+                                  const symbol *text, size_t misses) {
+    const known_word *known = (const known_word *)symbols->known;
+    segment_key key;
+    size_t remaining = 0;
+    uint16_t next_entry = cache->next_entry;
+    for (size_t miss = 0; miss < misses; miss++) {
+        size_t i = cache->missed[miss], start = cache->starts[i];
+        copy_masked(&key, text + start, key_mask(cache->starts[i + 1] - start));
+        const known_word *line = known + known_place(cache->hashes[i], symbols->known_lines);
+        bool is_second = is_known_as(line + 1, &key), found = is_second | is_known_as(line, &key);
+        /* Written either way, and kept only if the word was found. */
+        cache_entry *entry = &cache->entries[next_entry];
+        entry->key = key, entry->ids[0] = line[is_second].id, entry->count = 1;
+        entry->key.quarters[0] &= -(uint64_t)found;
+        uint16_t *place = index_of(cache, i);
+        cache->entry_of[i] = next_entry, *place = found ? next_entry : *place;
+        cache->missed[remaining] = i;
+        next_entry += found, remaining += !found;
+    }
+    cache->next_entry = next_entry;
+    return remaining;
+}
+
+typedef struct {
+    size_t misses, searched, symbols;
+} gathered;
+
+/* Give misses an entry and join them, until the batch is full. A word that came earlier in the
+ * same batch shares that one's entry. */
+static inline gathered gather_misses(word_cache *restrict cache, const symbol *text,
+                                     const uint16_t *missed, size_t count) {
+    gathered done = {0};
+    uint16_t first = cache->next_entry;
+    for (; done.misses < count; done.misses++) {
+        size_t i = missed[done.misses], length = cache->starts[i + 1] - cache->starts[i];
+        const symbol *segment = text + cache->starts[i];
+        if (unlikely(done.symbols + length > BATCH)) break;
+        uint16_t *place = index_of(cache, i), entry = first + done.searched;
+        if ((uint16_t)(*place - first) < done.searched && length < KEY_SYMBOLS &&
+            masked_equal(segment, key_mask(length), &cache->entries[*place].key)) {
+            cache->entry_of[i] = *place;
+            continue;
+        }
+        cache->entry_of[i] = *place = entry;
+        copy_masked(&cache->entries[entry].key, segment, key_mask(length));
+        memcpy(cache->batch + done.symbols, segment, KEY_SYMBOLS * sizeof(symbol));
+        if (unlikely(length > KEY_SYMBOLS))
+            memcpy(cache->batch + done.symbols, segment, length * sizeof(symbol));
+        cache->searched[done.searched++] = length;
+        done.symbols += length;
+    }
+    cache->batch[done.symbols] = CUT;
+    return done;
+}
+
+/* Put the search's ids into the new entries. One that cannot hold them loses its key. */
+static inline void fill_entries(word_cache *restrict cache, const batch_result *found) {
+    for (size_t i = 0; i < found->segments; i++) {
+        cache_entry *entry = &cache->entries[cache->next_entry++];
+        uint32_t first = found->bounds[i], count = found->bounds[i + 1] - first;
+        memcpy(entry->ids, found->ids + first, sizeof entry->ids + sizeof entry->count);
+        entry->count = count;
+        if (unlikely(found->doubted[i] | (count > ENTRY_IDS) |
+                     (cache->searched[i] >= KEY_SYMBOLS))) {
+            if (count > ENTRY_IDS || cache->searched[i] >= KEY_SYMBOLS) entry->key.quarters[0] = 0;
+            entry->ids[0] = first, entry->ids[1] = count;
+            entry->count = found->doubted[i] ? UNDECIDED : IN_BATCH;
+        }
+    }
+}
+
+__attribute__((noinline)) static void merge_rare(workspace *work, cache_entry *entry,
+                                                 const symbol *segment, size_t length) {
+    if (entry->count == IN_BATCH) {
+        append(work->ids, work->found->ids + entry->ids[0], entry->ids[1]);
+        return;
+    }
+    size_t first = work->ids->count;
+    bool holds_anywhere = append_exactly(work, segment, length);
+    enter_phase(PHASE_CACHE);
+    if (!holds_anywhere || work->ids->count - first > ENTRY_IDS) return;
+    memcpy(entry->ids, work->ids->items + first, sizeof entry->ids);
+    entry->count = work->ids->count - first;
+}
+
+/* Append the ids of segments from..to. */
+static inline void merge(workspace *work, const symbol *text, size_t from, size_t to) {
+    word_cache *restrict cache = work->cache;
+    u32_buffer *ids = work->ids;
+    uint32_t *out =
+        reserve(ids, (size_t)IDS_PER_SYMBOL * (cache->starts[to] - cache->starts[from]));
+    for (size_t i = from; i < to; i++) {
+        cache_entry *entry = &cache->entries[cache->entry_of[i]];
+        size_t count = entry->count;
+        if (unlikely(count > ENTRY_IDS)) {
+            ids->count = out - ids->items;
+            merge_rare(work, entry, text + cache->starts[i],
+                       cache->starts[i + 1] - cache->starts[i]);
+            out = ids->items + ids->count;
+            continue;
+        }
+        memcpy(out, entry->ids, sizeof entry->ids + sizeof entry->count);
+        out += count;
+    }
+    ids->count = out - ids->items;
+}
+
+static inline void encode_chunk(workspace *work, const symbol *text, size_t length, bool recalls) {
+    word_cache *cache = work->cache;
+    size_t count = hash_segments(cache, text, length),
+           misses = find_misses(cache, text, count, recalls ? &work->tables->symbols : NULL);
+    uint16_t first_entry = cache->next_entry;
+    if (recalls) misses = recall_known(cache, &work->tables->symbols, text, misses);
+    cache->missed[misses] = count;
+    for (size_t miss = 0, merged = 0; merged < count;) {
+        gathered done = gather_misses(cache, text, cache->missed + miss, misses - miss);
+        if (done.searched) {
+            const batch_result *found = search_afresh(work, cache->batch, done.symbols);
+            enter_phase(PHASE_CACHE);
+            fill_entries(cache, found);
+        }
+        size_t ready = cache->missed[miss += done.misses];
+        merge(work, text, merged, ready);
+        merged = ready;
+        if (miss < misses && !done.misses) { /* one segment that fills more than a batch */
+            append_exactly(work, text + cache->starts[ready],
+                           cache->starts[ready + 1] - cache->starts[ready]);
+            miss++, merged++;
+        }
+    }
+    /* The ring's next lines arrive while the next chunk is being prepared. */
+    for (uint16_t entry = first_entry; entry != cache->next_entry; entry++)
+        __builtin_prefetch(&cache->entries[(uint16_t)(entry + RING_LEAD)], 1);
+}
+
+/* `text` is `length` symbols of whole segments, then a CUT. */
+static inline void encode_chunks(workspace *work, const symbol *text, size_t length, bool recalls) {
+    if (2 * work->seldom_repeated > length) return encode_uncached(work, text, length);
+    enter_phase(PHASE_CACHE);
+    if (unlikely(!work->cache)) work->cache = allocate_scratch(work, sizeof(word_cache));
+    for (size_t start = 0, end; start < length; start = end) {
+        end = fitting_end(text, start, length, CHUNK);
+        if (end > start) encode_chunk(work, text + start, end - start, recalls);
+        else append_exactly(work, text + start, (end = segment_end(text, start)) - start);
+    }
+}
+
+#define encode_cached(work, text, length) encode_chunks(work, text, length, false)
+#define encode_cached_or_known(work, text, length) encode_chunks(work, text, length, true)

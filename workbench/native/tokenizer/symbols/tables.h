@@ -1,0 +1,26 @@
+/* tables.h: the tables of our own stages, which work on symbols: the characters that matter to a
+ * model, numbered densely. tokenizer/symbols.py builds them.
+ * cffi parses this file, so it holds declarations only. */
+#pragma once
+#include "tokenizer/text/pipeline.h"
+
+typedef struct {
+    uint32_t label_cost;  /* [ label: 15 | cost: 17 ] */
+    uint32_t base_filter; /* [ base: 24 | filter: 8 ]; a child by symbol s sets bit s % 8 */
+    uint32_t id;          /* in the line that matching has just fetched */
+} symbol_node;
+
+typedef struct {
+    const uint32_t *map;        /* the entry of each character of the input; see entries.h */
+    size_t map_size;            /* zero if this pipeline needs the plain preparation */
+    const uint32_t *expansions; /* a count, then that many entries */
+    char_table normalized;      /* the entry of each character that is normalized already */
+    uint32_t space;             /* the entry that a prefix space has */
+    size_t margin;              /* how many anchors away the normalizer can reach */
+    bool has_edge_steps;        /* Strip or Prepend */
+    bool falls_back;            /* a character that has no symbol becomes its bytes */
+
+    const symbol_node *nodes;   /* a double array */
+    const uint32_t *known;      /* lines of known.h */
+    size_t known_lines;
+} symbol_tables;

@@ -1,0 +1,56 @@
+/* normalize.h: run the normalizer's steps in order, each from one buffer into the other. */
+#pragma once
+#include "tokenizer/text/charsmap.h"
+#include "tokenizer/text/normal_forms.h"
+#include "tokenizer/text/replace.h"
+
+/* Which ends of a gap a stretch of text touches. Strip and Prepend act only there. */
+enum { AT_START = 1, AT_END = 2 };
+
+typedef struct {
+    codes text, spare;
+    u32_buffer spans;
+} normalizer_scratch;
+
+static inline void release_normalizer(normalizer_scratch *scratch) {
+    release_codes(&scratch->text), release_codes(&scratch->spare), release(&scratch->spans);
+}
+
+static inline void apply_step(const normalizer_step *step, normalizer_scratch *scratch, int edges) {
+    const codes *in = &scratch->text;
+    codes *out = &scratch->spare;
+    clear_codes(out, in->traced);
+    out->start = in->start;
+    size_t start = 0, end = in->count;
+    switch (step->kind) {
+    case CHARSMAP: apply_charsmap(step, in, out); break;
+    case SUBSTITUTE: substitute(step, in, out); break;
+    case NORMAL_FORM: apply_normal_form(step, in, out); break;
+    case REPLACE: replace_literal(step, in, out); break;
+    case REPLACE_RUN: replace_runs(step, in, out); break;
+    case REPLACE_PATTERN: replace_pattern(step, in, out, &scratch->spans); break;
+    case SURROUND: surround(step, in, out); break;
+    case STRIP_LEFT:
+        while (edges & AT_START && start < end && is_whitespace(in->items[start])) start++;
+        copy_range(out, in, start, end);
+        break;
+    case STRIP_RIGHT:
+        while (edges & AT_END && start < end && is_whitespace(in->items[end - 1])) end--;
+        copy_range(out, in, start, end);
+        break;
+    case PREPEND:
+        if (edges & AT_START && in->count) put_content(step, in, 0, out);
+        copy_range(out, in, start, end);
+        break;
+    }
+    codes result = *out;
+    scratch->spare = scratch->text;
+    scratch->text = result;
+}
+
+/* Normalize `scratch->text` in place. */
+__attribute__((noinline, unused)) static void normalize(const text_pipeline *pipeline,
+                                                        normalizer_scratch *scratch, int edges) {
+    for (size_t i = 0; i < pipeline->steps_size; i++)
+        apply_step(&pipeline->steps[i], scratch, edges);
+}

@@ -1,0 +1,66 @@
+/* pipeline.h: the text pipeline of a tokenizer.json, as Python hands it over.
+ * cffi parses this file, so it holds declarations only. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A value for every code point. Pages of 128 with equal contents are stored once. */
+typedef struct {
+    const uint16_t *pages;
+    const uint32_t *values;
+} char_table;
+
+/* Python's search for a pattern. Writes the start and end of each match, and returns how many, or
+ * -1 if it gave up. */
+typedef int64_t (*span_finder)(const uint32_t *codes, size_t count, uint32_t *spans);
+
+typedef enum {
+    CHARSMAP,   /* table: grapheme classes; data: the trie; strings: the replacements */
+    SUBSTITUTE, /* table and data: a string for each character that changes */
+    NORMAL_FORM, /* the same; marks are sorted by `classes`; `content` has sorted triples of a
+                    first, a second and what they compose to */
+    REPLACE,    /* data: a literal, which becomes `content` */
+    REPLACE_RUN, /* data: a set of characters; a run of `shortest` or more becomes `content` */
+    REPLACE_PATTERN, /* each match that `find` reports becomes `content` */
+    SURROUND,   /* table: the characters that get a space on each side */
+    STRIP_LEFT,
+    STRIP_RIGHT,
+    PREPEND,
+} step_kind;
+
+/* One step of the normalizer. */
+typedef struct {
+    step_kind kind;
+    char_table table, classes;
+    const uint32_t *data, *content;
+    const uint8_t *strings;
+    size_t data_size, content_size, strings_size, shortest;
+    span_finder find;
+} normalizer_step;
+
+enum { SINGLE_WORD = 1, LSTRIP = 2, RSTRIP = 4 };
+
+/* Added tokens, sorted by their text, which is codes[starts[i]..starts[i + 1]]. */
+typedef struct {
+    const uint32_t *codes, *starts, *ids, *flags;
+    size_t ids_size, longest;
+    const uint32_t *firsts; /* their distinct first characters */
+    size_t firsts_size;
+    char_table is_word;     /* present if a token is SINGLE_WORD */
+} added_tokens;
+
+typedef enum { KEEP_SPACES, MARK_SPACES, MARK_WORDS } marking;
+typedef enum { PREFIX_ALWAYS, PREFIX_FIRST, PREFIX_NEVER } prefixing;
+
+typedef struct {
+    added_tokens raw_tokens, normalized_tokens;
+    const normalizer_step *steps;
+    size_t steps_size;
+    marking marking;   /* no pre-tokenizer; Metaspace alone; WhitespaceSplit, then Metaspace */
+    prefixing prefix;
+    uint32_t mark;     /* the word mark, U+2581 as a rule */
+    bool splits;       /* whether every mark starts a word */
+    span_finder find_words; /* for a pre-tokenizer that the model's own C does not know */
+    bool trims_spans, keeps_first_space;
+} text_pipeline;

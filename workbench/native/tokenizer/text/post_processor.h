@@ -1,0 +1,12 @@
+/* post_processor.h: the post-processor. cffi parses this file, so it holds declarations only.
+ *
+ *   ids[0..first_at]   first text   ids[first_at..second_at]   second text   ids[second_at..] */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const uint32_t *ids, *types; /* the special tokens, and the type id of each */
+    size_t ids_size, first_at, second_at;
+    uint32_t first_type, second_type;
+} special_template;

@@ -1,0 +1,14 @@
+/* model.h: a WordPiece model, as Python hands it over.
+ * cffi parses this file, so it holds declarations only. */
+#pragma once
+#include "tokenizer/text/post_processor.h"
+#include "tokenizer/text/pipeline.h"
+
+typedef struct {
+    text_pipeline pipeline;
+    special_template single, pair;
+
+    uint32_t continuation; /* the trie's node for "##", where every piece but the first starts */
+    uint32_t unknown_id;   /* or UINT32_MAX */
+    size_t longest_word;   /* in characters; a longer one is unknown */
+} wordpiece_model;
