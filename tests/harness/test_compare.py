@@ -21,8 +21,9 @@ from workbench.harness.record import (
     WorkloadRecord,
 )
 from workbench.harness.run import Run
-from workbench.harness.statistics import summarize
-from workbench.report import ratios, verdicts
+from workbench.harness.statistics import Estimate, summarize
+from workbench.lab import changes
+from workbench.report import captions, compare, ratios, summary, verdicts
 from workbench.report.compare import compare_runs, compare_subjects
 
 
@@ -170,3 +171,74 @@ def test_a_verdict_comes_from_the_run(below, low, high, outcome, note):
 def test_calibration_finds_a_gross_slowdown():
     result = calibrate(comparisons=10, slowdown=9.0, rounds=5)
     assert (result.comparisons, result.planted, result.found) == (10, 1, 1)
+
+
+def with_figure(metric, source, value, repeats=()):
+    run = made_up({"a": 50})
+    e = summarize(repeats or [value])
+    key = ("a", "en", "unseen", {"tokens": 514}, metric, source)
+    run.record.measurements.append(Measurement(*key, e.value, e.low, e.high, "", list(repeats)))
+    return run
+
+
+@pytest.mark.parametrize(
+    ("metric", "first", "second", "regressed"),
+    [
+        ("cycles", ("counted", 100_000), ("counted", 101_500), False),
+        ("page_faults", ("counted", 0), ("counted", 1), False),
+        ("page_faults", ("counted", 0, [0, 0, 0]), ("counted", 0, [0, 0, 1]), False),
+        ("page_faults", ("counted", 0, [0, 0, 0]), ("counted", 0, [50, 51, 52]), True),
+        ("instructions", ("simulated", 100), ("counted", 0, [120, 120, 120]), False),
+        ("instructions", ("simulated", 100_000), ("simulated", 101_500), True),
+        ("allocations", ("counted", 0), ("counted", 1), True),
+    ],
+)
+def test_only_exact_figures_get_a_verdict_from_one_sample(metric, first, second, regressed):
+    old, new = with_figure(metric, *first), with_figure(metric, *second)
+    assert compare_runs(old, new, compare.Test(metric)).regressed == regressed
+
+
+def test_stages_whose_c_is_unchanged_can_all_regress():
+    found = compare_runs(made_up({"a": 50, "b": 50}), made_up({"a": 75, "b": 75}))
+    assert outcomes(found) == {"a": "slower", "b": "slower"}
+
+
+@pytest.mark.parametrize(
+    ("time", "rounds", "low", "high", "holds"),
+    [
+        (104, 3, 1.0256, 1.1429, False),
+        (104, 3, 0.88, 1.375, False),
+        (104, 3, 0.8, 1.25, True),
+        (108, 40, 1.0256, 1.1429, True),
+        (108, 1, 0.5, 2, False),
+    ],
+)
+def test_a_claimed_effect_holds_only_if_no_effect_is_ruled_out(time, rounds, low, high, holds):
+    run = made_up({"a": time, "b": 100}, rounds=rounds, noise=0)
+    row = run.record.measurements[0]
+    spread = [value * (0.975, 1, 1.025)[at % 3] for at, value in enumerate(row.repeats)]
+    run.record.measurements[0] = replace(row, repeats=spread)
+    terms = [Term(name, "p50_us", {"tokens": 514}, "unseen") for name in "ab"]
+    assert (verdicts.judge(run, Claim("1", "", "", *terms, low, high)).outcome == "holds") == holds
+
+
+@pytest.mark.parametrize(
+    ("guess", "ours", "words"),
+    [
+        (1.2, (0.974, 0.86, 1.1), "too high"),
+        (1.03, (0.974, 0.97, 0.98), "too high"),
+        (0.98, (1.04, 1.03, 1.05), "too low"),
+        (3, (1.5, 0.6, 3.7), "too wide to tell"),
+        (2, (2.1, 2.05, 2.15), "close"),
+    ],
+)
+def test_a_guess_is_close_only_if_near_and_in_the_right_direction(guess, ours, words):
+    assert changes._finding("a", "b", Estimate(*ours), guess).endswith(f"{words}.")
+
+
+def test_a_caption_counts_the_processes_that_ran():
+    run = made_up({"a": 50}, rounds=1)
+    run.record.options["rounds"], run.record.status = 3, "interrupted"
+    assert "1 process a subject, and no intervals. The run was stopped" in captions.method(run)
+    assert "1 process a subject" in summary.setting(run)
+    assert "10 processes a subject, and 95% intervals" in captions.method(made_up({"a": 50}))

@@ -79,9 +79,10 @@ def claim(count: int = 1, first: int | None = None) -> Iterator[list[int]]:
     cpus = allowed()
     busy = busy_now()
 
-    def rank(cpu: int) -> tuple[bool, bool, int, float, int]:
+    def rank(cpu: int) -> tuple[bool, bool, list[int], float, int]:
         load = max(busy.get(thread, 0.0) for thread in threads_of(cpu))
-        return cpu != first, load > BUSY, -_capacity(cpu), round(load, 1), -cpu  # 0 takes the IRQs
+        slowness = [-each for each in _speed(cpu)]
+        return cpu != first, load > BUSY, slowness, round(load, 1), -cpu  # 0 takes the IRQs
 
     ranked = _one_per_core(sorted(cpus, key=rank))
     with ExitStack() as held:
@@ -119,11 +120,17 @@ def _one_per_core(cpus: Sequence[int]) -> list[int]:
     return list(by_core.values())
 
 
-def _capacity(cpu: int) -> int:
-    """Higher for the performance cores of a hybrid CPU."""
-    if cpu in parse_list(read(Path("/sys/devices/cpu_atom/cpus"))):
-        return 0
-    return int(read(CPUS / f"cpu{cpu}/cpu_capacity") or 1024)
+def _speed(cpu: int) -> list[int]:
+    """Sorts higher for the performance cores of a hybrid CPU.
+
+    Intel has a PMU for each kind of core, and Arm gives capacities. AMD's compact cores show only
+    in their top frequency, or without a frequency driver in the firmware's rating.
+    """
+    folder, devices = CPUS / f"cpu{cpu}", CPUS.parents[1]
+    kinds = [parse_list(read(devices / pmu / "cpus")) for pmu in ("cpu_lowpower", "cpu_atom")]
+    files = ("cpu_capacity", "cpufreq/cpuinfo_max_freq", "acpi_cppc/highest_perf")
+    ratings = [read(folder / name) for name in files]
+    return [cpu not in kind for kind in kinds] + [int(n) if n.isdigit() else 0 for n in ratings]
 
 
 def _node(cpu: int) -> list[str]:

@@ -1,6 +1,6 @@
 """The metrics that the harness's own probes report. A study may declare more."""
 
-from workbench.harness.record import Metric
+from workbench.harness.record import Measurement, Metric
 
 METRICS = {
     "p50_us": Metric("p50", "µs"),
@@ -46,7 +46,19 @@ METRICS = {
     "outside_us": Metric("the call", "µs"),
 }
 
+# Counts that software keeps, and that no neighbour or scheduler can move.
+_DETERMINISTIC = ("mismatches", "table_bytes", "allocations", "allocated_bytes")
+
 
 def is_time(metric: str) -> bool:
     """Whether it depends on the machine's speed at the moment, as its name's unit says."""
     return metric.endswith(("_us", "_ms", "_per_s"))
+
+
+def is_exact(figure: Measurement) -> bool:
+    """Whether another process would give the same number. One sample of anything else is noisy."""
+    if is_time(figure.metric) or figure.source == "estimated":
+        return False
+    if figure.low is not None:
+        return figure.low == figure.high
+    return figure.source == "simulated" or figure.metric in _DETERMINISTIC

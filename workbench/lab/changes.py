@@ -73,7 +73,13 @@ def _finding(before: str, after: str, speed_up: Estimate, guess: float | None) -
         text += ", which is within noise"
     if guess is None:
         return f"{text}."
-    how = "too high" if guess > high * 1.1 else "too low" if guess < low / 1.1 else "close"
+    is_opposite = (guess - 1) * (speed_up.value - 1) < 0
+    if 1 / 1.1 <= guess / speed_up.value <= 1.1 and not is_opposite:
+        how = "close"
+    elif low <= guess <= high:
+        how = "the interval is too wide to tell"
+    else:
+        how = "too high" if guess > speed_up.value else "too low"
     return f"{text}. You guessed {spell.quantity(guess, 'x')}: {how}."
 
 

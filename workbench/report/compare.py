@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from workbench.errors import WorkbenchError
-from workbench.harness.metrics import is_time
+from workbench.harness.metrics import is_exact, is_time
 from workbench.harness.probes.clock import CONTENDED
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run
@@ -120,7 +120,7 @@ def compare_runs(
     if is_timed and uncorrected:
         notices.append(
             f"{'Some ratios are' if drifts else 'The ratios are'} not corrected for drift. For "
-            "that, both runs need one unchanged subject, such as a peer, beside those compared."
+            "that, both runs need the same peer, or --reference must name an unchanged subject."
         )
     return _conclude(new, pairs, test, "The second run against the first", notices, lost)
 
@@ -144,17 +144,21 @@ def _loss(run: Run, subject: str, column: Column) -> list[str]:
 
 
 def _exactly(before: Measurement, after: Measurement) -> Callable[[float], Estimate]:
-    """For figures without repeats: a simulated count is exact, and one timing has no interval."""
+    """For figures without rounds to divide. Unless they are exact, the ratio has no interval."""
     old, new = select.value(before), select.value(after)
     ratio = new / old if old else (float("inf") if new else 1.0)
-    is_count = not (
-        is_time(before.metric) or before.source == "estimated" or before.low != before.high
+    is_certain = all(
+        is_exact(own) or (is_exact(other) and other.value == 0 and bool(own.low))
+        for own, other in ((before, after), (after, before))
     )
-    return lambda _: Estimate(ratio, ratio, ratio) if is_count else Estimate(ratio)
+    return lambda _: Estimate(ratio, ratio, ratio) if is_certain else Estimate(ratio)
 
 
 def _unchanged(old: Run, new: Run, shared: list[str], metric: str) -> str:
-    """The steadiest subject whose code is the same in both runs. A peer, if there is one."""
+    """The steadiest peer with one version in both runs.
+
+    Never a subject of ours: its version covers its C, and not the Python that builds its tables.
+    """
 
     def version(run: Run, name: str) -> str | None:
         return run.record.subjects[run.subjects().index(name)].details.get("version")
@@ -166,15 +170,12 @@ def _unchanged(old: Run, new: Run, shared: list[str], metric: str) -> str:
         widths = [each.high / each.low for each in found if each and each.low and each.high]
         return summarize(widths).value if widths else float("inf")
 
+    peers = [name for name in new.subjects("peer") if name in shared and len(shared) > 1]
     same = [
-        name for name in shared if version(old, name) and version(old, name) == version(new, name)
+        name for name in peers if version(old, name) and version(old, name) == version(new, name)
     ]
-    # The library's version is that of its C, and its Python may have changed.
-    same = [name for name in same if name not in new.subjects("library")]
-    usable = [name for name in same if noise(name) < float("inf") and len(shared) > 1]
-    return min(
-        usable, key=lambda n: (n not in new.subjects("peer"), noise(n)), default=NO_REFERENCE
-    )
+    usable = [name for name in same if noise(name) < float("inf")]
+    return min(usable, key=noise, default=NO_REFERENCE)
 
 
 def _differences(old: Run, new: Run) -> Iterator[str]:
@@ -195,6 +196,9 @@ def _differences(old: Run, new: Run) -> Iterator[str]:
             yield f"The machines differ in {fact.replace('_', ' ')}{values}."
     if a.details.get("model_sha256") != b.details.get("model_sha256"):
         yield f"The models differ: {a.details.get('model')}, then {b.details.get('model')}."
+    geometries = [record.details.get("simulated geometry") for record in (a, b)]
+    if all(geometries) and geometries[0] != geometries[1]:
+        yield f"The simulated caches differ: {geometries[0]}, then {geometries[1]}."
     if a.options["protocol"] != b.options["protocol"]:
         yield f"The protocols differ: {a.options['protocol']}, then {b.options['protocol']}."
     texts = [{select.column_name(each): each.sha256 for each in r.workloads} for r in (a, b)]
@@ -209,6 +213,10 @@ def _differences(old: Run, new: Run) -> Iterator[str]:
             yield f"The {which} run is incomplete ({record.status})."
 
 
+def _by_other_means(pair: _Pair | Change) -> bool:
+    return (pair.old.source == "simulated") != (pair.new.source == "simulated")
+
+
 def _conclude(
     run: Run, pairs: list[_Pair], test: Test, title: str, notices: list[str], lost: list[str]
 ) -> Comparison:
@@ -219,13 +227,17 @@ def _conclude(
     changes = []
     for pair in pairs:
         ratio = pair.ratio_at(confidence)
+        if _by_other_means(pair):
+            ratio = Estimate(ratio.value)
         rose = ratio.low is not None and ratio.low > 1 and ratio.value > 1 + test.threshold
         fell = ratio.high is not None and ratio.high < 1 and ratio.value < 1 / (1 + test.threshold)
         outcome: Outcome = "no clear difference"
         if rose or fell:
             outcome = "faster" if fell == lower_is_better else "slower"
         changes.append(Change(pair.column, pair.old, pair.new, ratio, outcome))
-    if any(change.ratio.low is None for change in changes):
+    if any(map(_by_other_means, pairs)):
+        notices.append("A simulated figure against one that is not gets no verdict.")
+    if any(c.ratio.low is None and not _by_other_means(c) for c in changes):
         notices.append("A figure from one process has no interval, and so gets no verdict.")
     if any(CONTENDED in side.note for pair in pairs for side in (pair.old, pair.new)):
         notices.append(f"Some figures (!) were taken {CONTENDED}.")

@@ -23,6 +23,8 @@ def number(value: float) -> str:
     >>> [number(x) for x in (0, 7, 0.01234, 63.14, 7295, 299171, 3.66e6, 999.7)]
     ['0', '7', '0.0123', '63.1', '7,295', '299K', '3.66M', '1,000']
     """
+    if not math.isfinite(value):  # a rise from zero
+        return str(value)
     for scale, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "K")):
         if abs(value) >= max(scale * 0.9995, 1e4):
             return number(value / scale) + suffix

@@ -5,16 +5,16 @@ from contextlib import suppress
 
 from workbench.harness.probes.clock import CONTENDED
 from workbench.harness.run import Run
-from workbench.report import ratios, select, spell, verdicts
+from workbench.report import captions, ratios, select, spell, verdicts
 from workbench.report.registry import NothingToShow
 
 
 def setting(run: Run) -> str:
-    record, rounds = run.record, run.record.options["rounds"]
+    record = run.record
     parts = [
         record.details.get("model", ""),
         f"{record.machine.cpu} at {record.machine.core_ghz:.1f} GHz",
-        f"{record.options['protocol']} protocol, {rounds} process{'es' * (rounds > 1)} a subject",
+        f"{record.options['protocol']} protocol, {captions.processes(run)}",
         f"{record.seconds:.0f} s",
     ]
     return "; ".join(filter(None, parts))

@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from workbench.harness.metrics import is_exact
 from workbench.harness.record import Claim, Measurement, Term
 from workbench.harness.run import Run
 from workbench.harness.statistics import Estimate
 from workbench.report import ratios, select, spell
 
 Outcome = Literal["holds", "differs", "cannot be tested here"]
+_LEANING = 0.2  # of half a range's width: how far from 1 its middle lies if it claims an effect
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,12 @@ def judge(run: Run, claim: Claim) -> Verdict:
         ours = _estimate(figures, claim.below)
     except _Untestable as reason:
         return Verdict(claim, "cannot be tested here", note=str(reason))
-    outcome = decide(ours, claim.low, claim.high)
-    notes = ["the interval is too wide to tell"] if outcome == "cannot be tested here" else []
+    outcome, doubt = decide(ours, claim.low, claim.high), "the interval is too wide to tell"
+    if ours.low is None and not all(map(is_exact, figures)):
+        outcome, doubt = "cannot be tested here", "one process gives no interval"
+    elif outcome == "holds" and _lacks_the_effect(ours, claim):
+        outcome, doubt = "cannot be tested here", "our figure does not rule out no effect"
+    notes = [doubt] if outcome == "cannot be tested here" else []
     if outcome == "differs":
         is_higher = claim.high is not None and ours.value > claim.high
         notes.append(f"ours is {'higher' if is_higher else 'lower'}")
@@ -64,6 +70,21 @@ def decide(ours: Estimate, low: float | None, high: float | None) -> Outcome:
     if least <= ours.value <= most and least - slack <= bottom and top <= most + slack:
         return "holds"
     return "cannot be tested here"
+
+
+def _lacks_the_effect(ours: Estimate, claim: Claim) -> bool:
+    """A ratio's range that leans to one side of 1 claims an effect, so ours must be on that side.
+
+    A range about 1, such as 0.9 to 1.1, claims that there is none.
+    """
+    if not (isinstance(claim.below, Term) and claim.low and claim.high and claim.low > 0):
+        return False  # `decide` lets nothing past a one-sided bound
+    low, high = math.log(claim.low), math.log(claim.high)
+    if abs(low + high) <= _LEANING * (high - low):
+        return False
+    if low + high > 0:
+        return (ours.value if ours.low is None else ours.low) <= 1
+    return (ours.value if ours.high is None else ours.high) >= 1
 
 
 def _find(run: Run, term: Term) -> Measurement:

@@ -96,11 +96,12 @@ def _summarize(bench: Bench, subject: Subject, workload: Workload, turns: dict[i
     if not turns:
         return
     disturbed = [turn.disturbance for turn in turns.values() if turn.disturbance]
-    note = ""
+    notes = []
     if len(disturbed) > len(turns) / 5:  # more than trimming would drop
-        note = f"{CONTENDED}: {disturbed[0]} in {len(disturbed)} of {len(turns)} processes"
+        notes.append(f"{CONTENDED}: {disturbed[0]} in {len(disturbed)} of {len(turns)} processes")
     if reason := bench.why_not(subject, workload):
-        note = f"{reason} after {len(turns)} good processes"
+        notes.append(f"{reason} after {len(turns)} good processes")
+    note = "; ".join(notes)
     for metric in dict.fromkeys(name for turn in turns.values() for name in turn.values):
         rounds = range(max(turns) + 1)
         repeats = [turns[index].values.get(metric) if index in turns else None for index in rounds]

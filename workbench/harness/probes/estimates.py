@@ -35,26 +35,29 @@ def add(bench: Bench) -> None:
 
 
 def _from_the_clock(bench: Bench, subject: Subject, workload: Workload) -> None:
-    get, put = (
-        partial(bench.figures.get, subject, workload),
-        partial(bench.figures.add, subject, workload),
-    )
+    get = partial(bench.figures.get, subject, workload)
     p50 = get("p50_us")
     if p50 is None or p50.value is None:
         return
+    inherited = p50.note  # such as the mark of contention
+
+    def put(metric: str, figure: Estimate, how: str) -> None:
+        note = "; ".join(filter(None, [inherited, how]))
+        bench.figures.add(subject, workload, metric, figure, "estimated", note)
+
     for phase in windows.PHASES:
         if share := get(f"{phase}_share"):
-            put(f"{phase}_us", _scaled(share, p50.value), "estimated", "its sampled share of p50")
+            put(f"{phase}_us", _scaled(share, p50.value), "its sampled share of p50")
 
     instructions = bench.figures.value(subject, workload, "instructions")
     if instructions is None:
         return
     ghz = bench.machine.core_ghz
     cycles = _scaled(p50, 1e3 * ghz)
-    put("cycles", cycles, "estimated", f"p50 x the core's measured {ghz:.2f} GHz")
+    put("cycles", cycles, f"p50 x the core's measured {ghz:.2f} GHz")
     low, high = (instructions / end if end else None for end in (cycles.high, cycles.low))
     ipc = Estimate(instructions / cycles.value, low, high)
-    put("ipc", ipc, "estimated", f"instructions / (p50 x the core's measured {ghz:.2f} GHz)")
+    put("ipc", ipc, f"instructions / (p50 x the core's measured {ghz:.2f} GHz)")
 
 
 def _scaled(figure: Measurement, factor: float) -> Estimate:

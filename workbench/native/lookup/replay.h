@@ -1,13 +1,7 @@
 /* replay.h: llama-lookup-stats' loop, in which known text stands in for the model. It reads the
  * clock once for each chunk: llama.cpp's reading round each call costs as much as `fast` does. */
 #pragma once
-#include <time.h>
-
-static inline uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
+#include "probes/clock.h"
 
 /* `log` gets every draft, each followed by NO_TOKEN. */
 static void replay(drafter *self, const token *chunk, size_t length, size_t most, token_buffer *log,

@@ -4,16 +4,11 @@
 #include <Python.h>
 #include <stdint.h>
 #include <sys/resource.h>
-#include <time.h>
+
+#include "probes/clock.h"
 
 /* A probe's switch: called with 1 just before the first call and with 0 just after the last. */
 typedef void (*window_switch)(int open);
-
-static inline uint64_t read_ns(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 /* Returns 0 if the subject raised, with the exception appended to `errors`. */
 static inline int call_once(PyObject *call, PyObject *input, PyObject *errors) {
@@ -49,10 +44,10 @@ size_t time_calls(void *call, void *inputs, void *errors, uint64_t budget_ns, ui
     PyGILState_STATE gil = PyGILState_Ensure();
     size_t count = (size_t)PyList_GET_SIZE((PyObject *)inputs), done = 0;
     uint64_t cpu_ns = read_ns(CLOCK_PROCESS_CPUTIME_ID), faults = faults_so_far();
-    uint64_t start = read_ns(CLOCK_MONOTONIC), before = start;
+    uint64_t start = now_ns(), before = start;
     while (done < count && before - start < budget_ns) {
         if (!call_once(call, PyList_GET_ITEM((PyObject *)inputs, done), errors)) break;
-        uint64_t after = read_ns(CLOCK_MONOTONIC);
+        uint64_t after = now_ns();
         ns[done++] = after - before;
         before = after;
     }
