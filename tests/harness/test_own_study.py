@@ -1,6 +1,7 @@
 """A study in a user's own file, starting from the example in docs/studies.md."""
 
 import shlex
+import sys
 
 import numpy as np
 import pytest
@@ -28,7 +29,8 @@ def folder(tmp_path):
 
 
 def test_the_manuals_example(folder):
-    result = command(*shlex.split(LINE)[1:], "--rounds", "1", cwd=folder)
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    result = command(*shlex.split(LINE)[1:], "--rounds", "1", cwd=folder, **ascii_locale)
     assert result.returncode == 0, result.stderr
     assert "Every cell" in result.stdout and "Note: On some inputs" not in result.stdout
     (saved,) = (folder / "runs").iterdir()
@@ -38,6 +40,17 @@ def test_the_manuals_example(folder):
     assert set(wrong.percent_positive) == {1, 50, 99}
     assert run.record.subjects[0].details["source"] == SOURCE
     assert "data:image/svg+xml" in (saved / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names that are not UTF-8")
+def test_names_that_are_not_utf_8(folder, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_CACHE", str(folder.parent / "cache"))  # so that the C is built
+    folder = folder.rename(folder.with_name("donn\udce9es"))
+    (folder / "keep.c").rename(folder / "k\udce9.c")
+    (folder / "keep.py").write_text(STUDY.replace("keep.c", r"k\udce9.c"))
+    run = workbench.run(folder / "keep.py", subjects="branchy", out=folder / "run", **BRIEFLY)
+    assert run.record.subjects[0].about == r"branchy in k\xe9.c"
+    assert workbench.load_run(folder / "run").frame.equals(run.frame)
 
 
 @pytest.mark.parametrize(

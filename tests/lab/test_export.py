@@ -1,7 +1,9 @@
 """Exports hold what the run holds, whatever its subjects and corpora are named."""
 
 import io
+import os
 import subprocess
+import sys
 
 import msgspec
 import pandas as pd
@@ -102,6 +104,24 @@ def test_styles_change_the_size_and_keep_the_colours(run, name):
     colours = {bytes(colour).hex() for _, colour in image.getcolors(10**6)}
     assert style.colour("darts")[1:].lower() in colours
     assert chart.render("pdf", name).image.startswith(b"%PDF")
+
+
+def test_no_two_exports_share_a_file(run, tmp_path):
+    (tmp_path / "ladder.txt").write_text("my corpus")
+    chart, other = (dict(export.charts(run))[name] for name in ("ladder", "ladder-unseen"))
+    saves = {"png": chart, "svg": other} | dict.fromkeys(("tex", "csv"), lab.table(run, "ladder"))
+    written = [
+        file for kind, each in saves.items() for file in each.save(tmp_path / f"ladder.{kind}")
+    ]
+    assert len(set(written)) == len(written) == 11
+    assert set(pd.read_csv(tmp_path / "ladder.png.csv")["mode"]) == {"replay"}
+    assert (tmp_path / "ladder.txt").read_text() == "my corpus"
+
+
+def test_a_document_is_utf_8_in_an_ascii_locale(run):
+    command = [sys.executable, "-m", "workbench", "report", run.folder, "--format", "md"]
+    output = subprocess.check_output(command, env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"})
+    assert output.decode() == report(run, "--format", "md")
 
 
 def test_unknown_formats_and_styles_write_nothing(run, tmp_path):

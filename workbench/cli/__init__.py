@@ -3,6 +3,8 @@
 `--help` imports them all, so they import what is heavy only when they run.
 """
 
+import codecs
+import io
 import signal
 import sys
 from importlib import import_module
@@ -42,7 +44,19 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _printable(error: UnicodeError) -> tuple[str | bytes, int]:
+    """A path is printed as the bytes that name it, and what the terminal lacks as `?`."""
+    try:
+        return codecs.lookup_error("surrogateescape")(error)
+    except UnicodeError:
+        return codecs.replace_errors(error)
+
+
 def main() -> None:
+    codecs.register_error("printable", _printable)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="printable")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl-C
     try:
         build_app()(prog_name="workbench")

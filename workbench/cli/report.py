@@ -44,7 +44,7 @@ def command(
     if format == Format.CSV:
         from workbench.report.csv import as_csv
 
-        sys.stdout.write(as_csv(saved.frame))
+        _print_document(as_csv(saved.frame))
     elif format == Format.HTML:
         from workbench.report.html import save_html
 
@@ -54,8 +54,16 @@ def command(
     elif format in (Format.MARKDOWN, Format.LATEX):
         from workbench.report.documents import as_latex, as_markdown
 
-        sys.stdout.write(as_latex(saved) if format == Format.LATEX else as_markdown(saved))
+        _print_document(as_latex(saved) if format == Format.LATEX else as_markdown(saved))
     elif format or not figures:
         from workbench.report.terminal import show_run
 
         show_run(saved, everything=True)
+
+
+def _print_document(text: str) -> None:
+    """A file or a pipe gets UTF-8 in every locale. A terminal gets what it can show."""
+    if sys.stdout.isatty():
+        sys.stdout.write(text)
+    else:
+        sys.stdout.buffer.write(text.encode())

@@ -56,7 +56,7 @@ def tool_version(command: Sequence[str]) -> str:
     """The first line of `--version`, or nothing if the tool is missing or broken."""
     try:
         result = subprocess.run(
-            [*command, "--version"], capture_output=True, text=True, timeout=30, check=True
+            [*command, "--version"], capture_output=True, errors="replace", timeout=30, check=True
         )
     except (OSError, subprocess.SubprocessError):
         return ""

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.cache import replacing, write_whole
+from workbench.cache import write_whole, writing
 from workbench.errors import WorkbenchError
 from workbench.harness.record import FORMAT, Hotspot, Measurement, Metric, Record
 from workbench.harness.subject import Role
@@ -85,7 +85,7 @@ class Run:
             write_whole(folder / "run.json", msgspec.json.encode(self.record))
             if samples is not None:
                 arrays = {name: np.asarray(ns, dtype=np.uint64) for name, ns in samples.items()}
-                with replacing(folder / "samples.npz") as partial, partial.open("wb") as file:
+                with writing(folder / "samples.npz") as file:
                     np.savez_compressed(file, allow_pickle=False, **arrays)
         except OSError as error:
             raise WorkbenchError(f"Cannot save the run in {folder}: {error.strerror}.") from error
@@ -97,6 +97,23 @@ class Run:
             key_of(each.subject, each.workload, each.mode, each.parameters, each.metric): each
             for each in self.record.measurements
         }
+
+
+def legible(record: Record) -> Record:
+    """A file's name need not be UTF-8, and JSON must be. Its stray bytes are spelled `\\xe9`."""
+
+    def spelled(value: object) -> object:
+        if isinstance(value, str):
+            return value.encode(errors="surrogateescape").decode(errors="backslashreplace")
+        if isinstance(value, dict):
+            return {spelled(key): spelled(each) for key, each in value.items()}
+        return list(map(spelled, value)) if isinstance(value, list | tuple) else value
+
+    try:
+        msgspec.json.encode(record)  # far quicker than visiting every value
+    except UnicodeEncodeError:
+        return msgspec.convert(spelled(msgspec.to_builtins(record)), Record)
+    return record
 
 
 def tidy(measurements: Sequence[Measurement]) -> pd.DataFrame:

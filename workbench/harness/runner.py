@@ -19,7 +19,7 @@ from workbench.harness.metrics import METRICS
 from workbench.harness.probes import allocations, clock, estimates, geometry, perf, phases, valgrind
 from workbench.harness.protocol import PROTOCOLS, Protocol
 from workbench.harness.record import FORMAT, Record, Status, SubjectRecord, WorkloadRecord
-from workbench.harness.run import Run, new_folder, refuse_used
+from workbench.harness.run import Run, legible, new_folder, refuse_used
 from workbench.harness.study import OnProgress, Options, Progress, Study, choose, refuse
 from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
@@ -81,7 +81,7 @@ def run_study(
 
         def save(status: Status, with_samples: bool) -> Run:
             record = _record(study, bench, probes, status, started, time.monotonic() - start)
-            run = Run(record)
+            run = Run(legible(record))
             try:
                 run.save(folder, bench.samples if with_samples else None)
             except WorkbenchError as error:

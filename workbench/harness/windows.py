@@ -81,7 +81,7 @@ def count_events(
         pass_fds=(control, ack),
         env={**os.environ, "LC_ALL": "C"},
         stderr=subprocess.PIPE,
-        text=True,
+        errors="replace",
     ) as perf:
         try:
             os.close(control)

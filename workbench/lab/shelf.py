@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from workbench.cache import replacing
+from workbench.cache import write_whole
 from workbench.errors import WorkbenchError
 
 SAVED_RUN = "WORKBENCH_LAB_RUN"  # a run for notebooks to open, wherever it has what they measure
@@ -33,12 +33,10 @@ def copy_notebooks(folder: Path) -> list[Path]:
             if present not in (None, _hash(content), ledger.get(copy.name)):
                 edited.append(copy)
             elif present != _hash(content):
-                with replacing(copy) as partial:
-                    partial.write_bytes(content)
+                write_whole(copy, content)
                 ledger[copy.name] = _hash(content)
         if ledger != before:
-            with replacing(folder / _LEDGER) as partial:
-                partial.write_text(json.dumps(ledger, indent=1), encoding="utf-8")
+            write_whole(folder / _LEDGER, json.dumps(ledger, indent=1).encode())
     except OSError as error:
         raise WorkbenchError(f"Cannot copy the notebooks to {folder}: {error.strerror}.") from error
     return edited

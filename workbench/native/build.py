@@ -203,9 +203,10 @@ def _write_source(kernel: Kernel, source: Path) -> list[str]:
     """Write the unit to compile, and return the include flags that it needs."""
     unit = "".join(f'#include "{path}"\n' for path in kernel.paths())
     if kernel.declarations is None:
-        source.write_text(unit, encoding="utf-8")
+        source.write_bytes(os.fsencode(unit))
         return []
 
+    import io
     import sysconfig
 
     import cffi
@@ -221,6 +222,7 @@ def _write_source(kernel: Kernel, source: Path) -> list[str]:
     builder.cdef(kernel.declarations)
     builder.set_source(source.stem, unit)
     # `emit_c_code` does the same, but prints a line to standard output.
-    make_c_source(builder, source.stem, unit, str(source))
+    make_c_source(builder, source.stem, unit, text := io.StringIO())
+    source.write_bytes(os.fsencode(text.getvalue()))  # it holds paths, which need not be text
     # Without the limited API, C can read a `str` where it lies.
     return ["-D_CFFI_NO_LIMITED_API", f"-isystem{python_headers}", f"-isystem{numpy.get_include()}"]

@@ -49,11 +49,14 @@ class Chart:
         return self._render([format], style, dpi)[0]
 
     def save(self, path: str | os.PathLike[str], style: str = "blog") -> list[Path]:
-        """Write NAME.svg, .pdf or .png, its data as NAME.csv, and its caption as NAME.txt."""
-        return self.save_each([Path(path)], style)
+        """Write an .svg, .pdf or .png, its data as PATH.csv, and its caption as PATH.txt.
 
-    def save_each(self, paths: Sequence[Path], style: str) -> list[Path]:
-        """Draw once for several formats of one NAME."""
+        Those two keep the picture's suffix, or `a.png` and `a.tex` would share them.
+        """
+        return self.save_each([Path(path)], style, Path(path))
+
+    def save_each(self, paths: Sequence[Path], style: str, stem: Path) -> list[Path]:
+        """Draw once for several formats, which share STEM.csv and STEM.txt."""
         pictures = self._render([path.suffix[1:].lower() for path in paths], style)
         title, data = pictures[0].title, pictures[0].data
         sources = data["source"].unique() if "source" in data else []
@@ -61,8 +64,8 @@ class Chart:
         caption = captions.caption(self.run, title, self.about, origin)
         return [
             *(write(path, each.image) for path, each in zip(paths, pictures, strict=True)),
-            write(paths[0].with_suffix(".csv"), as_csv(data)),
-            write(paths[0].with_suffix(".txt"), caption + "\n"),
+            write(Path(f"{stem}.csv"), as_csv(data)),
+            write(Path(f"{stem}.txt"), caption + "\n"),
         ]
 
     def _render(self, formats: Sequence[str], style: str, dpi: int | None = None) -> list[Picture]:
@@ -95,16 +98,21 @@ class Table:
         return captions.caption(self.run, self.frame.attrs["title"], self.about, legend)
 
     def save(self, path: str | os.PathLike[str]) -> list[Path]:
-        """Write NAME.md or NAME.tex, and always NAME.csv with its caption as NAME.txt."""
+        """Write a .csv, or an .md or .tex with its cells as PATH.csv; the caption is PATH.txt."""
         path = Path(path)
-        format = path.suffix[1:].lower()
-        choose("table format", [format], TABLE_FORMATS)
-        spelled = {"md": as_markdown, "tex": as_latex}.get(format)
-        return [
-            *([write(path, spelled(self.frame, self.caption))] if spelled else []),
-            write(path.with_suffix(".csv"), as_csv(self.frame)),
-            write(path.with_suffix(".txt"), self.caption + "\n"),
-        ]
+        cells = [] if path.suffix.lower() == ".csv" else [Path(f"{path}.csv")]
+        return self.save_each([path, *cells], path)
+
+    def save_each(self, paths: Sequence[Path], stem: Path) -> list[Path]:
+        """Several formats, which share STEM.txt."""
+        choose("table format", [path.suffix[1:].lower() for path in paths], TABLE_FORMATS)
+        texts = {
+            ".md": as_markdown(self.frame, self.caption),
+            ".tex": as_latex(self.frame, self.caption),
+            ".csv": as_csv(self.frame),
+        }
+        written = [write(path, texts[path.suffix.lower()]) for path in paths]
+        return [*written, write(Path(f"{stem}.txt"), self.caption + "\n")]
 
 
 def charts(run: Run) -> Iterator[tuple[str, Chart]]:
@@ -127,10 +135,12 @@ def export_run(
     written = [write(folder / "tables" / "tidy.csv", as_csv(run.frame))]
     for name, chart in charts(run):
         with suppress(NothingToShow):
-            written += chart.save_each([folder / f"{name}.{each}" for each in formats], style)
+            paths = [folder / f"{name}.{each}" for each in formats]
+            written += chart.save_each(paths, style, folder / name)
     for view, frame in tables_of(run):
-        for format in ("md", "tex"):
-            written += Table(frame, run, view.about).save(folder / f"tables/{view.name}.{format}")
+        stem = folder / "tables" / view.name
+        paths = [Path(f"{stem}.{each}") for each in TABLE_FORMATS]
+        written += Table(frame, run, view.about).save_each(paths, stem)
     return list(dict.fromkeys(written))
 
 

@@ -1,8 +1,5 @@
 """A run's tables for the terminal."""
 
-import io
-import sys
-
 import pandas as pd
 from rich import box
 from rich.console import Console
@@ -17,8 +14,6 @@ _PIPE_WIDTH = 240  # whatever reads a pipe wants each row on one line
 
 
 def console() -> Console:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # an ASCII locale has no µ or ±
     plain = Console(highlight=False, markup=False, emoji=False)
     if not plain.is_terminal:
         plain.width = _PIPE_WIDTH

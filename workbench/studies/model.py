@@ -3,8 +3,10 @@
 import hashlib
 import os
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from workbench.cache import cache_folder, replacing
 from workbench.studies.calls import PairTemplate, Template
 from workbench.tokenizer import Tokenizer
 from workbench.tokenizer.locate import locate
@@ -17,7 +19,7 @@ class Model:
 
     def __init__(self, name: str | os.PathLike[str]) -> None:
         self.name = os.fspath(name)
-        self.path = locate(name).absolute()
+        self.path = _named_in_utf8(locate(name).absolute())
         self._tokenizer = Tokenizer.load(self.path)
 
     @cached_property
@@ -64,6 +66,19 @@ class Model:
     @property
     def pad_id(self) -> int:
         return self._tokenizer.pad_id or 0
+
+
+def _named_in_utf8(file: Path) -> Path:
+    """The oracle and the peers take no other paths. SentencePiece's model lies beside the file."""
+    if str(file).encode(errors="replace") == os.fsencode(file):
+        return file
+    folder = cache_folder("peers") / hashlib.sha256(os.fsencode(file)).hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    targets = {each.name: each for each in file.parent.glob("*.model")} | {"tokenizer.json": file}
+    for name, target in targets.items():
+        with replacing(folder / name) as link:
+            link.symlink_to(target)
+    return folder / "tokenizer.json"
 
 
 def _find(part: list[int], whole: list[int], start: int) -> int:

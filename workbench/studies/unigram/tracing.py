@@ -1,12 +1,13 @@
 """Which bytes of its tables a layout reads for one text: recorded from its own C, not modelled."""
 
 import hashlib
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from workbench.cache import cache_folder, replacing
+from workbench.cache import cache_folder, write_whole
 from workbench.errors import WorkbenchError
 from workbench.harness.machine import tool_version
 from workbench.harness.workload import Workload
@@ -47,9 +48,8 @@ def trace(stage: str | Path, text: str, model: Path, toolchain: Toolchain = NATI
 
 
 def _with_hooks(source: Path) -> Path:
-    unit = "".join(f'#include "{n}"\n' for n in ("layouts/trace.h", source, "layouts/trace_end.h"))
-    path = cache_folder("layouts") / hashlib.sha256(unit.encode()).hexdigest()[:16] / "traced.c"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
-        partial.write_text(unit, encoding="utf-8")
+    names = ("layouts/trace.h", source, "layouts/trace_end.h")
+    unit = os.fsencode("".join(f'#include "{name}"\n' for name in names))
+    path = cache_folder("layouts") / hashlib.sha256(unit).hexdigest()[:16] / "traced.c"
+    write_whole(path, unit)
     return path
