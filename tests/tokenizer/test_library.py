@@ -10,6 +10,7 @@ from samples import documents, edge_cases, random_texts
 from toys import TOYS, write
 
 from workbench import Padding, Tokenizer, Truncation
+from workbench.tokenizer.recent_characters import is_recent
 
 # Those that differ from the real models in how they are cut, traced or decoded.
 SOME_TOYS = [
@@ -72,11 +73,14 @@ def test_decoding(model):
 
 def test_offsets(model):
     """The oracle for these is 0.23, so texts on which its ids differ from 1.0's are left out.
-    So are those with a byte that the model drops, after which 0.23's offsets are wrong."""
+    So are recent characters, whose marks it orders otherwise even where the ids are the same,
+    and bytes that the model drops, after which 0.23's offsets are wrong."""
     tokenizer, path = model
     old = tokenizers.Tokenizer.from_file(str(path))
     old.no_truncation(), old.no_padding()
     texts = edge_cases() + documents()[::20] + random_texts(tokenizer, 600)
+    recent = is_recent()
+    texts = ["".join(c for c in text if not recent[ord(c)]) for text in texts]
     if '"type":"ByteLevel"' in old.to_str() and not old.model.unk_token:
         kept = {c for c in set("".join(texts)) if c in tokenizer.decode(tokenizer.encode(c))}
         texts = ["".join(c for c in text if c in kept) for text in texts]

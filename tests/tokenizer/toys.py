@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import random
 from functools import cache
 
@@ -10,6 +11,8 @@ from samples import SPLIT_PARTS, TOUCHY, documents
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from workbench.tokenizer.models.bpe_splits import GPT2
+
+SPECIAL = ["<unk>", "<s>", "</s>", "<pad>"]
 
 
 def sequence(*steps):
@@ -41,19 +44,35 @@ def _lines():
     return [*"".join(documents()[:30] + documents()[-12:-3]).split("\n"), TOUCHY[::2]]
 
 
+def _file(model, pre_tokenizer):
+    tokenizer = Tokenizer(model)
+    tokenizer.pre_tokenizer = pre_tokenizer
+    tokenizer.add_special_tokens(SPECIAL)
+    return json.loads(tokenizer.to_str())
+
+
+def _train_bpe(pre_tokenizer, lines, **options):
+    """The only trainer used. Those of Unigram and WordPiece take no seed and follow the order of
+    a hash table, so they give another model each time."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizer
+    trainer = trainers.BpeTrainer(special_tokens=SPECIAL, show_progress=False, **options)
+    tokenizer.train_from_iterator(lines, trainer)
+    return json.loads(tokenizer.to_str())
+
+
+def _common_pieces(pre_tokenizer, count):
+    file = _train_bpe(pre_tokenizer, _lines(), vocab_size=count, max_token_length=24)
+    return list(file["model"]["vocab"])[len(SPECIAL) :]
+
+
 @cache
 def _trained(split):
-    tokenizer = Tokenizer(models.Unigram())
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(split=split)
-    trainer = trainers.UnigramTrainer(
-        vocab_size=2500,
-        special_tokens=["<unk>", "<s>", "</s>", "<pad>"],
-        unk_token="<unk>",
-        max_piece_length=24,
-        show_progress=False,
-    )
-    tokenizer.train_from_iterator(_lines(), trainer)
-    return json.loads(tokenizer.to_str())
+    pre_tokenizer = pre_tokenizers.Metaspace(split=split)
+    text = "".join(f" {line}\n" for line in _lines()).replace(" ", "▁")
+    pieces = _common_pieces(pre_tokenizer, 2500)
+    scored = [(piece, math.log(text.count(piece) / len(text))) for piece in pieces]
+    return _file(models.Unigram([(token, 0.0) for token in SPECIAL] + scored, 0), pre_tokenizer)
 
 
 def charsmap():
@@ -158,24 +177,17 @@ UNIGRAM_TOYS = {
 @cache
 def _trained_bpe(byte_level, every_byte):
     """Trained on whole stretches of text, so that merges span what any pattern would split."""
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = (
+    pre_tokenizer = (
         pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
         if byte_level
         else pre_tokenizers.Metaspace(split=False)
     )
-    trainer = trainers.BpeTrainer(
-        vocab_size=3500,
-        special_tokens=["<unk>", "<s>", "</s>", "<pad>"],
-        initial_alphabet=pre_tokenizers.ByteLevel.alphabet() if every_byte else [],
-        max_token_length=12,
-        show_progress=False,
-    )
+    alphabet = pre_tokenizers.ByteLevel.alphabet() if every_byte else []
     # Every rule of a pattern has to show in the ids, so its characters must merge.
     rng = random.Random(0)
     rules = ["".join(rng.choices(SPLIT_PARTS, k=12)) for _ in range(3000 if every_byte else 100)]
-    tokenizer.train_from_iterator(_lines() + rules, trainer)
-    return json.loads(tokenizer.to_str())
+    options = {"vocab_size": 3500, "initial_alphabet": alphabet, "max_token_length": 12}
+    return _train_bpe(pre_tokenizer, _lines() + rules, **options)
 
 
 def bpe(*splits, byte_level=True, every_byte=True, pieces=(), tokens=(), model=(), **parts):
@@ -269,16 +281,13 @@ BPE_TOYS = {
 
 @cache
 def _trained_wordpiece(prefix):
-    tokenizer = Tokenizer(models.WordPiece(unk_token="<unk>", continuing_subword_prefix=prefix))
-    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    trainer = trainers.WordPieceTrainer(
-        vocab_size=3500,
-        special_tokens=["<unk>", "<s>", "</s>", "<pad>"],
-        continuing_subword_prefix=prefix,
-        show_progress=False,
-    )
-    tokenizer.train_from_iterator(_lines(), trainer)
-    return json.loads(tokenizer.to_str())
+    marked = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
+    common = [piece for piece in _common_pieces(marked, 3000) if piece != "▁"]
+    pieces = [piece for piece in common if len(piece) == 1]
+    pieces += [piece[1:] if piece[0] == "▁" else prefix + piece for piece in common]
+    vocabulary = {piece: i for i, piece in enumerate(dict.fromkeys(SPECIAL + pieces))}
+    model = models.WordPiece(vocabulary, unk_token="<unk>", continuing_subword_prefix=prefix)
+    return _file(model, pre_tokenizers.WhitespaceSplit())
 
 
 def wordpiece(pre_tokenizer, prefix="##", model=(), without=(), **parts):
