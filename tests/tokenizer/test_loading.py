@@ -14,6 +14,7 @@ from toys import bpe, metaspace, replace, split, unigram, write
 from workbench import Tokenizer, WorkbenchError
 from workbench.native import cpu
 from workbench.native.build import Kernel, Toolchain, compile_kernel, load
+from workbench.tokenizer import compiler, store
 from workbench.tokenizer.stages import load_stage
 from workbench.tokenizer.store import Source
 
@@ -128,6 +129,44 @@ def test_damaged_tables_are_rebuilt(damage, tmp_path):
     cached.write_bytes(damage(whole))
     assert Tokenizer.load(path).encode("the end").tolist() == expected
     assert cached.read_bytes() == whole
+
+
+@pytest.fixture
+def own_tables(tmp_path, monkeypatch):
+    """An empty folder for tables, in which compiling them is instant and is counted."""
+    compiled = []
+
+    def compile_tables(json, name, exact_scores):
+        compiled.append(name)
+        return {"filler": bytes(1000)}
+
+    monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr(compiler, "compile_tables", compile_tables)
+    return compiled
+
+
+def load_named(name):
+    source = Source(name.encode(), name)
+    store.load_tables(source, lambda size: memoryview(bytearray(size)))
+    return source.cache_path()
+
+
+def test_releases_that_share_a_cache_each_compile_once(own_tables, monkeypatch):
+    for release in (1, 2, 1, 2):
+        monkeypatch.setattr(store, "_code_hash", lambda release=release: release)
+        load_named("model")
+    assert len(own_tables) == 2
+
+
+def test_a_full_cache_drops_what_was_read_longest_ago(own_tables, monkeypatch):
+    a, b, c = map(load_named, "abc")
+    monkeypatch.setattr(store, "MAX_CACHE_BYTES", 3 * a.stat().st_size)
+    for path, read, written in ((a, 40, 10), (b, 20, 20), (c, 30, 30)):
+        os.utime(path, (read, written))
+    d = load_named("d")
+    assert set(a.parent.iterdir()) == {a, c, d}
+    monkeypatch.setattr(store, "MAX_CACHE_BYTES", 0)
+    assert [load_named("e")] == list(a.parent.iterdir())
 
 
 def test_an_edited_file_is_read_again(tmp_path):

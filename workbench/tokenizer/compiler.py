@@ -4,16 +4,15 @@ from workbench.tokenizer import schema
 from workbench.tokenizer.models.bpe import compile_bpe
 from workbench.tokenizer.models.unigram import compile_unigram
 from workbench.tokenizer.models.wordpiece import compile_wordpiece
-from workbench.tokenizer.store import Source
 from workbench.tokenizer.unicode import Record
 
 
-def compile_source(source: Source) -> Record:
+def compile_tables(json: bytes, name: str, exact_scores: bool) -> Record:
     try:
-        file = schema.parse(source.json)
+        file = schema.parse(json)
         match family := file.family:
             case "Unigram":
-                tables = compile_unigram(file, source.exact_scores)
+                tables = compile_unigram(file, exact_scores)
             case "BPE":
                 tables = compile_bpe(file)
             case "WordPiece":
@@ -21,5 +20,5 @@ def compile_source(source: Source) -> Record:
             case _:
                 raise schema.unsupported("model type", family)
     except schema.ModelError as error:
-        raise schema.ModelError(f"Cannot use {source.name}: {error}.") from None
+        raise schema.ModelError(f"Cannot use {name}: {error}.") from None
     return {"family": family, **tables}

@@ -2,9 +2,11 @@
 
     [ checksum: 16 | header size: 8 | header, in MessagePack | arrays, each on a cache line ]
 
-The checksum also covers the code that compiled the tables, so one test finds a block that is
-stale, truncated or corrupt. A block is read into memory, not mapped: a mapping of a file would
-get no huge pages, and would change under us if the file did.
+A file's name and its checksum both cover the code that compiled the tables. So releases that share
+a cache each have their own files, and one test finds a block that is stale, truncated or corrupt.
+
+A block is read into memory, not mapped: a mapping of a file would get no huge pages, and would
+change under us if the file did.
 """
 
 import contextlib
@@ -26,7 +28,8 @@ from workbench.tokenizer.unicode import Record
 
 Allocator = Callable[[int], memoryview]
 MAX_FILE_BYTES = 512 << 20
-_LINE = 64
+MAX_CACHE_BYTES = 1 << 30
+_CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Source:
 
     def cache_path(self) -> Path:
         digest = xxhash.xxh3_128_hexdigest(self.json, seed=self.exact_scores)
-        return cache_folder("tables") / f"{digest}.tables"
+        return cache_folder("tables") / f"{digest}-{_code_hash():016x}.tables"
 
 
 def load_tables(source: Source, allocate: Allocator) -> Tables:
@@ -64,12 +67,28 @@ def load_tables(source: Source, allocate: Allocator) -> Tables:
         block = allocate(path.stat().st_size)
         if file.readinto(block) == len(block) and (tables := open_block(block)):
             return tables
-    from workbench.tokenizer.compiler import compile_source
+    # Imported here: a load from the cache needs none of it.
+    from workbench.tokenizer.compiler import compile_tables
 
-    packed = _pack(compile_source(source))
+    packed = _pack(compile_tables(source.json, source.name, source.exact_scores))
     with contextlib.suppress(OSError):
         write_whole(path, packed)
+        _evict(keep=path)
     return copy_block(packed, allocate)
+
+
+def _evict(keep: Path) -> None:
+    """Remove the tables that were read longest ago, until the rest fit in `MAX_CACHE_BYTES`."""
+    others = []
+    for path in set(keep.parent.glob("*.tables")) - {keep}:
+        with contextlib.suppress(FileNotFoundError):  # another process is evicting too
+            status = path.stat()
+            others.append((max(status.st_atime, status.st_mtime), status.st_size, path))
+    total = keep.stat().st_size
+    for _, size, path in sorted(others, reverse=True):
+        total += size
+        if total > MAX_CACHE_BYTES:
+            path.unlink(missing_ok=True)
 
 
 def copy_block(packed: bytes, allocate: Allocator) -> Tables:
@@ -88,7 +107,7 @@ def open_block(block: memoryview) -> Tables | None:
 
     def array(_code: int, place: memoryview) -> Any:
         dtype, count, offset = msgspec.msgpack.decode(place)
-        return np.frombuffer(block, dtype, count, end + -end % _LINE + offset)
+        return np.frombuffer(block, dtype, count, end + -end % _CACHE_LINE + offset)
 
     return Tables(block, msgspec.msgpack.decode(block[24:end], ext_hook=array))
 
@@ -101,12 +120,17 @@ def _pack(record: Record) -> bytes:
         data = array.tobytes()
         if data not in offsets:  # equal arrays are stored once
             offsets[data] = len(arrays)
-            arrays.extend(data + bytes(-len(data) % _LINE))
+            arrays.extend(data + bytes(-len(data) % _CACHE_LINE))
         where = (array.dtype.str, array.size, offsets[data])
         return msgspec.msgpack.Ext(0, msgspec.msgpack.encode(where))
 
     header = msgspec.msgpack.encode(record, enc_hook=place)
-    body = len(header).to_bytes(8, "little") + header + bytes(-(24 + len(header)) % _LINE) + arrays
+    body = (
+        len(header).to_bytes(8, "little")
+        + header
+        + bytes(-(24 + len(header)) % _CACHE_LINE)
+        + arrays
+    )
     return _checksum(body) + body
 
 
