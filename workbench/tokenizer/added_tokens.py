@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.tokenizer import schema, unicode
 from workbench.tokenizer.builder import Strings
-from workbench.tokenizer.unicode import Record
+from workbench.tokenizer.records import AddedTokens, NormalizerStep
 
 MAX_LENGTH = 1024
 
@@ -20,7 +20,7 @@ class Added:
 
 
 def number_added_tokens(
-    file: schema.File, ids: Mapping[str, int], size: int, steps: list[Record]
+    file: schema.File, ids: Mapping[str, int], size: int, steps: list[NormalizerStep]
 ) -> list[Added]:
     """A token keeps the id that it has among the model's `size` pieces, or gets the next one."""
     tokens = sorted((t for t in file.added_tokens or [] if t.content), key=lambda t: t.id)
@@ -28,7 +28,7 @@ def number_added_tokens(
         raise schema.ModelError(f"an added token is longer than {MAX_LENGTH} characters")
     forms = Strings.of([token.content for token in tokens])
     for step in steps:
-        forms = forms.after(step, whole_gaps=True)
+        forms = forms.after(step, at_edges=True)
     new_ids: dict[str, int] = {}
     added: dict[int, Added] = {}
     for token, form in zip(tokens, forms.texts(), strict=True):
@@ -39,13 +39,13 @@ def number_added_tokens(
     return [added[number] for number in sorted(added)]
 
 
-def matchers(added: list[Added], normalizes: bool) -> Record:
-    """The two `added_tokens` structs: for the raw text, and for the normalized text."""
+def matchers(added: list[Added], normalizes: bool) -> tuple[AddedTokens, AddedTokens]:
+    """The tokens to find in the raw text, and those to find in the normalized text."""
     raw = [a for a in added if a.text and not a.token.normalized]
     normalized = [a for a in added if a.text and a.token.normalized]
     if not normalizes and not _order_matters(raw, normalized):
         raw, normalized = raw + normalized, []  # one search is faster than two
-    return {"raw_tokens": _matcher(raw), "normalized_tokens": _matcher(normalized)}
+    return _matcher(raw), _matcher(normalized)
 
 
 def _order_matters(earlier: list[Added], later: list[Added]) -> bool:
@@ -67,19 +67,18 @@ def _order_matters(earlier: list[Added], later: list[Added]) -> bool:
     )
 
 
-def _matcher(added: list[Added]) -> Record:
+def _matcher(added: list[Added]) -> AddedTokens:
     by_text = {a.text: a for a in reversed(added)}
     chosen = [by_text[text] for text in sorted(by_text)]
     texts = Strings.of([a.text for a in chosen])
     flags = [a.token.single_word + 2 * a.token.lstrip + 4 * a.token.rstrip for a in chosen]
-    record: Record = {
+    needs_words = any(a.token.single_word for a in chosen)
+    return {
         "codes": texts.codes,
         "starts": texts.starts,
         "ids": np.array([a.id for a in chosen], np.uint32),
         "longest": int(texts.lengths.max(initial=0)),
         "flags": np.array(flags, np.uint32),
         "firsts": np.unique(texts.codes[texts.starts[:-1]]),
+        "is_word": unicode.char_table(unicode.table("is_word")) if needs_words else None,
     }
-    if any(a.token.single_word for a in chosen):
-        record["is_word"] = unicode.char_table(unicode.table("is_word"))
-    return record

@@ -4,21 +4,20 @@ from workbench.tokenizer import schema
 from workbench.tokenizer.models.bpe import compile_bpe
 from workbench.tokenizer.models.unigram import compile_unigram
 from workbench.tokenizer.models.wordpiece import compile_wordpiece
-from workbench.tokenizer.unicode import Record
+from workbench.tokenizer.records import Compiled
 
 
-def compile_tables(json: bytes, name: str, exact_scores: bool) -> Record:
+def compile_tables(json: bytes, name: str, exact_scores: bool) -> Compiled:
     try:
         file = schema.parse(json)
         match family := file.family:
             case "Unigram":
-                tables = compile_unigram(file, exact_scores)
+                return compile_unigram(file, exact_scores)
             case "BPE":
-                tables = compile_bpe(file)
+                return compile_bpe(file)
             case "WordPiece":
-                tables = compile_wordpiece(file)
+                return compile_wordpiece(file)
             case _:
                 raise schema.unsupported("model type", family)
     except schema.ModelError as error:
         raise schema.ModelError(f"Cannot use {name}: {error}.") from None
-    return {"family": family, **tables}

@@ -2,7 +2,7 @@
 
 native/tokenizer/symbols/map.h normalizes by one look-up per character, and needs to know when that
 is not enough. Each character is followed through the steps, and each step says what it could do
-across the edges of the character's image. Every flag may be set too often, never too seldom.
+across the edges of the character's output. Every flag may be set too often, never too seldom.
 """
 
 from dataclasses import dataclass, field
@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from workbench.tokenizer import unicode
 from workbench.tokenizer.builder import Strings
-from workbench.tokenizer.unicode import CODE_POINTS, Record, has_grapheme_class
+from workbench.tokenizer.records import NormalizerStep, TextPipeline
+from workbench.tokenizer.unicode import CODE_POINTS, has_grapheme_class
 
 Flags = NDArray[np.bool_]
 _MAX_RULE_PREFIXES = 50_000
 
 
-class Unpredictable(Exception):
+class NeedsFullNormalizer(Exception):
     """No table can describe this normalizer, so all text takes the plain preparation."""
 
 
@@ -27,27 +28,27 @@ class Context:
     """For each of the first code points. Two neighbours may interact if, in either of two
     channels, the first has `right` and the second has `left`."""
 
-    images: Strings
+    outputs: Strings
     left: Flags = field(init=False)
     right: Flags = field(init=False)
     always: Flags = field(init=False)  # may interact with any neighbour
-    attached: Flags = field(init=False)  # what comes of it may depend on the text before
+    looks_back: Flags = field(init=False)  # what comes of it may depend on the text before
     margin: int = 0  # the number of steps that look at neighbours
 
     def __post_init__(self) -> None:
-        count = len(self.images.lengths)
+        count = len(self.outputs.lengths)
         self.left, self.right = np.zeros((2, count), bool), np.zeros((2, count), bool)
-        self.always, self.attached = np.zeros(count, bool), np.zeros(count, bool)
+        self.always, self.looks_back = np.zeros(count, bool), np.zeros(count, bool)
 
     @property
     def anchors(self) -> Flags:
-        empty = self.images.lengths == 0
-        return np.asarray(~(self.left.any(axis=0) | self.always | self.attached | empty))
+        empty = self.outputs.lengths == 0
+        return np.asarray(~(self.left.any(axis=0) | self.always | self.looks_back | empty))
 
     def link(self, channel: int, right: Flags, left: Flags) -> None:
         """A character that has vanished hides its other neighbour, so it links to anything."""
         self.right[channel] |= right
-        self.left[channel] |= left | (self.images.lengths == 0)
+        self.left[channel] |= left | (self.outputs.lengths == 0)
 
 
 def _table(codes: NDArray[np.integer] | list[int]) -> Flags:
@@ -56,10 +57,10 @@ def _table(codes: NDArray[np.integer] | list[int]) -> Flags:
     return table
 
 
-def follow_characters(pipeline: Record, count: int) -> Context:
+def follow_characters(pipeline: TextPipeline, count: int) -> Context:
     """Follow the code points below `count` through the pipeline's normalizer."""
-    if len(pipeline["normalized_tokens"]["ids"]) or "find_words" in pipeline:
-        raise Unpredictable
+    if len(pipeline["normalized_tokens"]["ids"]) or pipeline["find_words"] is not None:
+        raise NeedsFullNormalizer
     codes = np.arange(count, dtype=np.uint32)
     surrogates = codes >> 11 == 0xD800 >> 11
     codes[surrogates] = 0
@@ -67,7 +68,7 @@ def follow_characters(pipeline: Record, count: int) -> Context:
     context.always |= surrogates  # the plain preparation reports them
     whitespace = _table(unicode.codes_of(unicode.WHITESPACE))
     for step, following in zip(pipeline["steps"], [*pipeline["steps"][1:], None], strict=False):
-        images = context.images
+        outputs = context.outputs
         context.margin += step["kind"] not in ("SUBSTITUTE", "SURROUND")
         match step["kind"]:
             case "CHARSMAP":
@@ -78,23 +79,25 @@ def follow_characters(pipeline: Record, count: int) -> Context:
             case "REPLACE":
                 literal = step["data"]
                 context.link(
-                    1, images.last(_table(literal[:-1])), images.first(_table(literal[1:]))
+                    1, outputs.last(_table(literal[:-1])), outputs.first(_table(literal[1:]))
                 )
             case "REPLACE_RUN":
                 members = _table(step["data"])
-                context.link(1, images.last(members), images.first(members))
+                context.link(1, outputs.last(members), outputs.first(members))
             case "STRIP_LEFT" | "STRIP_RIGHT":
-                context.attached |= images.first(whitespace)
+                context.looks_back |= outputs.first(whitespace)
             case "REPLACE_PATTERN":
-                raise Unpredictable
-        context.attached |= images.lengths == 0
-        context.images = images.after(step)
+                raise NeedsFullNormalizer
+        context.looks_back |= outputs.lengths == 0
+        context.outputs = outputs.after(step)
     return context
 
 
-def _follow_normal_form(context: Context, step: Record, following: Record | None) -> None:
+def _follow_normal_form(
+    context: Context, step: NormalizerStep, following: NormalizerStep | None
+) -> None:
     """Neighbouring marks may change places, and some characters compose with an earlier one."""
-    parts = context.images.after({**step, "content": step["content"][:0]})
+    parts = context.outputs.after({**step, "content": step["content"][:0]})
     marks, seconds = unicode.table("combining_ranks") > 0, _table(step["content"][1::3])
     lasting = marks.copy()
     if following and following["kind"] == "SUBSTITUTE" and not len(step["content"]):
@@ -105,36 +108,36 @@ def _follow_normal_form(context: Context, step: Record, following: Record | None
     context.always |= parts.first(seconds) | parts.first(marks) & parts.holds(seconds)
 
 
-def _follow_charsmap(context: Context, step: Record, spaces_collapse: bool) -> None:
+def _follow_charsmap(context: Context, step: NormalizerStep, spaces_collapse: bool) -> None:
     """A cluster under six bytes differs from its characters mapped alone in two ways: a rule for
     its first character swallows the rest, or a rule covers several characters."""
-    images, rules = context.images, _short_rules(step)
+    outputs, rules = context.outputs, _short_rules(step)
     joiners = has_grapheme_class("GCB=Extend", "GCB=ZWJ", "GCB=SpacingMark")
     prepends = has_grapheme_class("GCB=Prepend")
     heads = _table([ord(rule) for rule in rules if len(rule) == 1])
     seconds = _table([ord(rule[1]) for rule in rules if len(rule) > 1]) & joiners
     two_bytes, three_bytes = np.arange(CODE_POINTS) < 0x800, np.arange(CODE_POINTS) < 0x10000
 
-    context.always |= images.holds(seconds | prepends)
+    context.always |= outputs.holds(seconds | prepends)
     context.always |= (
-        images.holds(heads & three_bytes) & images.holds(joiners) & (images.lengths > 1)
+        outputs.holds(heads & three_bytes) & outputs.holds(joiners) & (outputs.lengths > 1)
     )
-    context.link(0, images.last(heads & two_bytes), images.first(joiners))
+    context.link(0, outputs.last(heads & two_bytes), outputs.first(joiners))
     context.link(
-        1, images.last(heads & three_bytes & ~two_bytes), images.first(joiners & two_bytes)
+        1, outputs.last(heads & three_bytes & ~two_bytes), outputs.first(joiners & two_bytes)
     )
     # CR LF is one cluster. That changes nothing if it comes to whitespace either way.
     results = Strings.of(["\r", "\n", "\r\n"]).after(step).texts()
     if not (spaces_collapse and all(r and not r.strip(unicode.WHITESPACE) for r in results)):
-        context.link(1, images.last(_table([0x0D])), images.first(_table([0x0A])))
+        context.link(1, outputs.last(_table([0x0D])), outputs.first(_table([0x0A])))
     # Whether these start a cluster depends on the text before them.
     dependent = ("GCB=RI", "GCB=L", "GCB=V", "GCB=T", "GCB=LV", "GCB=LVT")
-    context.attached |= images.first(
+    context.looks_back |= outputs.first(
         has_grapheme_class(*dependent, "Extended_Pictographic", "InCB=Consonant")
     )
 
 
-def _short_rules(step: Record) -> list[str]:
+def _short_rules(step: NormalizerStep) -> list[str]:
     """The keys under six bytes in a character map's trie (see native/tokenizer/text/charsmap.h)."""
     units = step["data"].astype(np.int64)
     offsets = units >> 10 << ((units & 0x200) >> 6)
@@ -145,7 +148,7 @@ def _short_rules(step: Record) -> list[str]:
         labels = units[np.minimum(children, len(units) - 1)] & 0x800000FF
         parent, byte = np.nonzero((children < len(units)) & (labels == every_byte))
         if len(parent) > _MAX_RULE_PREFIXES:
-            raise Unpredictable
+            raise NeedsFullNormalizer
         children = children[parent, byte]
         keys = np.column_stack([keys[parent], every_byte[byte]]).astype(np.uint8)
         places = children ^ offsets[children]
@@ -153,4 +156,4 @@ def _short_rules(step: Record) -> list[str]:
     try:
         return [rule.decode() for rule in rules]
     except UnicodeDecodeError:
-        raise Unpredictable from None
+        raise NeedsFullNormalizer from None

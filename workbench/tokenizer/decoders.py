@@ -13,8 +13,9 @@ from msgspec import Meta, Struct
 
 from workbench.tokenizer import patterns, schema
 from workbench.tokenizer.builder import utf8_table
+from workbench.tokenizer.records import U8, ByteStrings, DecoderTables
 from workbench.tokenizer.schema import Part
-from workbench.tokenizer.unicode import Record, codes_of
+from workbench.tokenizer.unicode import codes_of
 
 Step = Callable[[list[str]], list[str]]
 _BYTE_TOKEN = re.compile("<0x[0-9A-Fa-f]{2}>")
@@ -39,8 +40,26 @@ class _Strip(Struct):
     stop: Annotated[int, Meta(ge=0)]
 
 
-def compile_decoder(decoder: Part | None, tokens: list[str]) -> Record:
-    """The decoder's steps and, where C can do the work, the fields of a `decoder_tables`."""
+def decoder_tables(
+    special: U8,
+    texts: ByteStrings | None = None,
+    dropped_if_first: U8 | None = None,
+    firsts: ByteStrings | None = None,
+) -> DecoderTables:
+    return {
+        "text": texts["text"] if texts else None,
+        "starts": texts["starts"] if texts else None,
+        "dropped_if_first": dropped_if_first,
+        "first_text": firsts["text"] if firsts else None,
+        "first_starts": firsts["starts"] if firsts else None,
+        "special": special,
+    }
+
+
+def compile_decoder(
+    decoder: Part | None, tokens: list[str], special: U8
+) -> tuple[DecoderTables, list[Part] | None]:
+    """The tables, which have no text where C cannot do the work, and the decoder's steps."""
     parts = None if decoder is None else schema.steps_of(decoder, "decoders")
     decode = decoding(parts)
     if parts is None:
@@ -48,15 +67,14 @@ def compile_decoder(decoder: Part | None, tokens: list[str]) -> Record:
     elif all(part["type"] in _PER_TOKEN for part in parts):
         later, first = decode(["", *tokens])[1:], [decode([token])[0] for token in tokens]
     else:
-        return {"steps": parts}
+        return decoder_tables(special), parts
     # A token at the start of the text decodes as it does elsewhere, less a few bytes as a rule.
     pairs = zip(later, first, strict=True)
     prefixes = [a[: len(a) - len(b)] if a.endswith(b) else "\x80" for a, b in pairs]
     if not all(prefix.isascii() and len(prefix) < 256 for prefix in prefixes):
-        firsts = {f"first_{name}": array for name, array in utf8_table(first).items()}
-        return {"steps": parts, **utf8_table(later), **firsts}
+        return decoder_tables(special, utf8_table(later), firsts=utf8_table(first)), parts
     drops = np.fromiter(map(len, prefixes), np.uint8)
-    return {"steps": parts, **utf8_table(later), "dropped_if_first": drops}
+    return decoder_tables(special, utf8_table(later), drops), parts
 
 
 def decoding(parts: list[Part] | None) -> Step:

@@ -1,20 +1,22 @@
 """A file's pre-tokenizer: word marks for C to put, or splits for `regex` to make."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from workbench.tokenizer import patterns, schema, unicode
+from workbench.tokenizer.records import Behavior, Prefix, PreTokenizer, Split
 from workbench.tokenizer.schema import ModelError, Part
-from workbench.tokenizer.unicode import Record
 
-Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
-
-UNMARKED: Record = {
+UNMARKED: PreTokenizer = {
     "marking": "KEEP_SPACES",
     "prefix": "PREFIX_NEVER",
     "mark": 0x2581,
     "splits": False,
+    "find_words": None,
+}
+_PREFIXES: dict[schema.Scheme, Prefix] = {
+    "always": "PREFIX_ALWAYS",
+    "first": "PREFIX_FIRST",
+    "never": "PREFIX_NEVER",
 }
 
 
@@ -37,7 +39,7 @@ def parts_of(file: schema.File) -> list[Part]:
     return [*earlier[:-1], earlier[-1] | {"split": splits}, *parts[splits:]]
 
 
-def compile_marking(parts: list[Part], family: str) -> Record:
+def compile_marking(parts: list[Part], family: str) -> PreTokenizer:
     """The fields of `text_pipeline` that say how words are marked."""
     kinds = [part["type"] for part in parts]
     if not kinds:
@@ -51,13 +53,14 @@ def compile_marking(parts: list[Part], family: str) -> Record:
         raise ModelError("after WhitespaceSplit, Metaspace must split, and prepend 'always'")
     return {
         "marking": "MARK_WORDS" if by_words else "MARK_SPACES",
-        "prefix": f"PREFIX_{step.scheme.upper()}",
+        "prefix": _PREFIXES[step.scheme],
         "mark": ord(step.replacement),
         "splits": step.split is not False,
+        "find_words": None,
     }
 
 
-def compile_splits(parts: list[Part]) -> list[Record]:
+def compile_splits(parts: list[Part]) -> list[Split]:
     """The steps for `splitting.split`."""
     splits = [split for part in parts for split in _splits(part)]
     for split in splits:
@@ -65,7 +68,7 @@ def compile_splits(parts: list[Part]) -> list[Record]:
     return splits
 
 
-def _splits(part: Part) -> list[Record]:
+def _splits(part: Part) -> list[Split]:
     blanks = _split(r"\s+", "Removed")
     match kind := part["type"]:
         case "Split":
@@ -87,7 +90,7 @@ def _splits(part: Part) -> list[Record]:
     raise schema.unsupported("pre-tokenizer", kind)
 
 
-def _split(pattern: str, behavior: Behavior, invert: bool = False) -> Record:
+def _split(pattern: str, behavior: Behavior, invert: bool = False) -> Split:
     return {"pattern": pattern, "behavior": behavior, "invert": invert}
 
 

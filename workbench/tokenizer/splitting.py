@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.tokenizer import patterns
-from workbench.tokenizer.unicode import Codes, Record
+from workbench.tokenizer.records import Split
+from workbench.tokenizer.unicode import Codes
 
 Spans = NDArray[np.int64]  # one row for each: start, end
 
 
-def split(steps: list[Record], codes: Codes) -> Spans:
+def split(steps: list[Split], codes: Codes) -> Spans:
     """The words of a text: each step splits those of the one before."""
     words = np.array([[0, len(codes)]])
     for step in steps:
@@ -21,13 +22,13 @@ def split(steps: list[Record], codes: Codes) -> Spans:
     return words
 
 
-def _split_one(step: Record, text: str) -> Spans:
+def _split_one(step: Split, text: str) -> Spans:
     behavior = step["behavior"]
     if behavior == "Isolated" and (ends := patterns.tile(step["pattern"], text)) is not None:
         return np.column_stack([ends[:-1], ends[1:]])
     words: list[list[int]] = []
     after_separator = None
-    for start, end, matches in _stretches(step["pattern"], text):
+    for start, end, matches in _matches_and_gaps(step["pattern"], text):
         separates = matches != step["invert"]
         if (
             (behavior == "MergedWithPrevious" and separates and after_separator is False)
@@ -41,7 +42,7 @@ def _split_one(step: Record, text: str) -> Spans:
     return np.array([word for word in words if word[0] < word[1]], np.int64).reshape(-1, 2)
 
 
-def _stretches(pattern: str, text: str) -> Iterator[tuple[int, int, bool]]:
+def _matches_and_gaps(pattern: str, text: str) -> Iterator[tuple[int, int, bool]]:
     """The matches and the text between them: start, end, and whether it is a match."""
     position = 0
     for start, end in patterns.find_spans(pattern, text):

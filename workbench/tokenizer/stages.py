@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,14 +117,15 @@ class Stage:
     @property
     def table_bytes(self) -> int:
         """The size of what the search reads: neither the normalizer nor any word cache."""
-        model, prebuilt = self._tables.record["model"], self._tables.record["prebuilt"]
+        model: Any = self._tables.record["model"]
+        prebuilt = self._tables.record["prebuilt"]
         if "pairs" in model:
-            arrays = [model["pairs"]["buckets"], model["pairs"]["slots"], model.get("merged")]
+            arrays = [model["pairs"]["buckets"], model["pairs"]["slots"], model["merged"]]
         elif self._on_symbols:
             arrays = [prebuilt["nodes"], model.get("all_scores")]
         else:
             return int(self._lib.stage_memory(self._stage).table_bytes)
-        arrays += [model.get("whole"), prebuilt.get("known") if self._is_last else None]
+        arrays += [model.get("token_trie"), prebuilt["whole_words"] if self._is_last else None]
         return sum(array.nbytes for array in arrays if array is not None)
 
     def pages(self) -> Pages:

@@ -24,7 +24,7 @@ import xxhash
 from workbench.cache import cache_folder, write_whole
 from workbench.errors import WorkbenchError
 from workbench.native.build import SOURCES
-from workbench.tokenizer.unicode import Record
+from workbench.tokenizer.records import Compiled
 
 Allocator = Callable[[int], memoryview]
 MAX_FILE_BYTES = 512 << 20
@@ -35,7 +35,7 @@ _CACHE_LINE = 64
 @dataclass(frozen=True)
 class Tables:
     block: memoryview
-    record: Record  # its arrays lie in the block
+    record: Compiled  # its arrays lie in the block
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def open_block(block: memoryview) -> Tables | None:
     return Tables(block, msgspec.msgpack.decode(block[24:end], ext_hook=array))
 
 
-def _pack(record: Record) -> bytes:
+def _pack(record: Compiled) -> bytes:
     arrays = bytearray()
     offsets: dict[bytes, int] = {}
 
@@ -144,7 +144,7 @@ def _code_hash() -> int:
     native = [SOURCES / name for name in ("tokenizer/text", "tokenizer/symbols", "unigram", "bpe")]
     for folder in (here, here / "models", *native):
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            if entry.name.endswith((".py", ".npz", ".h")):
+            if entry.name.endswith((".py", ".npz", ".h", ".c")):
                 with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
                     digest.update(file.read())
     return digest.intdigest()

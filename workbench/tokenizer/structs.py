@@ -1,14 +1,15 @@
-"""Hand records of numpy arrays to C, as the structs of the `types.h` files."""
+"""Hand the records of `records.py` to C, as structs."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from workbench.native.build import SOURCES
 from workbench.tokenizer.patterns import find_spans, text_for
+from workbench.tokenizer.records import Split
 from workbench.tokenizer.splitting import split
-from workbench.tokenizer.unicode import Record
 
 
 def declarations(*headers: str) -> str:
@@ -23,40 +24,52 @@ class Structs:
         self._ffi = ffi
         self._kept: list[object] = []
 
-    def new(self, kind: str, record: Record) -> Any:
+    def new(self, kind: str, record: Mapping[str, object]) -> Any:
+        """Raises TypeError unless the record has exactly the struct's fields."""
         made = self._ffi.new(f"{kind} *")
         self._kept.append(made)
         self._fill(made[0], record)
         return made
 
-    def _fill(self, struct: Any, record: Record) -> None:
-        """A field `x_size` gets the length of `x`. Fields that the record lacks stay zero."""
-        ffi = self._ffi
-        for name, field in ffi.typeof(struct).fields:
-            value, kind = record.get(name), field.type
-            if name.endswith("_size") and name.removesuffix("_size") in record:
-                value = len(record[name.removesuffix("_size")])
-            if value is None:
+    def _fill(self, struct: Any, record: Mapping[str, Any]) -> None:
+        kind = self._ffi.typeof(struct)
+        fields = dict(kind.fields)
+        sizes = {f"{name}_size" for name in fields} & fields.keys()
+        if wrong := (fields.keys() - sizes) ^ record.keys():
+            faults = (f"{'unknown' if n in record else 'missing'} field {n}" for n in sorted(wrong))
+            raise TypeError(f"{kind.cname}: {', '.join(faults)}")
+        for name, value in record.items():
+            field = fields[name].type
+            if value is None and field.kind in ("pointer", "function", "struct"):
                 continue
-            if kind.kind == "struct":
+            if field.kind == "struct":
                 self._fill(getattr(struct, name), value)
                 continue
-            if kind.kind == "enum":
-                value = kind.relements[value]
-            elif kind.kind == "function":
-                value = ffi.callback(kind, _finder(ffi, value), error=-1)
-            elif isinstance(value, np.ndarray):
-                value = ffi.from_buffer(ffi.getctype(kind.item, "[]"), value)
-            elif isinstance(value, list):
-                records, value = value, ffi.new(ffi.getctype(kind.item, "[]"), len(value))
-                for item, item_record in zip(value, records, strict=True):
-                    self._fill(item, item_record)
-            self._kept.append(value)
-            setattr(struct, name, value)
+            if f"{name}_size" in sizes:
+                setattr(struct, f"{name}_size", len(value))
+            self._kept.append(self._convert(field, value))
+            setattr(struct, name, self._kept[-1])
+
+    def _convert(self, kind: Any, value: Any) -> Any:
+        ffi = self._ffi
+        if kind.kind == "enum":
+            return kind.relements[value]
+        if kind.kind == "function":
+            return ffi.callback(kind, _finder(ffi, value), error=-1)
+        if isinstance(value, np.ndarray):
+            if kind.item.kind == "primitive" and ffi.sizeof(kind.item) != value.itemsize:
+                raise TypeError(f"an array of {value.dtype} cannot be a {kind.cname}")
+            return ffi.from_buffer(ffi.getctype(kind.item, "[]"), value)
+        if isinstance(value, list):
+            items = ffi.new(ffi.getctype(kind.item, "[]"), len(value))
+            for item, record in zip(items, value, strict=True):
+                self._fill(item, record)
+            return items
+        return value
 
 
-def _finder(ffi: Any, wanted: str | list[Record]) -> Any:
-    """A `span_finder` for the matches of a pattern, or for the words that some splits leave."""
+def _finder(ffi: Any, wanted: str | list[Split]) -> Any:
+    """A `match_finder` for the matches of a pattern, or for the words that some splits leave."""
 
     def find(address: Any, count: int, spans: Any) -> int:
         codes = np.frombuffer(ffi.buffer(address, 4 * count), np.uint32)

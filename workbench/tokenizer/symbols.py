@@ -1,4 +1,4 @@
-"""The tables that our own stages share: native/tokenizer/symbols/tables.h, trie.h and entries.h."""
+"""The tables of the stages that work on symbols: native/tokenizer/symbols/tables.h."""
 
 from collections.abc import Callable
 
@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from workbench.tokenizer import builder, unicode
 from workbench.tokenizer.builder import Strings, pointer
-from workbench.tokenizer.context import Context, Unpredictable, follow_characters
+from workbench.tokenizer.context import Context, NeedsFullNormalizer, follow_characters
+from workbench.tokenizer.records import U32, CharMap, TextPipeline, WholeWords
 from workbench.tokenizer.schema import ModelError
-from workbench.tokenizer.unicode import Codes, Record
+from workbench.tokenizer.unicode import Codes
 
 NO_SYMBOL, SPACE, MARK, UNKNOWN, FIRST_BYTE = range(5)
 FIRST_CHARACTER = FIRST_BYTE + 256
@@ -18,7 +19,7 @@ SYMBOL_MASK = 0x7FFF
 CLASS_SHIFT = 24
 _EXPANDS = 0x8000
 _MAP_LIMIT = 0x20000
-_MOST_KNOWN_LINES = 1 << 17  # 8 MiB
+_MAX_WHOLE_WORD_LINES = 1 << 17  # 8 MiB
 
 
 def check_alphabet(characters: Codes) -> None:
@@ -26,12 +27,13 @@ def check_alphabet(characters: Codes) -> None:
         raise ModelError(f"the vocabulary has more than {MAX_CHARACTERS:,} distinct characters")
 
 
-def entries_of(symbols: ArrayLike, classes: ArrayLike, follows: ArrayLike = 0) -> Codes:
+def char_infos(symbols: ArrayLike, classes: ArrayLike, follows: ArrayLike = 0) -> U32:
+    """The 32 bits of char_info.h."""
     fields = [np.asarray(field, np.uint32) for field in (symbols, follows, classes)]
     return np.asarray(fields[0] | fields[1] << 16 | fields[2] << CLASS_SHIFT, np.uint32)
 
 
-def build_trie(keys: Strings, ordered: Codes, labels: int, costs: Codes | None = None) -> Codes:
+def build_trie(keys: Strings, ordered: U32, labels: int, costs: U32 | None = None) -> U32:
     """The nodes for the keys numbered in `ordered`, where those with equal prefixes are together,
     the shortest first. Labels run from 1 to below `labels`."""
     count = builder.module().ffi.new("size_t *")
@@ -46,20 +48,20 @@ def build_trie(keys: Strings, ordered: Codes, labels: int, costs: Codes | None =
     )
     if not block:
         raise ModelError("the vocabulary's trie needs more than 16,777,216 slots")
-    return builder.take_words(block, 3 * count[0])
+    return builder.take_array(block, 3 * count[0])
 
 
-def list_known(tokens: Strings, ids: Codes) -> Record:
-    """The table of native/tokenizer/symbols/known.h, for those of the `tokens` that `ids` names."""
-    lines = min(2 * len(ids) + 1, _MOST_KNOWN_LINES)
+def list_whole_words(tokens: Strings, ids: U32) -> WholeWords:
+    """The table of whole_words.h, for those of the `tokens` that `ids` names."""
+    lines = min(2 * len(ids) + 1, _MAX_WHOLE_WORD_LINES)
     table = np.zeros(16 * lines, np.uint32)
     codes = pointer(tokens.codes.astype(np.uint16))
-    fill = builder.module().lib.fill_known
+    fill = builder.module().lib.fill_whole_words
     fill(pointer(table), lines, codes, pointer(tokens.starts), pointer(ids), len(ids))
-    return {"known": table, "known_lines": lines}
+    return {"whole_words": table, "whole_word_lines": lines}
 
 
-def find_node(nodes: Codes, labels: Codes) -> int | None:
+def find_node(nodes: U32, labels: U32) -> int | None:
     """The slot of the node that these labels lead to."""
     slot = 0
     for label in labels.tolist():
@@ -70,35 +72,43 @@ def find_node(nodes: Codes, labels: Codes) -> int | None:
 
 
 def compile_map(
-    pipeline: Record | None,
-    normalized: Codes,
-    falls_back: bool,
-    shorten: Callable[[Strings], Strings] = lambda images: images,
-) -> Record:
-    """`normalized` has the entry of each character that is normalized already. `shorten` may
-    replace the entries that a character becomes by fewer that mean the same."""
-    tables = {"normalized": unicode.char_table(normalized), "falls_back": falls_back}
+    pipeline: TextPipeline | None,
+    normalized: U32,
+    byte_fallback: bool,
+    shorten: Callable[[Strings], Strings] = lambda outputs: outputs,
+) -> CharMap:
+    """`normalized` has the info of each character that is normalized already. `shorten` may
+    replace the infos that a character becomes by fewer that mean the same."""
+    tables: CharMap = {
+        "map": None,
+        "expansions": None,
+        "normalized": unicode.char_table(normalized),
+        "margin": 0,
+        "has_edge_steps": False,
+        "byte_fallback": byte_fallback,
+    }
     if pipeline is None:
         return tables
     try:
         context = follow_characters(pipeline, _MAP_LIMIT)
-    except Unpredictable:
+    except NeedsFullNormalizer:
         return tables
-    images = shorten(Strings(normalized[context.images.codes], context.images.starts))
-    entries, lengths = images.codes, images.lengths
-    plain = context.always | (falls_back & (images.count(entries & SYMBOL_MASK == UNKNOWN) > 0))
-    table = np.where(lengths == 1, np.append(entries, 0)[images.starts[:-1]], NO_SYMBOL)
+    outputs = shorten(Strings(normalized[context.outputs.codes], context.outputs.starts))
+    infos, lengths = outputs.codes, outputs.lengths
+    plain = context.always | (byte_fallback & (outputs.count(infos & SYMBOL_MASK == UNKNOWN) > 0))
+    table = np.where(lengths == 1, np.append(infos, 0)[outputs.starts[:-1]], NO_SYMBOL)
 
     expansions, places = [0], dict[bytes, int]()
     for code in np.flatnonzero((lengths > 1) & ~plain).tolist():
-        image = entries[images.starts[code] : images.starts[code + 1]]
-        if image.tobytes() not in places and len(expansions) <= SYMBOL_MASK:
-            places[image.tobytes()] = len(expansions)
-            expansions += [len(image), *image.tolist()]
-        table[code] = _EXPANDS | places.get(image.tobytes(), 0)
+        output = infos[outputs.starts[code] : outputs.starts[code + 1]]
+        if output.tobytes() not in places and len(expansions) <= SYMBOL_MASK:
+            places[output.tobytes()] = len(expansions)
+            expansions += [len(output), *output.tolist()]
+        table[code] = _EXPANDS | places.get(output.tobytes(), 0)
     table[plain] = _EXPANDS  # with no place, this is NEEDS_CONTEXT
     edge_steps = {"STRIP_LEFT", "STRIP_RIGHT", "PREPEND"}
-    return tables | {
+    return {
+        **tables,
         "map": np.append(table | _context_bits(context), _EXPANDS).astype(np.uint32),
         "expansions": np.array(expansions, np.uint32),
         "margin": context.margin,

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Struct
 
 from workbench.tokenizer import schema
+from workbench.tokenizer.records import SpecialTemplate
 from workbench.tokenizer.schema import Id, ModelError, Part
-from workbench.tokenizer.unicode import Record
 
 
 class _Reference(Struct):
@@ -45,10 +45,10 @@ _A, _B = _Piece("A"), _Piece("B", type_id=1)
 _PLAIN = _Template([_A], [_A, _B])
 
 
-def compile_templates(post_processor: Part | None) -> Record:
+def compile_templates(post_processor: Part | None) -> tuple[SpecialTemplate, SpecialTemplate]:
     parts = schema.steps_of(post_processor, "processors")
     templates = [_records(_template(part)) for part in parts if part["type"] != "ByteLevel"]
-    adding = [t for t in templates if len(t["single"]["ids"]) + len(t["pair"]["ids"])]
+    adding = [both for both in templates if any(len(each["ids"]) for each in both)]
     if len(adding) > 1:
         raise ModelError("two post-processors that both add tokens are not supported")
     return (adding or templates or [_records(_PLAIN)])[0]
@@ -59,14 +59,14 @@ class _Trimming(Struct):
     add_prefix_space: bool = True
 
 
-def compile_trimming(post_processor: Part | None) -> Record:
-    """The fields of `text_pipeline` that say whether a token's span leaves its spaces out."""
+def compile_trimming(post_processor: Part | None) -> tuple[bool, bool]:
+    """Whether a token's offsets leave its spaces out, and whether the text's first is kept."""
     for part in schema.steps_of(post_processor, "processors"):
         if part["type"] in ("ByteLevel", "RobertaProcessing"):
             step = schema.read(part, _Trimming)
             if step.trim_offsets:
-                return {"trims_spans": True, "keeps_first_space": step.add_prefix_space}
-    return {}
+                return True, step.add_prefix_space
+    return False, False
 
 
 def _template(part: Part) -> _Template:
@@ -82,14 +82,12 @@ def _template(part: Part) -> _Template:
     return _Template(single, [*single, sep, _Piece("B"), sep])
 
 
-def _records(template: _Template) -> Record:
-    return {
-        "single": _record(template.single, template.special_tokens, "A"),
-        "pair": _record(template.pair, template.special_tokens, "AB"),
-    }
+def _records(template: _Template) -> tuple[SpecialTemplate, SpecialTemplate]:
+    specials = template.special_tokens
+    return _record(template.single, specials, "A"), _record(template.pair, specials, "AB")
 
 
-def _record(pieces: list[_Piece], specials: dict[str, _Special], names: str) -> Record:
+def _record(pieces: list[_Piece], specials: dict[str, _Special], names: str) -> SpecialTemplate:
     ids: list[int] = []
     types: list[int] = []
     texts = []

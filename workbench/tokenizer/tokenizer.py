@@ -157,7 +157,7 @@ class Tokenizer:
             row = _as_ids(ids)
             text = self._decode(row, skip)
             if text is None:  # this decoder looks at several tokens at once
-                steps = self._tables.record["vocabulary"]["decoder"]["steps"]
+                steps = self._tables.record["vocabulary"]["decoder_steps"]
                 text = "".join(decoders.decoding(steps)(self._vocabulary.tokens(row, skip)))
         return text
 

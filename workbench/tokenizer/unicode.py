@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Codes = NDArray[np.uint32]
-# What becomes a C struct: field name to number, enumerator, array, record or list of records.
-Record = dict[str, Any]
+from workbench.tokenizer.records import CharTable
+
+Codes = NDArray[np.uint32]  # code points
 
 PATH = Path(__file__).with_name("unicode.npz")
 CODE_POINTS = 0x110000
@@ -66,7 +66,7 @@ def ranges_of(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
     return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))
 
 
-def char_table(values: NDArray[Any]) -> Record:
+def char_table(values: NDArray[Any]) -> CharTable:
     """A value for each code point, as a `char_table`: equal pages are stored once."""
     distinct: dict[bytes, int] = {}
     rows = values.astype(np.uint32).reshape(-1, 128)
@@ -77,7 +77,7 @@ def char_table(values: NDArray[Any]) -> Record:
     }
 
 
-def substitutions(*names: str) -> Record:
+def substitutions(*names: str) -> tuple[CharTable, Codes]:
     """The `table` and `data` of a step that turns characters into strings. Later names win."""
     data = np.concatenate([np.zeros(1, np.uint32), *map(table, names)])
     places = np.zeros(CODE_POINTS, np.uint32)
@@ -85,4 +85,4 @@ def substitutions(*names: str) -> Record:
     while at < len(records):  # character, length, string
         places[records[at]] = at + 1
         at += 2 + records[at + 1]
-    return {"table": char_table(places), "data": data}
+    return char_table(places), data

@@ -7,8 +7,8 @@ import numpy as np
 
 from workbench.tokenizer import schema
 from workbench.tokenizer.builder import byte_table, utf8_table
-from workbench.tokenizer.decoders import compile_decoder
-from workbench.tokenizer.unicode import Codes, Record
+from workbench.tokenizer.decoders import compile_decoder, decoder_tables
+from workbench.tokenizer.records import U32, VocabularyTables
 
 if TYPE_CHECKING:
     from workbench.tokenizer.added_tokens import Added
@@ -18,8 +18,11 @@ _NO_SUCH_TOKEN = 2  # in `special`; see native/tokenizer/library/decode_tables.h
 
 
 def compile_vocabulary(
-    file: schema.File, pieces: list[str | None], added: "list[Added]", spellings: list[bytes] | None
-) -> Record:
+    file: schema.File,
+    pieces: list[str | None],
+    added: "list[Added]",
+    token_bytes: list[bytes] | None,
+) -> VocabularyTables:
     new = [a for a in added if a.id >= len(pieces)]
     tokens = [piece or "" for piece in pieces] + [""] * len(new)
     special = np.array([_NO_SUCH_TOKEN * (p is None) for p in pieces] + [0] * len(new), np.uint8)
@@ -27,29 +30,30 @@ def compile_vocabulary(
         tokens[a.id], special[a.id] = a.text, a.token.special
     by_name = {a.text: a.id for a in added}
     named = [by_name[name] for name in _PADDING_NAMES if name in by_name]
-    if spellings is None:
-        decoder = compile_decoder(file.decoder, tokens)
+    if token_bytes is None:
+        decoder, steps = compile_decoder(file.decoder, tokens, special)
     else:  # the oracle joins the bytes, whatever decoder the file names
-        decoder = byte_table(spellings + [a.text.encode() for a in new])
-        decoder["dropped_if_first"] = np.zeros_like(special)
+        texts = byte_table(token_bytes + [a.text.encode() for a in new])
+        decoder, steps = decoder_tables(special, texts, np.zeros_like(special)), None
     return {
         "tokens": utf8_table(tokens),
         "by_text": np.array(sorted(range(len(tokens)), key=tokens.__getitem__), np.uint32),
         "added": {a.token.content: a.id for a in added},
         "pad_id": file.padding.pad_id if file.padding else next(iter(named), None),
-        "decoder": decoder | {"special": special},
+        "decoder": decoder,
+        "decoder_steps": steps,
     }
 
 
 class Vocabulary:
     """Looks tokens up in the compiled arrays, so that loading builds no dictionary."""
 
-    def __init__(self, record: Record) -> None:
-        self._text = memoryview(record["tokens"]["text"])
-        self._starts = memoryview(record["tokens"]["starts"])
-        self._by_text = memoryview(record["by_text"])
+    def __init__(self, record: VocabularyTables) -> None:
+        self._text = record["tokens"]["text"].data
+        self._starts = record["tokens"]["starts"].data
+        self._by_text = record["by_text"].data
         self._added: dict[str, int] = record["added"]
-        self._special = memoryview(record["decoder"]["special"])
+        self._special = record["decoder"]["special"].data
 
     def __len__(self) -> int:
         return len(self._by_text)
@@ -66,6 +70,6 @@ class Vocabulary:
         found = self._by_text[place - 1]
         return found if self.token(found) == token else None
 
-    def tokens(self, ids: Codes, skip_special: bool) -> list[str]:
+    def tokens(self, ids: U32, skip_special: bool) -> list[str]:
         known = ids[ids < len(self)].tolist()
         return [self.token(i) or "" for i in known if self._special[i] + skip_special < 2]

@@ -40,9 +40,9 @@ static inline bool next_atom(atom_reader *atoms) {
 
 /* With `ignore_merges`, a word that is in the vocabulary is that one token. Else NO_TOKEN. */
 static inline uint32_t whole_token(const bpe_model *model, const uint8_t *word, size_t size) {
-    if (!model->whole) return NO_TOKEN;
-    symbol_node node = model->whole[0];
+    if (!model->token_trie) return NO_TOKEN;
+    symbol_node node = model->token_trie[0];
     for (size_t at = 0; at < size; at++)
-        if (!descend(model->whole, &node, word[at] + 1)) return NO_TOKEN;
+        if (!descend(model->token_trie, &node, word[at] + 1)) return NO_TOKEN;
     return node.id;
 }

@@ -30,11 +30,11 @@ static inline void start_gap(workspace *work) {
 
 /* Returns the size of the UTF-8, which is left in `work->own.bytes`. */
 static inline size_t spell(workspace *work, const symbol *text, size_t length) {
-    const uint32_t *spellings = work->tables->model->rules.spellings;
+    const uint32_t *utf8 = work->tables->model->rules.utf8;
     uint8_t *bytes = reserve(&work->own.bytes, 4 * length);
     size_t size = 0;
     for (size_t at = 0; at < length; at++) {
-        uint32_t spelling = spellings[text[at] & SYMBOL_MASK];
+        uint32_t spelling = utf8[text[at] & SYMBOL_MASK];
         memcpy(bytes + size, &spelling, 4);
         size += 4 - __builtin_clz(spelling | 1) / 8;
     }

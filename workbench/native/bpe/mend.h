@@ -20,7 +20,7 @@ static inline uint32_t class_at(mending m, size_t at) {
 }
 
 static inline uint32_t spelling_at(mending m, size_t at) {
-    return at < m.count ? m.rules->spellings[m.entries[at] & SYMBOL_MASK] : 0;
+    return at < m.count ? m.rules->utf8[m.entries[at] & SYMBOL_MASK] : 0;
 }
 
 static inline uint32_t letter_at(mending m, size_t at) {

@@ -19,14 +19,14 @@ typedef struct {
     uint32_t digit_group;      /* digits go in groups of at most this many; 0 for whole runs */
     bool digits_first;         /* digits are isolated before the pattern runs */
     uint32_t first_common;     /* symbols below this are bytes, the apostrophe or hold unknowns */
-    const uint32_t *spellings; /* the UTF-8 of each symbol, from the low byte up */
+    const uint32_t *utf8; /* the UTF-8 of each symbol, from the low byte up */
 } split_rules;
 
 typedef struct {
     text_pipeline pipeline;
     special_template single, pair;
     split_rules rules;
-    span_finder find_by_pattern; /* the same split, for the stages that use a regular expression */
+    match_finder find_by_pattern; /* the same split, for the stages that use a regular expression */
 
     /* A word starts out as atoms: its bytes, or its characters. */
     const uint32_t *byte_ids;    /* UINT32_MAX where a byte has no token */
@@ -37,7 +37,7 @@ typedef struct {
     pair_table pairs;
     const uint32_t *merged;      /* the token that the merge of each rank makes... */
     uint32_t first_merged;       /* ...or, if that is absent, that the first does */
-    const symbol_node *whole; /* with `ignore_merges`: a trie of tokens, by their bytes plus one */
+    const symbol_node *token_trie; /* with `ignore_merges`: a trie of tokens, by their bytes plus one */
 
     /* For our own stages: four places for the atoms of each symbol, and how many are used. The
      * count is zero for a symbol with an unknown part. */

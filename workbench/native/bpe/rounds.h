@@ -133,7 +133,7 @@ static inline void search_batch(workspace *work, const symbol *text, size_t leng
     const pair_table pairs = model->pairs;
     enter_phase(PHASE_SEARCH);
     size_t last = lay_out_atoms(model, rounds, text, length, found), count = found->segments;
-    if (model->whole) take_whole_tokens(work, rounds, text, count);
+    if (model->token_trie) take_whole_tokens(work, rounds, text, count);
     SCALAR_LOOP(at, last) rounds->ranks[at] = rank_of(&pairs, rounds->ids[at], rounds->ids[at + 1]);
     for (size_t i = 0; i < count; i++) {
         size_t atoms = rounds->walls[i + 1] - rounds->walls[i] - 1;

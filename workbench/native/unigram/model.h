@@ -23,6 +23,6 @@ typedef struct {
     /* For our own stages. Ids from the vocabulary's size on are stand-ins (symbols/unknowns.h),
      * and the first two arrays cover them too. */
     const double *all_scores;
-    const uint16_t *shapes;     /* the length in symbols, and STARTS_WORD */
+    const uint16_t *lengths;     /* the length in symbols, and STARTS_WORD */
     const uint32_t *characters; /* of each symbol */
 } unigram_model;

@@ -5,7 +5,7 @@
 /* How many characters an id or a stand-in covers. The bytes of a character count as one. */
 static inline size_t characters_in(const unigram_model *model, uint32_t id) {
     size_t byte = id - model->scores_size - FIRST_BYTE;
-    return byte < 256 ? (byte & 0xC0) != 0x80 : model->shapes[id] & ~STARTS_WORD;
+    return byte < 256 ? (byte & 0xC0) != 0x80 : model->lengths[id] & ~STARTS_WORD;
 }
 
 static void trace_marked(void *self, const codes *marked) {

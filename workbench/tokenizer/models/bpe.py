@@ -8,23 +8,24 @@ from workbench.tokenizer.builder import Strings, byte_table, pointer
 from workbench.tokenizer.models.bpe_splits import compile_splitting
 from workbench.tokenizer.models.bpe_symbols import compile_symbols
 from workbench.tokenizer.models.common import NO_TOKEN, compile_common, read_vocabulary
+from workbench.tokenizer.records import U32, BpeOnBytes, Compiled, PairTable
 from workbench.tokenizer.schema import ModelError
 from workbench.tokenizer.structs import Structs
-from workbench.tokenizer.unicode import CODE_POINTS, Codes, Record, char_table
+from workbench.tokenizer.unicode import CODE_POINTS, char_table
 
 MAX_MERGES = 4_000_000
 _ID_BITS, _RANK_BITS = 21, 22  # as in native/bpe/pairs.h
 _IN_UTF8 = [*range(0xC0), *range(0xC2, 0xF5)]
 
 
-def compile_bpe(file: schema.File) -> Record:
+def compile_bpe(file: schema.File) -> Compiled:
     _refuse_options(file)
     ids, pieces = read_vocabulary(file)
     splitting = compile_splitting(file)
-    spell = byte_level.bytes_of if splitting.byte_level else str.encode
-    spellings = [spell(piece or "") for piece in pieces]
-    model, vocabulary = compile_common(
-        file, ids, pieces, splitting.pipeline, spellings if splitting.byte_level else None
+    to_bytes = byte_level.bytes_of if splitting.byte_level else str.encode
+    token_bytes = [to_bytes(piece or "") for piece in pieces]
+    common, vocabulary = compile_common(
+        file, ids, pieces, splitting.pre_tokenizer, token_bytes if splitting.byte_level else None
     )
 
     character_ids = np.full(CODE_POINTS, NO_TOKEN, np.uint32)
@@ -33,24 +34,24 @@ def compile_bpe(file: schema.File) -> Record:
     else:
         byte_ids, single = _fallback_ids(file, ids), [piece for piece in ids if len(piece) == 1]
         character_ids[list(map(ord, single))] = [ids[piece] for piece in single]
-        model["character_ids"] = char_table(character_ids)
     is_complete = splitting.byte_level and (byte_ids[_IN_UTF8] != NO_TOKEN).all()
     merges = _read_merges(file, ids)
-    model |= {
+    are_in_order = len(merges) > 0 and (np.diff(merges[:, 2]) == 1).all()
+    ignores_merges = file.model_field("ignore_merges", bool, b"false")
+    on_bytes: BpeOnBytes = {
+        **common,
         "find_by_pattern": splitting.steps or None,
         "byte_ids": byte_ids,
+        "character_ids": None if splitting.byte_level else char_table(character_ids),
         "unknown_id": NO_TOKEN if is_complete else _unknown_id(file, ids),
         "fuses_unknowns": file.model_field("fuse_unk", bool, b"false"),
         "pairs": _pair_table(merges),
+        "merged": None if are_in_order else merges[:, 2].copy(),
+        "first_merged": int(merges[0, 2]) if are_in_order else 0,
+        "token_trie": _token_trie(token_bytes) if ignores_merges else None,
     }
-    if len(merges) and (np.diff(merges[:, 2]) == 1).all():
-        model["first_merged"] = int(merges[0, 2])
-    else:
-        model["merged"] = merges[:, 2].copy()
-    if file.model_field("ignore_merges", bool, b"false"):
-        model["whole"] = _whole_tokens(spellings)
-    prebuilt, own = compile_symbols(model, splitting, character_ids, spellings, merges)
-    return {"model": model | own, "prebuilt": prebuilt, "vocabulary": vocabulary}
+    model, prebuilt = compile_symbols(on_bytes, splitting, character_ids, token_bytes, merges)
+    return Compiled(family="BPE", model=model, prebuilt=prebuilt, vocabulary=vocabulary)
 
 
 def _refuse_options(file: schema.File) -> None:
@@ -68,7 +69,7 @@ def _unknown_id(file: schema.File, ids: dict[str, int]) -> int:
     return ids.get(name, NO_TOKEN)
 
 
-def _fallback_ids(file: schema.File, ids: dict[str, int]) -> Codes:
+def _fallback_ids(file: schema.File, ids: dict[str, int]) -> U32:
     """A token for every byte, or for none. An ASCII character's own token will do for its byte."""
     found = [ids.get(f"<0x{byte:02X}>", NO_TOKEN) for byte in range(256)]
     if min(found) == NO_TOKEN or not file.model_field("byte_fallback", bool, b"false"):
@@ -79,7 +80,7 @@ def _fallback_ids(file: schema.File, ids: dict[str, int]) -> Codes:
     return np.array(found, np.uint32)
 
 
-def _read_merges(file: schema.File, ids: dict[str, int]) -> Codes:
+def _read_merges(file: schema.File, ids: dict[str, int]) -> U32:
     """A row for each rank: left, right, merged."""
     listed = file.model_field("merges", list[str | tuple[str, str]])
     if len(listed) > MAX_MERGES:
@@ -98,9 +99,9 @@ def _read_merges(file: schema.File, ids: dict[str, int]) -> Codes:
     return np.array(rows, np.uint32).reshape(-1, 3)
 
 
-def _pair_table(merges: Codes) -> Record:
+def _pair_table(merges: U32) -> PairTable:
     keys = merges[:, 0].astype(np.uint64) << _ID_BITS | merges[:, 1]
-    keys, from_end = np.unique(keys[::-1], return_index=True)  # of twins, the last rank counts
+    keys, from_end = np.unique(keys[::-1], return_index=True)  # of duplicates, the last rank counts
     entries = keys << _RANK_BITS | (len(merges) - 1 - from_end).astype(np.uint64)
     least = max(int(len(entries) / 0.9).bit_length(), 4)
     for bits in range(least, least + 3):
@@ -109,8 +110,8 @@ def _pair_table(merges: Codes) -> Record:
     raise ModelError("the merges are made to collide in the hash table")
 
 
-def _place_pairs(entries: NDArray[np.uint64], bits: int) -> Record | None:
-    table: Record = {
+def _place_pairs(entries: NDArray[np.uint64], bits: int) -> PairTable | None:
+    table: PairTable = {
         "buckets": np.zeros(1 << bits - 2, np.uint32),
         "slots": np.full(1 << bits, 2**64 - 1, np.uint64),
         "bucket_shift": 64 - (bits - 2),
@@ -124,8 +125,8 @@ def _place_pairs(entries: NDArray[np.uint64], bits: int) -> Record | None:
     return table if placed else None
 
 
-def _whole_tokens(spellings: list[bytes]) -> Codes:
-    ids = {spelling: number for number, spelling in enumerate(spellings) if spelling}
-    table = byte_table(spellings)
+def _token_trie(token_bytes: list[bytes]) -> U32:
+    ids = {token: number for number, token in enumerate(token_bytes) if token}
+    table = byte_table(token_bytes)
     keys = Strings(table["text"].astype(np.uint32) + 1, table["starts"])
     return symbols.build_trie(keys, np.array([ids[key] for key in sorted(ids)], np.uint32), 257)

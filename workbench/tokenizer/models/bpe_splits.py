@@ -1,16 +1,16 @@
-"""The pre-tokenizer of a BPE model: a pattern that native/bpe/bitstream.h knows, or any other."""
+"""The pre-tokenizer of a BPE model: a pattern that native/bpe/bitstream.c knows, or any other."""
 
 import re
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from workbench.tokenizer import schema, unicode
 from workbench.tokenizer.pretokenizers import UNMARKED, compile_marking, compile_splits, parts_of
+from workbench.tokenizer.records import U8, PreTokenizer, Split, SplitPattern
 from workbench.tokenizer.schema import ModelError, Part
-from workbench.tokenizer.unicode import CODE_POINTS, Record, codes_of
+from workbench.tokenizer.unicode import CODE_POINTS, codes_of
 
 GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 _CL100K = (
@@ -19,8 +19,9 @@ _CL100K = (
 )
 _DIGITS = re.compile(r"\|(\\p\{N\}(?:\{1,([1-9])\}|(\+))?)\|")
 
-# The classes of bitstream.h. Letters of two bytes and of more take the next two.
+# The classes of pattern.h. Letters of two bytes and of more take the next two.
 OTHER_BLANK, PLAIN_SPACE, LINE_BREAK, DIGIT, SIGN, LETTER = range(6)
+_NO_PATTERN = SplitPattern(kind="SPLIT_NOWHERE", digit_group=0, digits_first=False)
 
 
 class _ByteLevel(Struct):
@@ -31,10 +32,10 @@ class _ByteLevel(Struct):
 @dataclass(frozen=True)
 class Splitting:
     byte_level: bool
-    pipeline: Record  # its fields for word marks, and `find_words` if the pattern is unknown
-    rules: Record  # a `split_rules`, so far
-    steps: list[Record]  # the same split for `regex`
-    classes: NDArray[np.uint8]  # of each code point
+    pre_tokenizer: PreTokenizer  # it has `find_words` if C does not know the pattern
+    pattern: SplitPattern
+    steps: list[Split]  # the same split for `regex`
+    classes: U8  # of each code point
 
 
 def compile_splitting(file: schema.File) -> Splitting:
@@ -45,18 +46,21 @@ def compile_splitting(file: schema.File) -> Splitting:
         classes[ord(" ")], classes[marking["mark"]] = OTHER_BLANK, PLAIN_SPACE
         at_marks = {"pattern": {"String": chr(marking["mark"])}, "behavior": "MergedWithNext"}
         steps = compile_splits([{"type": "Split", **at_marks}] if marking["splits"] else [])
-        kind = "SPLIT_AT_MARKS" if steps else "SPLIT_NOWHERE"
-        return Splitting(byte_level, marking, {"kind": kind}, steps, classes)
+        pattern: SplitPattern = {**_NO_PATTERN, "kind": "SPLIT_AT_MARKS"} if steps else _NO_PATTERN
+        return Splitting(byte_level, marking, pattern, steps, classes)
 
-    pipeline = UNMARKED | {"mark": ord(" ")} | ({"prefix": "PREFIX_ALWAYS"} if prefixed else {})
     steps = compile_splits(parts)
-    rules, letters = _recognize(parts, steps)
-    if steps and rules["kind"] == "SPLIT_NOWHERE":
-        pipeline["find_words"] = steps
+    pattern, letters = _recognize(parts, steps)
+    marking = {
+        **UNMARKED,
+        "mark": ord(" "),
+        "prefix": "PREFIX_ALWAYS" if prefixed else "PREFIX_NEVER",
+        "find_words": steps if steps and pattern == _NO_PATTERN else None,
+    }
     classes = _classes(letters)
-    if rules.get("digits_first"):
+    if pattern["digits_first"]:
         classes[unicode.table("is_digit") > 0] = DIGIT
-    return Splitting(byte_level, pipeline, rules, steps, classes)
+    return Splitting(byte_level, marking, pattern, steps, classes)
 
 
 def _without_byte_level(file: schema.File) -> tuple[list[Part], bool, bool]:
@@ -75,21 +79,27 @@ def _without_byte_level(file: schema.File) -> tuple[list[Part], bool, bool]:
     return parts[:-1] + own, True, step.add_prefix_space
 
 
-def _recognize(parts: list[Part], steps: list[Record]) -> tuple[Record, tuple[str, ...]]:
+def _recognize(parts: list[Part], steps: list[Split]) -> tuple[SplitPattern, tuple[str, ...]]:
     """The rules of a pattern that C knows, and the categories that are letters to it."""
     digits_first = len(parts) == 2 and parts[0] == {"type": "Digits", "individual_digits": True}
-    last = steps[-1] if len(steps) == 1 + digits_first else {}
+    if len(steps) != 1 + digits_first:
+        return _NO_PATTERN, ("L",)
+    last = steps[-1]
     # These patterns match everything, so to keep the matches alone is to isolate them.
-    isolates = last.get("behavior") in ("Isolated", "Removed" if last.get("invert") else "")
+    isolates = last["behavior"] == "Isolated" or (last["behavior"] == "Removed" and last["invert"])
     if isolates and last["pattern"] == GPT2:
-        digits = {"digits_first": digits_first, "digit_group": int(digits_first)}
-        return {"kind": "SPLIT_GPT2", **digits}, ("L",)
+        group = int(digits_first)
+        return {"kind": "SPLIT_GPT2", "digit_group": group, "digits_first": digits_first}, ("L",)
     if isolates and not digits_first and (found := _DIGITS.search(last["pattern"])):
         for letters in (("L",), ("L", "M")):
             if last["pattern"] == _cl100k(letters, found[1]):
                 group = 0 if found[3] else int(found[2] or 1)
-                return {"kind": "SPLIT_CL100K", "digit_group": group}, letters
-    return {"kind": "SPLIT_NOWHERE"}, ("L",)
+                return {
+                    "kind": "SPLIT_CL100K",
+                    "digit_group": group,
+                    "digits_first": False,
+                }, letters
+    return _NO_PATTERN, ("L",)
 
 
 def _cl100k(letters: tuple[str, ...], digits: str) -> str:
@@ -98,7 +108,7 @@ def _cl100k(letters: tuple[str, ...], digits: str) -> str:
     return _CL100K.replace("LETTERS", run).replace("NAMED", named).replace("DIGITS", digits)
 
 
-def _classes(letters: tuple[str, ...]) -> NDArray[np.uint8]:
+def _classes(letters: tuple[str, ...]) -> U8:
     size = np.digitize(np.arange(CODE_POINTS), [0x80, 0x800])
     classes = np.where(unicode.has_category(*letters), LETTER + size, SIGN).astype(np.uint8)
     classes[unicode.has_category("N")] = DIGIT

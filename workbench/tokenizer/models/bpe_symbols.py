@@ -1,4 +1,4 @@
-"""The tables of our own BPE stages: an alphabet, its atoms, and where no merge can span."""
+"""The tables of the BPE stages that work on symbols: an alphabet, its atoms, and safe cuts."""
 
 from typing import Any
 
@@ -9,9 +9,10 @@ from workbench.tokenizer import builder, symbols, unicode
 from workbench.tokenizer.builder import Strings, pointer
 from workbench.tokenizer.models.bpe_splits import Splitting
 from workbench.tokenizer.models.common import NO_TOKEN
+from workbench.tokenizer.records import U32, BpeModel, BpeOnBytes, SymbolTables, WholeWords
 from workbench.tokenizer.structs import Structs
 from workbench.tokenizer.symbols import FIRST_BYTE, FIRST_CHARACTER
-from workbench.tokenizer.unicode import CODE_POINTS, Codes, Record, codes_of
+from workbench.tokenizer.unicode import CODE_POINTS, Codes, codes_of
 
 # What fills the alphabet after the vocabulary's own characters. Any other works too, as its bytes.
 _USUAL = [
@@ -27,51 +28,60 @@ _EVERY_CLASS = 0xFF
 
 
 def compile_symbols(
-    model: Record, splitting: Splitting, character_ids: Codes, spellings: list[bytes], merges: Codes
-) -> tuple[Record, Record]:
-    """The `symbol_tables`, and the model's fields that go with them."""
-    pipeline, byte_ids = model["pipeline"], model["byte_ids"]
+    on_bytes: BpeOnBytes,
+    splitting: Splitting,
+    character_ids: U32,
+    token_bytes: list[bytes],
+    merges: U32,
+) -> tuple[BpeModel, SymbolTables]:
+    """The model with its fields for symbols, and the tables that go with them."""
+    pipeline, byte_ids = on_bytes["pipeline"], on_bytes["byte_ids"]
     utf8, sizes = _utf8_of_all()
     atoms = np.where(np.arange(4) < sizes[:, None], byte_ids[utf8], 0)
     has_token = character_ids != NO_TOKEN
     atoms[has_token, 0] = character_ids[has_token]
     counts = np.where(has_token, 1, sizes * (atoms != NO_TOKEN).all(axis=1))
 
-    characters = _alphabet(np.flatnonzero(has_token), pipeline["mark"], spellings)
+    characters = _alphabet(np.flatnonzero(has_token), pipeline["mark"], token_bytes)
     # A cut must not come before what may be dropped or fused. The splitter looks at apostrophes.
     uncommon = (counts[characters] == 0) | (characters == ord("'"))
     characters = np.concatenate([characters[uncommon], characters[~uncommon]])
     symbol_of = np.full(CODE_POINTS, symbols.UNKNOWN, np.uint32)
     symbol_of[characters] = FIRST_CHARACTER + np.arange(len(characters))
 
-    follows = _following_classes(merges, spellings, utf8, sizes, splitting.classes)
-    follows[(counts == 0) | ("whole" in model)] = _EVERY_CLASS
-    entries = symbols.entries_of(symbol_of, splitting.classes, follows)
+    follows = _following_classes(merges, token_bytes, utf8, sizes, splitting.classes)
+    follows[(counts == 0) | (on_bytes["token_trie"] is not None)] = _EVERY_CLASS
+    infos = symbols.char_infos(symbol_of, splitting.classes, follows)
     if pipeline["marking"] == "MARK_SPACES":
-        entries[ord(" ")] = entries[pipeline["mark"]]
+        infos[ord(" ")] = infos[pipeline["mark"]]
     # Only the plain preparation collapses whitespace into one mark.
     mapped = pipeline if pipeline["marking"] != "MARK_WORDS" else None
-    tables = symbols.compile_map(mapped, entries, falls_back=True)
-    tables |= _known(model, spellings, symbol_of)
 
-    def by_symbol(of_bytes: NDArray[Any], of_characters: NDArray[Any]) -> Codes:
+    def by_symbol(of_bytes: NDArray[Any], of_characters: NDArray[Any]) -> U32:
         unused = np.zeros((FIRST_BYTE, *of_bytes.shape[1:]), np.uint32)
         return np.concatenate([unused, of_bytes, of_characters[characters]]).astype(np.uint32)
 
-    rules = {
-        "first_common": FIRST_CHARACTER + int(uncommon.sum()),
-        "spellings": by_symbol(np.arange(256), utf8.view("<u4")[:, 0]),
-    }
-    return tables | {"space": int(entries[pipeline["mark"]])}, {
-        "rules": splitting.rules | rules,
+    model: BpeModel = {
+        **on_bytes,
+        "rules": {
+            **splitting.pattern,
+            "first_common": FIRST_CHARACTER + int(uncommon.sum()),
+            "utf8": by_symbol(np.arange(256), utf8.view("<u4")[:, 0]),
+        },
         "atoms": by_symbol(np.repeat(byte_ids[:, None], 4, axis=1), atoms).ravel(),
         "atom_counts": by_symbol(byte_ids != NO_TOKEN, counts).astype(np.uint8),
     }
+    return model, {
+        **symbols.compile_map(mapped, infos, byte_fallback=True),
+        **_whole_words(model, token_bytes, symbol_of),
+        "space": int(infos[pipeline["mark"]]),
+        "nodes": None,
+    }
 
 
-def _known(model: Record, spellings: list[bytes], symbol_of: Codes) -> Record:
+def _whole_words(model: BpeModel, token_bytes: list[bytes], symbol_of: U32) -> WholeWords:
     """Not every token is what its own text merges to, so each is tried."""
-    texts = [spelling.decode(errors="ignore") for spelling in spellings]
+    texts = [token.decode(errors="ignore") for token in token_bytes]
     table, are_whole = builder.utf8_table(texts), np.zeros(len(texts), np.uint8)
     structs = Structs(builder.module().ffi)
     builder.module().lib.find_whole_tokens(
@@ -82,8 +92,8 @@ def _known(model: Record, spellings: list[bytes], symbol_of: Codes) -> Record:
         pointer(are_whole),
     )
     tokens = Strings.of(texts)
-    spelled = Strings(symbol_of[tokens.codes], tokens.starts)
-    return symbols.list_known(spelled, np.flatnonzero(are_whole).astype(np.uint32))
+    in_symbols = Strings(symbol_of[tokens.codes], tokens.starts)
+    return symbols.list_whole_words(in_symbols, np.flatnonzero(are_whole).astype(np.uint32))
 
 
 def _utf8_of_all() -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
@@ -96,19 +106,19 @@ def _utf8_of_all() -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
     return utf8, sizes
 
 
-def _alphabet(with_token: NDArray[np.intp], mark: int, spellings: list[bytes]) -> Codes:
+def _alphabet(with_token: NDArray[np.intp], mark: int, token_bytes: list[bytes]) -> Codes:
     """The splitter needs whitespace, and the letters of contractions, to be single symbols."""
     needed = np.unique([*range(0x180), *codes_of(unicode.WHITESPACE), mark, *with_token])
     symbols.check_alphabet(needed)
-    in_tokens = np.unique(codes_of(b" ".join(spellings).decode(errors="ignore")))
+    in_tokens = np.unique(codes_of(b" ".join(token_bytes).decode(errors="ignore")))
     wanted = np.concatenate([needed, in_tokens, *(np.arange(a, b + 1) for a, b in _USUAL)])
     firsts = np.sort(np.unique(wanted, return_index=True)[1])
     return np.sort(wanted[firsts[: symbols.MAX_CHARACTERS]]).astype(np.uint32)
 
 
 def _following_classes(
-    merges: Codes,
-    spellings: list[bytes],
+    merges: U32,
+    token_bytes: list[bytes],
     utf8: NDArray[np.uint8],
     sizes: NDArray[np.intp],
     classes: NDArray[np.uint8],
@@ -118,16 +128,16 @@ def _following_classes(
     A byte-level token may end or start with part of a character, which then stands for every
     character that has this part.
     """
-    packed, heads = utf8.view(">u4")[:, 0].astype(np.int64), list(map(_head, spellings))
+    packed, heads = utf8.view(">u4")[:, 0].astype(np.int64), list(map(_head, token_bytes))
     # UTF-8 keeps the order of code points, so those with one beginning are a range.
     low = np.searchsorted(packed, [int.from_bytes(head.ljust(4, b"\0")) for head in heads])
     high = np.searchsorted(packed, [int.from_bytes(head.ljust(4, b"\xff")) + 1 for head in heads])
-    starts_with = np.zeros(len(spellings), np.uint8)
+    starts_with = np.zeros(len(token_bytes), np.uint8)
     for number in range(8):
         so_far = np.append(0, np.cumsum(classes == number))
         starts_with[so_far[high] > so_far[low]] |= 1 << number
 
-    tails = np.array([int.from_bytes(b"\1" + _tail(spelling)) for spelling in spellings])
+    tails = np.array([int.from_bytes(b"\1" + _tail(token)) for token in token_bytes])
     keys, places = np.unique(tails[merges[:, 0]], return_inverse=True)
     joined = np.zeros(len(keys) + 1, np.uint8)
     np.bitwise_or.at(joined, places, starts_with[merges[:, 1]])

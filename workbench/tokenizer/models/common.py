@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from workbench.tokenizer import schema
 from workbench.tokenizer.added_tokens import matchers, number_added_tokens
 from workbench.tokenizer.normalizer import compile_normalizer
+from workbench.tokenizer.records import Model, PreTokenizer, TextPipeline, VocabularyTables
 from workbench.tokenizer.schema import ModelError
 from workbench.tokenizer.templates import compile_templates, compile_trimming
-from workbench.tokenizer.unicode import Record
 from workbench.tokenizer.vocabulary import compile_vocabulary
 
 NO_TOKEN = 0xFFFFFFFF
@@ -39,20 +39,25 @@ def compile_common(
     file: schema.File,
     ids: Mapping[str, int],
     pieces: list[str | None],
-    splitting: Record,
-    spellings: list[bytes] | None = None,
-) -> tuple[Record, Record]:
-    """The fields that every model starts with, and the vocabulary. `splitting` goes into the
-    pipeline, and `spellings` are the bytes of each piece of a byte-level model."""
+    pre_tokenizer: PreTokenizer,
+    token_bytes: list[bytes] | None = None,
+) -> tuple[Model, VocabularyTables]:
+    """The fields that every model starts with, and the vocabulary. `token_bytes` are the bytes of
+    each piece of a byte-level model."""
     steps = compile_normalizer(file.normalizer)
     added = number_added_tokens(file, ids, len(pieces), steps)
     if None in pieces and added and added[-1].id >= len(pieces):
         raise ModelError("the vocabulary's ids have gaps, so those of added tokens are ambiguous")
-    pipeline = {
-        **matchers(added, normalizes=bool(steps)),
+    raw_tokens, normalized_tokens = matchers(added, normalizes=bool(steps))
+    trim_offsets, keeps_first_space = compile_trimming(file.post_processor)
+    pipeline: TextPipeline = {
+        **pre_tokenizer,
+        "raw_tokens": raw_tokens,
+        "normalized_tokens": normalized_tokens,
         "steps": steps,
-        **splitting,
-        **compile_trimming(file.post_processor),
+        "trim_offsets": trim_offsets,
+        "keeps_first_space": keeps_first_space,
     }
-    model = {"pipeline": pipeline, **compile_templates(file.post_processor)}
-    return model, compile_vocabulary(file, pieces, added, spellings)
+    single, pair = compile_templates(file.post_processor)
+    model = Model(pipeline=pipeline, single=single, pair=pair)
+    return model, compile_vocabulary(file, pieces, added, token_bytes)

@@ -9,36 +9,36 @@ from workbench.tokenizer.models.common import NO_TOKEN, check_pieces, compile_co
 from workbench.tokenizer.models.scores import read_score
 from workbench.tokenizer.models.unigram_symbols import compile_symbols
 from workbench.tokenizer.pretokenizers import compile_marking, parts_of
+from workbench.tokenizer.records import Compiled, UnigramOnBytes
 from workbench.tokenizer.schema import ModelError
-from workbench.tokenizer.unicode import Record
 
 _UNKNOWN_PENALTY = 10.0
 
 
-def compile_unigram(file: schema.File, exact_scores: bool) -> Record:
+def compile_unigram(file: schema.File, exact_scores: bool) -> Compiled:
     marking = compile_marking(parts_of(file), "Unigram")
     entries = file.model_field("vocab", list[tuple[str, Raw]])
     pieces = [piece for piece, _ in entries]
     scores = np.array([read_score(str(raw, "utf-8"), exact_scores) for _, raw in entries])
     unknown_id = file.model_field("unk_id", schema.Id | None, b"null")
-    ids = {piece: number for number, piece in enumerate(pieces)}  # of twins, the last
+    ids = {piece: number for number, piece in enumerate(pieces)}  # of duplicates, the last
     _check(pieces, ids, unknown_id, scores.min(initial=20.0))
 
-    model, vocabulary = compile_common(file, ids, [*pieces], marking)
+    common, vocabulary = compile_common(file, ids, [*pieces], marking)
     mark = chr(marking["mark"]) if marking["splits"] else None
     matchable = [ids[p] for p in sorted(ids) if p and not (mark and mark in p[1:])]
-    model |= {
+    byte_ids = np.array([ids.get(f"<0x{byte:02X}>", NO_TOKEN) for byte in range(256)], np.uint32)
+    on_bytes: UnigramOnBytes = {
+        **common,
         **utf8_table(pieces),
         "scores": scores,
         "sorted": np.array(matchable, np.uint32),
         "unknown_id": NO_TOKEN if unknown_id is None else unknown_id,
         "unknown_score": float(scores.min()) - _UNKNOWN_PENALTY,
+        "byte_ids": byte_ids if file.model_field("byte_fallback", bool, b"false") else None,
     }
-    if file.model_field("byte_fallback", bool, b"false"):
-        byte_ids = [ids.get(f"<0x{byte:02X}>", NO_TOKEN) for byte in range(256)]
-        model["byte_ids"] = np.array(byte_ids, np.uint32)
-    prebuilt, own = compile_symbols(model, Strings.of(pieces))
-    return {"model": model | own, "prebuilt": prebuilt, "vocabulary": vocabulary}
+    model, prebuilt = compile_symbols(on_bytes, Strings.of(pieces))
+    return Compiled(family="Unigram", model=model, prebuilt=prebuilt, vocabulary=vocabulary)
 
 
 def _check(pieces: list[str], ids: dict[str, int], unknown_id: int | None, lowest: float) -> None:

@@ -1,4 +1,4 @@
-"""The tables of our own Unigram stages."""
+"""The tables of the Unigram stages that work on symbols."""
 
 import unicodedata
 
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from workbench.tokenizer import unicode
 from workbench.tokenizer.builder import Strings, starts_of
+from workbench.tokenizer.records import U32, SymbolTables, UnigramModel, UnigramOnBytes
 from workbench.tokenizer.symbols import (
     FIRST_BYTE,
     FIRST_CHARACTER,
@@ -15,11 +16,11 @@ from workbench.tokenizer.symbols import (
     SPACE,
     UNKNOWN,
     build_trie,
+    char_infos,
     check_alphabet,
     compile_map,
-    entries_of,
 )
-from workbench.tokenizer.unicode import CODE_POINTS, Codes, Record
+from workbench.tokenizer.unicode import CODE_POINTS, Codes
 
 _STARTS_WORD = 0x8000
 _HIGHEST_COST = (1 << 17) - 2
@@ -35,39 +36,43 @@ _SPACELESS_SCRIPTS = [
 ]
 
 
-def compile_symbols(model: Record, pieces: Strings) -> tuple[Record, Record]:
-    """The `symbol_tables`, and the model's fields that go with them."""
+def compile_symbols(model: UnigramOnBytes, pieces: Strings) -> tuple[UnigramModel, SymbolTables]:
+    """The model with its fields for symbols, and the tables that go with them."""
     pipeline, size = model["pipeline"], len(model["scores"])
     characters = _number_characters(model, pieces)
     symbol_of = np.full(CODE_POINTS, UNKNOWN, np.uint32)
     symbol_of[characters[FIRST_CHARACTER:]] = np.arange(FIRST_CHARACTER, len(characters))
     symbol_of[pipeline["mark"]] = MARK
-    spelled = Strings(symbol_of[pieces.codes], pieces.starts)
+    in_symbols = Strings(symbol_of[pieces.codes], pieces.starts)
 
-    entry_of = _entries_of_symbols(characters, spelled, model["sorted"])
-    normalized = entry_of[symbol_of]
+    info_of = _infos_of_symbols(characters, in_symbols, model["sorted"])
+    normalized = info_of[symbol_of]
     if pipeline["marking"] == "MARK_SPACES":
-        normalized[ord(" ")] = entry_of[MARK]
+        normalized[ord(" ")] = info_of[MARK]
     elif pipeline["marking"] == "MARK_WORDS":
-        normalized[unicode.codes_of(unicode.WHITESPACE)] = entry_of[SPACE]
+        normalized[unicode.codes_of(unicode.WHITESPACE)] = info_of[SPACE]
 
-    # Stand-ins follow the pieces, one for each symbol (see unknowns.h).
+    # Placeholders follow the pieces, one for each symbol (see unknowns.h).
     scores = np.append(model["scores"], np.full(len(characters), model["unknown_score"]))
     scores[size + FIRST_BYTE + 0x80 : size + FIRST_BYTE + 0xC0] = 0  # a character counts once
-    keys = [spelled.codes[:0], np.arange(len(characters), dtype=np.uint32)]
+    keys = [in_symbols.codes[:0], np.arange(len(characters), dtype=np.uint32)]
     if model["unknown_id"] < size:
         scores[size + NO_SYMBOL] = scores[model["unknown_id"]]
-        keys[0] = spelled.codes[slice(*spelled.starts[model["unknown_id"] :][:2])]
-    lengths = np.concatenate([spelled.lengths, [len(keys[0])], np.ones(len(characters) - 1, int)])
-    every = Strings(np.concatenate([spelled.codes, keys[0], keys[1][1:]]), starts_of(lengths))
+        keys[0] = in_symbols.codes[slice(*in_symbols.starts[model["unknown_id"] :][:2])]
+    lengths = np.concatenate(
+        [in_symbols.lengths, [len(keys[0])], np.ones(len(characters) - 1, int)]
+    )
+    every = Strings(np.concatenate([in_symbols.codes, keys[0], keys[1][1:]]), starts_of(lengths))
     starts_word = every.first(np.arange(len(characters)) == MARK) & pipeline["splits"]
-    tables = {
-        **compile_map(pipeline, normalized, falls_back="byte_ids" in model),
-        "space": int(entry_of[SPACE]),
+    tables: SymbolTables = {
+        **compile_map(pipeline, normalized, byte_fallback=model["byte_ids"] is not None),
+        "space": int(info_of[SPACE]),
         "nodes": _trie(model, every, scores, len(characters)),
+        "whole_words": None,
+        "whole_word_lines": 0,
     }
-    shapes = (lengths + _STARTS_WORD * starts_word).astype(np.uint16)
-    return tables, {"all_scores": scores, "shapes": shapes, "characters": characters}
+    flagged = (lengths + _STARTS_WORD * starts_word).astype(np.uint16)
+    return {**model, "all_scores": scores, "lengths": flagged, "characters": characters}, tables
 
 
 def _is_spaceless(codes: Codes) -> NDArray[np.bool_]:
@@ -75,7 +80,7 @@ def _is_spaceless(codes: Codes) -> NDArray[np.bool_]:
     return np.asarray(np.any(within, axis=0))
 
 
-def _number_characters(model: Record, pieces: Strings) -> Codes:
+def _number_characters(model: UnigramOnBytes, pieces: Strings) -> Codes:
     """The character of each symbol. Alphabets stay together and ideographs go by frequency, so
     that a node's children, and a language's nodes, are close."""
     weights = np.repeat(np.exp(model["scores"] - model["scores"].max()), pieces.lengths)
@@ -90,7 +95,7 @@ def _number_characters(model: Record, pieces: Strings) -> Codes:
     return np.concatenate([reserved, found[order]])
 
 
-def _entries_of_symbols(characters: Codes, pieces: Strings, matchable: Codes) -> Codes:
+def _infos_of_symbols(characters: Codes, pieces: Strings, matchable: U32) -> U32:
     """Symbol, class, and the classes that follow it in some piece."""
     counts = np.zeros(len(pieces.lengths), bool)
     counts[matchable] = True
@@ -113,10 +118,10 @@ def _entries_of_symbols(characters: Codes, pieces: Strings, matchable: Codes) ->
     seen[firsts, classes[seconds]] = True
     seen[SPACE] = seen[MARK]
     follows = np.packbits(seen, axis=1, bitorder="little")[:, 0]
-    return entries_of(np.arange(len(characters)), classes, follows)
+    return char_infos(np.arange(len(characters)), classes, follows)
 
 
-def _trie(model: Record, keys: Strings, scores: NDArray[np.float64], symbols: int) -> Codes:
+def _trie(model: UnigramOnBytes, keys: Strings, scores: NDArray[np.float64], symbols: int) -> U32:
     size, ids = len(model["scores"]), model["sorted"].astype(np.int64)
     ids[ids == model["unknown_id"]] = size + NO_SYMBOL
     first_symbols = keys.codes[keys.starts[ids]]

@@ -41,7 +41,7 @@ static void *build_symbol_trie(const uint16_t *symbols, const uint32_t *starts,
 }
 
 /* Add the tokens `ids`, the earlier ones first. Token i is symbols[starts[i]..starts[i + 1]]. */
-static void fill_known(uint32_t *table, size_t lines, const uint16_t *symbols,
+static void fill_whole_words(uint32_t *table, size_t lines, const uint16_t *symbols,
                        const uint32_t *starts, const uint32_t *ids, size_t count) {
     for (const uint32_t *id = ids; id < ids + count; id++) {
         size_t length = starts[*id + 1] - starts[*id];

@@ -78,8 +78,8 @@ HOT size_t find_misses(word_cache *restrict cache, const symbol *text, size_t co
                                 &cache->entries[entry].key);
         bool doomed = (uint16_t)(entry - next_entry) <= CHUNK; /* the ring may overwrite it */
         if (recalled) { /* a miss will want its line of known words; a hit asks for the first */
-            size_t place = known_place(cache->hashes[i], recalled->known_lines);
-            __builtin_prefetch((const known_word *)recalled->known + (place & (hit - (size_t)1)));
+            size_t place = known_place(cache->hashes[i], recalled->whole_word_lines);
+            __builtin_prefetch((const known_word *)recalled->whole_words + (place & (hit - (size_t)1)));
         }
         cache->missed[misses] = i;
         misses += !hit | doomed;
@@ -90,14 +90,14 @@ HOT size_t find_misses(word_cache *restrict cache, const symbol *text, size_t co
 /* Give an entry to each miss that is a known word, and return how many misses remain. */
 static inline size_t recall_known(word_cache *restrict cache, const symbol_tables *symbols,
                                   const symbol *text, size_t misses) {
-    const known_word *known = (const known_word *)symbols->known;
+    const known_word *whole_words = (const known_word *)symbols->whole_words;
     segment_key key;
     size_t remaining = 0;
     uint16_t next_entry = cache->next_entry;
     for (size_t miss = 0; miss < misses; miss++) {
         size_t i = cache->missed[miss], start = cache->starts[i];
         copy_masked(&key, text + start, key_mask(cache->starts[i + 1] - start));
-        const known_word *line = known + known_place(cache->hashes[i], symbols->known_lines);
+        const known_word *line = whole_words + known_place(cache->hashes[i], symbols->whole_word_lines);
         bool is_second = is_known_as(line + 1, &key), found = is_second | is_known_as(line, &key);
         /* Written either way, and kept only if the word was found. */
         cache_entry *entry = &cache->entries[next_entry];

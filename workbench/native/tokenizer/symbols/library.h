@@ -54,7 +54,7 @@ typedef struct {
 /* Some post-processors leave the spaces at a token's ends out of its span. */
 static inline void push_span(tracer *t, size_t start, size_t end, size_t leading, size_t trailing) {
     const text_pipeline *pipeline = &t->work->tables->model->pipeline;
-    if (pipeline->trims_spans) {
+    if (pipeline->trim_offsets) {
         bool is_first = start == 0 || t->spans->count == t->first;
         if (!(is_first && pipeline->keeps_first_space && leading == 1))
             start = MIN(start + leading, end);

@@ -36,10 +36,10 @@ static inline size_t next_calm(const symbol_tables *symbols, text_view text, siz
 /* Append the entries of characters that need no more normalizing. */
 static inline void map_normalized(workspace *work, const codes *text) {
     const symbol_tables *symbols = &work->tables->symbols;
-    bool falls_back = symbols->falls_back;
+    bool byte_fallback = symbols->byte_fallback;
     for (size_t at = 0; at < text->count; at++) {
         uint32_t entry = look_up(symbols->normalized, text->items[at]);
-        if (unlikely(falls_back && (entry & SYMBOL_MASK) == UNKNOWN)) {
+        if (unlikely(byte_fallback && (entry & SYMBOL_MASK) == UNKNOWN)) {
             uint8_t bytes[4];
             for (size_t i = 0, size = write_utf8(bytes, text->items[at]); i < size; i++)
                 push(&work->entries, entry - UNKNOWN + FIRST_BYTE + bytes[i]);

@@ -18,9 +18,9 @@ typedef struct {
     uint32_t space;             /* the entry that a prefix space has */
     size_t margin;              /* how many anchors away the normalizer can reach */
     bool has_edge_steps;        /* Strip or Prepend */
-    bool falls_back;            /* a character that has no symbol becomes its bytes */
+    bool byte_fallback;            /* a character that has no symbol becomes its bytes */
 
     const symbol_node *nodes;   /* a double array */
-    const uint32_t *known;      /* lines of known.h */
-    size_t known_lines;
+    const uint32_t *whole_words;      /* lines of known.h */
+    size_t whole_word_lines;
 } symbol_tables;

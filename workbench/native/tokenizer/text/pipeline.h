@@ -13,7 +13,7 @@ typedef struct {
 
 /* Python's search for a pattern. Writes the start and end of each match, and returns how many, or
  * -1 if it gave up. */
-typedef int64_t (*span_finder)(const uint32_t *codes, size_t count, uint32_t *spans);
+typedef int64_t (*match_finder)(const uint32_t *codes, size_t count, uint32_t *spans);
 
 typedef enum {
     CHARSMAP,   /* table: grapheme classes; data: the trie; strings: the replacements */
@@ -36,7 +36,7 @@ typedef struct {
     const uint32_t *data, *content;
     const uint8_t *strings;
     size_t data_size, content_size, strings_size, shortest;
-    span_finder find;
+    match_finder find;
 } normalizer_step;
 
 enum { SINGLE_WORD = 1, LSTRIP = 2, RSTRIP = 4 };
@@ -61,6 +61,6 @@ typedef struct {
     prefixing prefix;
     uint32_t mark;     /* the word mark, U+2581 as a rule */
     bool splits;       /* whether every mark starts a word */
-    span_finder find_words; /* for a pre-tokenizer that the model's own C does not know */
-    bool trims_spans, keeps_first_space;
+    match_finder find_words; /* for a pre-tokenizer that the model's own C does not know */
+    bool trim_offsets, keeps_first_space;
 } text_pipeline;

@@ -41,7 +41,7 @@ static inline void replace_runs(const normalizer_step *step, const codes *in, co
     copy_range(out, in, copied, in->count);
 }
 
-static inline void find_spans(span_finder find, const codes *in, u32_buffer *spans) {
+static inline void find_spans(match_finder find, const codes *in, u32_buffer *spans) {
     spans->count = 0;
     int64_t matches = find(in->items, in->count, reserve(spans, 2 * (in->count + 1)));
     if (matches < 0) fail(PATTERN_FAILED);

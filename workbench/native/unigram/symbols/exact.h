@@ -33,7 +33,7 @@ static inline double score_so_far(workspace *work) {
     const uint32_t *ids = work->ids->items;
     size_t from = work->ids->count;
     while (from > work->own.summed_ids)
-        if (model->shapes[ids[--from]] & STARTS_WORD) {
+        if (model->lengths[ids[--from]] & STARTS_WORD) {
             work->own.word_score = 0;
             break;
         }

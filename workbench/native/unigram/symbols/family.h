@@ -3,7 +3,7 @@
 #include "unigram/lattice.h"
 
 #define IDS_PER_SYMBOL 1
-#define STARTS_WORD 0x8000 /* in `shapes` */
+#define STARTS_WORD 0x8000 /* in `lengths` */
 #define SPACELESS_CLASS 1  /* scripts that put no spaces between words */
 
 typedef unigram_model family_model;

@@ -18,9 +18,9 @@ static inline bool may_fuse(const workspace *work, uint32_t before, uint32_t id)
 /* The end of the token that starts with ids[at]: the next id, or the end of a run of stand-ins. */
 static inline size_t token_end(const workspace *work, const uint32_t *ids, size_t at,
                                size_t count) {
-    const uint16_t *shapes = work->tables->model->shapes;
+    const uint16_t *lengths = work->tables->model->lengths;
     if (!is_stand_in(work, ids[at++])) return at;
-    while (at < count && is_stand_in(work, ids[at]) && !(shapes[ids[at]] & STARTS_WORD)) at++;
+    while (at < count && is_stand_in(work, ids[at]) && !(lengths[ids[at]] & STARTS_WORD)) at++;
     return at;
 }
 
