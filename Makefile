@@ -23,13 +23,15 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-$(BIN)/python:
+# Without Debian's python3-venv, `venv` fails after it has made $(BIN)/python. So pip is the target.
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { echo "$(PYTHON) cannot make a virtual environment (Debian: apt install python3-venv)." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/has-base: EXTRAS :=
 .venv/has-lab: EXTRAS := [lab]
 .venv/has-dev: EXTRAS := [lab,serve,dev]
-.venv/has-base .venv/has-lab .venv/has-dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/has-base .venv/has-lab .venv/has-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.$(EXTRAS)'
 	@touch $@

@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 import pytest
+from programs import pytest_configure, pytest_runtest_setup  # noqa: F401 (hooks)
 
 from workbench.native.build import SANITIZERS
 

@@ -1,6 +1,5 @@
 """The probes' C is clean under both compilers and the sanitizers."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,8 +23,6 @@ assert "AttributeError" in toy_runs.figure(run, "raises", "p50_us").note
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_no_warnings(compiler):
-    if not shutil.which(compiler):
-        pytest.skip(f"needs {compiler}")
     files = [
         file for file in (SOURCES / "probes").glob("*.c") if file.stem not in ("loop", "known")
     ]

@@ -17,14 +17,12 @@ import workbench
 from workbench.cli import build_app
 from workbench.corpus.text import open_corpora
 from workbench.errors import WorkbenchError
-from workbench.harness.probes import valgrind
 from workbench.harness.study import Options
 from workbench.report import CHARTS, TABLES, charts_of, plot, tables_of
 from workbench.studies import find_study
 from workbench.tokenizer.stages import STAGES, source_of
 
 HOSTILE = "=<b>$\\x$[red]語"  # a formula, markup, mathtext and a glyph that the chart font lacks
-needs_valgrind = pytest.mark.skipif(bool(valgrind.why_not()), reason="needs valgrind")
 
 
 def values(run, metric, mode):
@@ -84,7 +82,7 @@ def test_no_chart_mixes_the_modes(everybody):
         assert plot.data_of(figure)["mode"].nunique() == 1, view.name
 
 
-@needs_valgrind
+@pytest.mark.needs("valgrind")
 def test_a_run_with_every_probe_fills_the_published_tables(tmp_path):
     options = {"quick": True, "tokens": 514, "modes": "replay", "html": False, "rounds": 2}
     run = workbench.run("unigram", subjects="hashmap,packed", probes="all", out=tmp_path, **options)

@@ -3,13 +3,13 @@
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 import time
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from programs import chromium
 
 
 @pytest.fixture
@@ -42,11 +42,10 @@ def lab_address(tmp_path):
             server.terminate()
 
 
+@pytest.mark.needs("chromium")
 def test_a_widget_redraws_its_chart(lab_address):
-    browser_path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert browser_path, "This test needs a browser: apt install chromium"
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser_path).new_page()
+        page = playwright.chromium.launch(executable_path=chromium()).new_page()
         page.set_default_timeout(90_000)
         page.goto(lab_address.format("02-unigram-and-viterbi.ipynb"))
         # Stored charts show before anything runs, although the notebook is not trusted.

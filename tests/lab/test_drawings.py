@@ -75,6 +75,7 @@ def test_paths_are_counted_and_unknown_characters_kept():
     assert lab.lattice("a\ue000b").text == "▁a\ue000b"
 
 
+@pytest.mark.needs("Noto fonts")
 def test_every_script_has_its_glyphs():
     with warnings.catch_warnings():
         warnings.simplefilter("error")

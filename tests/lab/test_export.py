@@ -52,6 +52,7 @@ def compile_latex(text, folder):
     assert result.returncode == 0, result.stdout[-2000:]
 
 
+@pytest.mark.needs("pdflatex")
 def test_the_latex_report_compiles(run, tmp_path):
     text = report(run, "--format", "latex")
     assert latex.escape(SUBJECT) in text
@@ -59,6 +60,7 @@ def test_the_latex_report_compiles(run, tmp_path):
     compile_latex(text, tmp_path)
 
 
+@pytest.mark.needs("pdflatex")
 def test_any_character_compiles_in_a_cell_and_in_a_caption(tmp_path):
     codes = [*range(0x250), 0x301, 0x2028, 0x202E, 0x4E2D, 0xFEFF, 0x1F600]
     rows = [[chr(code), f"a{chr(code) * 2}b"] for code in codes]
@@ -78,6 +80,7 @@ def test_markdown_reads_back_as_the_same_cells(run):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")  # a missing glyph, or a layout that collapsed
+@pytest.mark.needs("Noto fonts")
 def test_figures_come_with_their_data_and_caption(run, tmp_path):
     assert report(run, "--figures", str(tmp_path), "--images", "svg", "--style", "paper") == ""
     charts = sorted(tmp_path.glob("*.svg"))
@@ -97,6 +100,7 @@ def test_figures_come_with_their_data_and_caption(run, tmp_path):
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", STYLES)
+@pytest.mark.needs("Noto fonts")
 def test_styles_change_the_size_and_keep_the_colours(run, name):
     chart = dict(export.charts(run))["ladder"]
     image = Image.open(io.BytesIO(chart.render("png", name, dpi=50).image)).convert("RGB")

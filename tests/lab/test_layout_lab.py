@@ -65,11 +65,13 @@ def test_wrong_ids_come_with_a_short_text_and_both_segmentations(verdicts):
     assert oracle.split(":")[1].strip() != yours.split(":")[1].strip()
 
 
+@pytest.mark.needs("libasan", "addr2line")
 def test_a_crash_names_its_signal_and_line(verdicts):
     assert "SIGSEGV" in verdicts["crash"].message
     assert f"crash.c:{STEP_LINE}: node parent" in verdicts["crash"].message
 
 
+@pytest.mark.needs("libasan", "addr2line")
 def test_an_overrun_that_changes_no_id_is_caught(verdicts):
     assert verdicts["overrun"].outcome == "crashed"
     assert f"overrun.c:{STEP_LINE}" in verdicts["overrun"].message
@@ -87,6 +89,7 @@ def test_compiler_errors_point_at_the_users_line(verdicts):
     assert "A layout starts with" in verdicts["stepless"].message
 
 
+@pytest.mark.needs("clang")
 def test_the_examples_are_exact_and_build_clean_with_clang():
     strict = [variants(open_layout(name), None, ["-Werror"], ["clang"])[0] for name in EXAMPLES]
     assert [str(each) for each in check_unoptimized(strict) if not each.passed] == []
@@ -100,6 +103,7 @@ def test_shrinking_leaves_nothing_to_remove():
         assert shrink(needle.join(around), lambda text, needle=needle: needle in text) == needle
 
 
+@pytest.mark.needs("objdump", "addr2line")
 def test_the_hot_loop_is_the_step_and_not_the_backtrack():
     listing = hot_loop("darts")
     assert "trie->check[child] == at" in listing
@@ -127,6 +131,7 @@ def test_the_magic_survives_an_error_and_forgets_the_earlier_edit(monkeypatch):
     assert runs.LAYOUTS == {}
 
 
+@pytest.mark.needs("libasan")
 def test_try_times_a_file_saved_on_windows_and_join_adds_another(tmp_path):
     def command(*arguments):
         command = [sys.executable, "-m", "workbench", "try", *arguments]

@@ -7,12 +7,15 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from workbench import WorkbenchError
 from workbench.lab import execution, reference, shelf
 
-each_notebook = pytest.mark.parametrize("path", shelf.shipped(), ids=lambda path: path.stem)
-
-
 # To save time these open the reference run, where it suits. Notebooks 3 and 11 measure as they do,
 # and so do their own solutions. tests/lookup and tests/serving measure the studies of 30 and 40.
 OPENING = ("04", "05", "06", "07", "08", "09", "20", "30", "40")
+NEEDS = {
+    "02": ["Noto fonts"],
+    "05": ["Noto fonts", "objdump", "addr2line"],
+    "06": ["valgrind"],
+    "10": ["objdump", "addr2line"],
+}
 
 
 def pictures(notebook):
@@ -20,14 +23,18 @@ def pictures(notebook):
     return sum("image/png" in output.get("data", {}) for output in outputs)
 
 
-@each_notebook
+def with_its_needs(path):
+    return pytest.param(path, id=path.stem, marks=pytest.mark.needs(*NEEDS.get(path.name[:2], ())))
+
+
+@pytest.mark.parametrize("path", list(map(with_its_needs, shelf.shipped())))
 def test_runs_with_its_solutions(path):
     saved = reference.NAME if path.name.startswith(OPENING) else ""
     ran = execution.execute(path, {shelf.SMALL: "1", shelf.SAVED_RUN: saved}, solutions=True)
     assert pictures(ran) >= pictures(nbformat.read(path, 4))
 
 
-@each_notebook
+@pytest.mark.parametrize("path", shelf.shipped(), ids=lambda path: path.stem)
 def test_can_be_read_without_running(path):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)

@@ -1,7 +1,6 @@
 """Hostile text and hostile files: bounded work, and no fault under the sanitizers."""
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -31,8 +30,8 @@ def test_long_runs(name):
     [("gcc", "native"), ("clang", "native"), ("gcc", "portable"), ("clang", "x86-64-v3")],
 )
 def test_no_warnings(compiler, target):
-    if not shutil.which(compiler) or (target == "x86-64-v3" and os.uname().machine != "x86_64"):
-        pytest.skip(f"needs {compiler} for {target}")
+    if target == "x86-64-v3" and os.uname().machine != "x86_64":
+        pytest.skip("needs an x86-64 machine")
     toolchain = Toolchain(target, ("-Werror", "-O0", "-g0"), compiler)
     for kernel in (FORMAT_KERNEL, *(family.library() for family in FAMILIES.values())):
         assert compile_kernel(kernel, toolchain).is_file()
