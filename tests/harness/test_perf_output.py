@@ -1,12 +1,14 @@
 """The shapes that `perf stat` prints, with figures made up for these tests."""
 
+import sys
 from types import SimpleNamespace
 
 import pytest
 
+from workbench.harness import cores
 from workbench.harness.figures import Figures
 from workbench.harness.microarchitecture import identify
-from workbench.harness.probes import perf
+from workbench.harness.probes import perf, perf_stat
 from workbench.harness.probes.perf_stat import parse
 from workbench.harness.protocol import PROTOCOLS
 from workbench.harness.record import Machine
@@ -106,3 +108,43 @@ def test_multiplexed_events_are_counted_apart_or_labelled(tmp_path, counters, so
     for metric, value in expected.items():
         found = bench.figures.get(subject, workload, metric)
         assert (found.value, found.source) == (value, source)
+
+
+@pytest.mark.parametrize(("mode", "rate"), [("replay", None), ("unseen", 0.875)])
+def test_a_rate_needs_enough_distinct_events(mode, rate):
+    bench = SimpleNamespace(figures=Figures())
+    cell = SimpleNamespace(name="s"), Workload("w", mode, {}, inputs=["text"] * 50)
+    counts = {"l3_accesses": perf._Count(8, 1), "l3_misses": perf._Count(7, 1)}
+    perf._summarize(bench, *cell, [counts])
+    assert bench.figures.value(*cell, "l3_miss_rate") == rate
+
+
+STAND_IN = """#!/bin/sh
+event=${4%:u}
+shift 4
+"$@" || exit 1
+grep Cpus_allowed_list /proc/self/status | cut -f2 >> "$0.cpus"
+case $event in
+blocked) echo "0;;blocked:u;900;100.00;;" ;;
+atom-only) echo "<not counted>;;cpu_atom/atom-only/u;0;0.00;;" ;;
+*) echo "<not counted>;;cpu_atom/$event/u;0;0.00;;"; echo "9000;;cpu_core/$event/u;900;100.00;;" ;;
+esac >&2
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_an_event_must_count_on_a_known_kernel_on_the_claimed_cpu(tmp_path, monkeypatch):
+    stand_in = tmp_path / "perf"
+    stand_in.write_text(STAND_IN)
+    stand_in.chmod(0o755)
+    monkeypatch.setattr(perf_stat, "COMMAND", (str(stand_in), *perf_stat.COMMAND[1:]))
+    cpu = cores.allowed()[-1]
+    events = {
+        "instructions": ("fine",),
+        "l2_misses": ("blocked",),
+        "l3_misses": ("atom-only",),
+        "tlb_walks": ("blocked", "raw"),
+    }
+    assert perf.usable(events, cpu) == ({"instructions": "fine", "tlb_walks": "raw"}, "")
+    assert perf.usable({"instructions": ("blocked",)}, cpu) == ({}, perf_stat.BLOCKED)
+    assert set((tmp_path / "perf.cpus").read_text().split()) == {str(cpu)}

@@ -1,6 +1,7 @@
 """Each probe against C kernels whose answers are known."""
 
 import os
+import platform
 import shutil
 import subprocess
 from dataclasses import replace
@@ -106,6 +107,40 @@ def test_estimates_say_that_they_are_estimates(simulated):
     assert row("cycles").value == pytest.approx(
         row("p50_us").value * 1e3 * simulated.record.machine.core_ghz
     )
+
+
+@needs_valgrind
+def test_a_handful_of_accesses_gives_no_rate(simulated):
+    missing = figure(simulated, "in L1", "l3_miss_rate")
+    assert missing.value is None and "a rate needs 100" in missing.note
+    assert figure(simulated, "in memory", "l3_miss_rate").value == pytest.approx(1, abs=0.01)
+
+
+@needs_valgrind
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_a_users_valgrind_options_and_march_do_not_reach_the_simulator(tmp_path, monkeypatch):
+    monkeypatch.setenv("VALGRIND_OPTS", "--leak-check=full")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".valgrindrc").write_text("--track-origins=yes\n")
+    source = tmp_path / "wide.c"
+    source.write_text("""
+        void wide(unsigned long always) {
+        #ifdef __AVX512F__
+            always = 1;
+        #endif
+            if (always == 1) __asm__ volatile("vpxord %zmm0, %zmm0, %zmm0");
+        }""")
+
+    def launch(asked):
+        toolchain = replace(asked, flags=("-march=skylake-avx512", *asked.flags))
+        binary = compile_kernel(Kernel("wide", (source,), "void wide(unsigned long);"), toolchain)
+        return Launch(known._load, {"binary": binary, "function": "wide", "ring": None})
+
+    workloads = [replay(2, "guarded"), replay(1, "unguarded")]
+    run = measure(tmp_path, [Subject("s", "user", "", launch)], workloads, probes=["valgrind"])
+    assert figure(run, "s", "instructions", "guarded").source == "simulated"
+    assert "such as AVX-512" in figure(run, "s", "instructions", "unguarded").note
+    assert run.record.details["valgrind"].startswith("valgrind")
 
 
 def test_allocations_are_exact_or_unavailable(tmp_path):

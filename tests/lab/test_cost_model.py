@@ -56,3 +56,13 @@ def test_refusals(model):
         lab.cost_model(runs.narrowed(model.run, ["darts", "packed"]), model.machine)
     with pytest.raises(WorkbenchError, match="no 'ram'"):
         model.breakdown(factors={"ram": 2})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_further_level_never_costs_less_so_a_smaller_cache_is_never_faster(model, seed):
+    noise = np.exp(np.random.default_rng(seed).normal(0, seed / 4, len(model.cells)))
+    fitted = replace(model, cells=model.cells.assign(p50_us=model.cells["p50_us"] * noise))
+    assert fitted.costs[["L2 hit", "L3 hit", "memory"]].is_monotonic_increasing
+    for smaller in ({"L2": 2**17}, {"L3": 2**21}):
+        change = fitted.breakdown(smaller).sum(axis=1) - fitted.breakdown().sum(axis=1)
+        assert change.min() > -1e-6

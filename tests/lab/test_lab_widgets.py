@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from workbench import lab
+from workbench import WorkbenchError, lab
 from workbench.harness.run import Run
 from workbench.lab import reference, runs, shelf
 from workbench.lab.shown import Nothing, ShownChart
@@ -123,9 +123,35 @@ def test_missing_counters_come_from_the_reference_and_say_so(run):
     assert "Reference run." in chart.save("borrowed.svg")[0].read_text()  # in a comment
 
 
+@pytest.mark.parametrize(
+    ("options", "details"),
+    [
+        ({"geometry": "L2=128K"}, {}),
+        ({"corpus": ["mine.txt"]}, {}),
+        ({"model": "other"}, {"model_sha256": "other"}),
+    ],
+)
+def test_figures_taken_with_other_options_are_never_borrowed(run, options, details):
+    record = run.record
+    times = [each for each in record.measurements if each.metric == "p50_us"]
+    asked = {"options": record.options | options, "details": record.details | details}
+    own = Run(replace(record, measurements=times, notices=[], **asked))
+    assert isinstance(lab.table(own, "stalls-unseen"), Nothing)
+    with pytest.raises(WorkbenchError, match="needs 4 subjects"):
+        lab.cost_model(own, lab.open_run("reference", "machine"))
+
+
+def test_only_the_sizes_and_modes_that_were_named_are_borrowed(run):
+    record, first = run.record, run.record.workloads[:1]
+    own = Run(replace(record, workloads=first, options=record.options | {"tokens": [130]}))
+    assert runs.stand_in(own).record.workloads == first
+
+
 def test_a_standing_run_is_opened_only_where_it_suits(run, monkeypatch):
     monkeypatch.setenv(shelf.SAVED_RUN, "reference")
     monkeypatch.setattr(runs, "measure_now", lambda *_: Run(replace(run.record, notices=[])))
     assert reference.is_reference(lab.measure(subjects=["darts"]))
     assert not reference.is_reference(lab.measure(subjects=["darts"], corpus="code"))
+    assert not reference.is_reference(lab.measure(subjects=["darts"], tokens=300))
+    assert reference.is_reference(lab.measure(subjects=["darts"], tokens=[514], modes="replay"))
     assert not reference.is_reference(lab.measure(subjects=["darts", "other.c"]))

@@ -54,7 +54,7 @@ def examine(cpu: int | None = None) -> list[Finding]:
             else _noise(chosen),
             _huge_pages(facts),
             compiler,
-            *_perf(facts),
+            *_perf(facts, chosen, can_compile=not broken),
             _valgrind(),
         ]
 
@@ -134,7 +134,7 @@ def _huge_pages(facts: Machine) -> Finding:
     return Finding("huge pages", found, f"{switch}sudo sysctl vm.nr_hugepages=128")
 
 
-def _perf(facts: Machine) -> Iterator[Finding]:
+def _perf(facts: Machine, cpu: int, can_compile: bool) -> Iterator[Finding]:
     wanted = identify(facts).events
     if reason := perf_stat.why_not("task-clock"):
         problem, _, fix = reason.rpartition(": ") if perf_stat.PERMIT in reason else ("", "", "")
@@ -146,10 +146,14 @@ def _perf(facts: Machine) -> Iterator[Finding]:
         yield Finding("counters", "unknown without a working perf", "see perf")
         return
     yield Finding("perf", machine.tool_version(["perf"]))
-    events, reason = perf.usable(wanted)
+    if not can_compile:
+        yield Finding("counters", "not tried, since that needs a compiler")
+        return
+    events, reason = perf.usable(wanted, cpu)
     if reason:
         fix = "use bare metal, or give the guest a PMU (qemu -cpu host,pmu=on)"
-        yield Finding("counters", "none exposed, so valgrind simulates them", fix)
+        found = reason if reason == perf_stat.BLOCKED else "none exposed"
+        yield Finding("counters", f"{found}, so valgrind simulates them", fix)
     else:
         missing = ", ".join(name for name in wanted if name not in events)
         yield Finding(
@@ -160,4 +164,4 @@ def _perf(facts: Machine) -> Iterator[Finding]:
 def _valgrind() -> Finding:
     if reason := valgrind.why_not():
         return Finding("valgrind", reason.removesuffix(f": {valgrind.INSTALL}"), valgrind.INSTALL)
-    return Finding("valgrind", machine.tool_version(["valgrind"]))
+    return Finding("valgrind", valgrind.version())

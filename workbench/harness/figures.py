@@ -10,6 +10,15 @@ from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
 
 _BEST_FIRST = ("counted", "simulated", "estimated", "unavailable")
+LEAST_FOR_RATE = 100  # accesses: with fewer, one miss moves a rate by more than a point
+
+
+def why_no_rate(accesses: float, workload: Workload, calls: int) -> str:
+    """Given the accesses of one call. Replays repeat the same events, so they count once."""
+    events = accesses * (calls if workload.mode == "unseen" else 1)
+    if events >= LEAST_FOR_RATE:
+        return ""
+    return f"{events:.0f} accesses reached this cache, and a rate needs {LEAST_FOR_RATE}"
 
 
 class Figures:

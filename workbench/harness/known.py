@@ -26,6 +26,12 @@ KERNEL = Kernel(
 )
 
 
+def cause_every_event() -> list[str]:
+    """A command on which no working hardware counter reads 0."""
+    call = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).cause_every_event()"
+    return [sys.executable, "-I", "-S", "-c", call, str(compile_kernel(KERNEL))]
+
+
 def subject(
     function: str, name: str = "", ring: tuple[int, int] | None = None, role: Role = "stage"
 ) -> Subject:

@@ -21,6 +21,7 @@ from workbench.report.machine import cache_sizes, prices
 
 EVENTS = ("instruction", "misprediction", "L2 hit", "L3 hit", "memory", "page walk", "allocation")
 
+_LOADS = ["L2 hit", "L3 hit", "memory"]  # each costs at least as much as the one before
 _COUNTS = (
     "instructions",
     "branch_misses",
@@ -53,9 +54,10 @@ class CostModel:
         """Nanoseconds for each event alone."""
         measured = prices(self.machine)
         cycle = 1 / self.run.record.machine.core_ghz
-        for level in ("L2 hit", "L3 hit", "memory"):
+        for level in _LOADS:
             measured[level] -= measured["L1 hit"]  # which is part of the instruction
         alone = pd.Series(measured | {"instruction": cycle / _WIDTH}).loc[list(EVENTS)]
+        alone[_LOADS] = alone[_LOADS].cummax()
         return alone.clip(lower=cycle / _WIDTH)
 
     @cached_property
@@ -89,22 +91,33 @@ class CostModel:
         return float(self.errors["error"].abs().median())
 
     def _fit(self, cells: pd.DataFrame) -> "pd.Series[float]":
+        """What is fitted for a load is its step up from the level before, which stays positive."""
         guess = self.prices * [1 if event == "instruction" else _EXPOSED for event in EVENTS]
-        guessed_us, times = (_events(cells) * guess).to_numpy() / 1e3, cells["p50_us"].to_numpy()
+        is_load = guess.index.isin(_LOADS)
+        steps, times = guess.to_numpy(copy=True), cells["p50_us"].to_numpy()
+        steps[is_load] = np.diff(steps[is_load], prepend=0)
+        events = _events(cells).to_numpy()
+
+        def costs(logs: np.ndarray) -> np.ndarray:
+            ns: np.ndarray = steps * np.exp(logs)
+            ns[is_load] = ns[is_load].cumsum()
+            return ns
 
         def misfit(logs: np.ndarray) -> np.ndarray:
-            return np.concatenate([np.log(guessed_us @ np.exp(logs) / times), _DOUBT * logs])
+            errors = np.log(events @ costs(logs) / 1e3 / times)
+            return np.concatenate([errors, _DOUBT * np.log(costs(logs) / guess.to_numpy())])
 
-        return guess * np.exp(least_squares(misfit, np.zeros(len(EVENTS))).x)
+        return pd.Series(costs(least_squares(misfit, np.zeros(len(EVENTS))).x), EVENTS)
 
     def _with_caches(self, caches: Mapping[str, int]) -> pd.DataFrame:
         """Misses are known at three sizes. Between them we assume a power law."""
         cells, sizes = self.cells.copy(), cache_sizes(self.run)
-        known = np.log1p(cells[["l2_accesses", "l2_misses", "l3_misses"]].to_numpy())
+        misses = cells[["l2_accesses", "l2_misses", "l3_misses"]].to_numpy()
+        known = np.log1p(np.minimum.accumulate(misses, axis=1))  # a larger cache misses no more
         l2, l3 = (caches.get(level, sizes[level]) for level in ("L2", "L3"))
         for column, size in (("l2_misses", l2), ("l3_misses", max(l2, l3))):
             at = np.log(list(sizes.values()))
-            cells[column] = [np.expm1(np.interp(np.log(size), at, misses)) for misses in known]
+            cells[column] = [np.expm1(np.interp(np.log(size), at, each)) for each in known]
         return cells
 
 
@@ -115,7 +128,7 @@ def cost_model(run: Run, machine: Run) -> CostModel:
     """
     cells = _cells(run)
     if cells["subject"].nunique() < _LEAST_SUBJECTS:
-        if len(cells) or not reference.exists(run.record.study):
+        if len(cells) or not reference.can_stand_in(run):
             raise NothingToShow(
                 f"The model needs {_LEAST_SUBJECTS} subjects counted on unseen text."
             )

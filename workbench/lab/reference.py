@@ -26,6 +26,19 @@ def is_reference(run: Run) -> bool:
     return _LABEL in run.record.notices
 
 
+def can_stand_in(run: Run) -> bool:
+    """Not for a run that asked for other caches, another model or other text."""
+    if not exists(run.record.study):
+        return False
+    own, shipped = run.record, load(run.record.study).record
+    return (
+        own.options.get("geometry") in (None, "host")
+        and own.details.get("model_sha256") == shipped.details.get("model_sha256")
+        and (not own.options.get("model") or "model_sha256" in own.details)
+        and own.options.get("corpus", []) in ([], shipped.options["corpus"])
+    )
+
+
 @cache
 def load(study: str) -> Run:
     """Unpacked into the cache, where it is a saved run like any other."""

@@ -23,6 +23,7 @@ from workbench.studies.unigram.published import MODEL
 LAYOUTS: dict[str, Layout] = {}  # those of this kernel that have passed their check
 
 _NEVER_SAVED = ("model", "corpus", "geometry", "rounds")  # a cell that names one means to measure
+_SELECTING = ("tokens", "document_bytes", "modes", "tasks")  # among a study's workloads
 _SMALLEST: dict[str, dict[str, Any]] = {
     "unigram": {"probes": ["clock"]},
     "decoding": {"tokens": 12, "tasks": ["edit"]},
@@ -117,6 +118,21 @@ def narrowed(run: Run, subjects: Iterable[object] | None) -> Run:
     return _Part(kept, run)
 
 
+def stand_in(run: Run) -> Run | None:
+    """As much of the reference run as was measured with this run's options, if any was."""
+    if not reference.can_stand_in(run):
+        return None
+    shipped = reference.load(run.record.study)
+    names = [name for name in run.subjects() if name not in run.subjects("user")]
+    columns = shipped.record.workloads
+    if any(map(run.record.options.get, _SELECTING)):
+        own = [(each.mode, each.parameters) for each in run.record.workloads]
+        columns = [each for each in columns if (each.mode, each.parameters) in own]
+    if not (columns and set(names) & set(shipped.subjects())):
+        return None
+    return _Part(replace(narrowed(shipped, names).record, workloads=columns), shipped)
+
+
 class _Part(Run):
     def __init__(self, record: Any, whole: Run) -> None:
         super().__init__(record, whole.folder)
@@ -144,7 +160,23 @@ def _standing_run(study: str, options: dict[str, Any]) -> Run | None:
     run, wanted = open_run(saved, study), listed(options.get("subjects") or [])
     suits = run.record.study == study and all(each in run.subjects() for each in wanted)
     is_special = any(map(options.get, _NEVER_SAVED)) or LAYOUTS.keys() & set(wanted)
-    return run if suits and not is_special else None
+    return run if suits and not is_special and _has_the_workloads(run, options) else None
+
+
+def _has_the_workloads(run: Run, options: dict[str, Any]) -> bool:
+    def asked(option: str) -> set[str]:
+        value = options.get(option) or []
+        return set(map(str, [value] if isinstance(value, int) else listed(value)))
+
+    columns, tasks = run.record.workloads, run.record.options.get("tasks")
+    return (
+        all(
+            asked(size) <= {str(each.parameters.get(size)) for each in columns}
+            for size in ("tokens", "document_bytes")
+        )
+        and asked("modes") <= {each.mode for each in columns}
+        and (not tasks or asked("tasks") <= set(tasks))
+    )
 
 
 def _reduced(options: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from workbench.harness.doctor import examine
 from workbench.harness.run import Run
 from workbench.harness.study import choose
 from workbench.lab import reference
-from workbench.lab.runs import narrowed
+from workbench.lab.runs import stand_in
 from workbench.lab.shown import Note, Nothing, ShownChart, ShownTable
 from workbench.report import CHARTS, TABLES, NothingToShow, captions, export, spell
 from workbench.report.registry import Registry, View
@@ -61,10 +61,9 @@ def or_reference(run: Run, make: Callable[[Run], Made]) -> Made | Nothing:
     try:
         return make(run)
     except NothingToShow as lacking:
-        study = run.record.study
-        if reference.exists(study) and set(run.subjects()) & set(reference.load(study).subjects()):
+        if borrowed := stand_in(run):
             with suppress(NothingToShow):
-                return make(narrowed(reference.load(study), run.subjects()))
+                return make(borrowed)
         return Nothing(lacking)
 
 

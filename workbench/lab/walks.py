@@ -59,7 +59,8 @@ def _trace(name: str, text: str, model: str) -> Trace:
 def _bytes_read(found: Trace) -> dict[int, str]:
     """For each byte, in the order of first use, the line of C that read it first."""
     readers: dict[int, str] = {}
-    for offset, size, code in found.loads[["offset", "bytes", "code"]].itertuples(index=False):
+    firsts = found.loads.drop_duplicates(["offset", "bytes"])
+    for offset, size, code in firsts[["offset", "bytes", "code"]].itertuples(index=False):
         for address in range(offset, offset + size):
             readers.setdefault(address, code)
     return readers

@@ -37,7 +37,7 @@ def judge(run: Run, claim: Claim) -> Verdict:
     except _Untestable as reason:
         return Verdict(claim, "cannot be tested here", note=str(reason))
     outcome, doubt = decide(ours, claim.low, claim.high), "the interval is too wide to tell"
-    if ours.low is None and not all(map(is_exact, figures)):
+    if ours.low is None and any(map(_is_one_sample, figures)):
         outcome, doubt = "cannot be tested here", "one process gives no interval"
     elif outcome == "holds" and _lacks_the_effect(ours, claim):
         outcome, doubt = "cannot be tested here", "our figure does not rule out no effect"
@@ -70,6 +70,12 @@ def decide(ours: Estimate, low: float | None, high: float | None) -> Outcome:
     if least <= ours.value <= most and least - slack <= bottom and top <= most + slack:
         return "holds"
     return "cannot be tested here"
+
+
+def _is_one_sample(figure: Measurement) -> bool:
+    """Estimated walk cycles are no sample: they are simulated walks at a fixed price."""
+    is_priced = (figure.metric, figure.source) == ("tlb_walk_cycles", "estimated")
+    return figure.low is None and not (is_exact(figure) or is_priced)
 
 
 def _lacks_the_effect(ours: Estimate, claim: Claim) -> bool:

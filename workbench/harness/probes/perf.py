@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from workbench.harness import windows
+from workbench.harness import known, windows
 from workbench.harness.bench import Bench, Session
+from workbench.harness.figures import why_no_rate
 from workbench.harness.launcher import Lost, Setup
 from workbench.harness.machine import tool_version
 from workbench.harness.microarchitecture import Events, identify
@@ -50,19 +51,21 @@ class _Count:
     running: float
 
 
-def usable(events: Events) -> tuple[dict[str, str], str]:
-    """The spelling of each event that perf can count here, and why if it can count none."""
-    if reason := perf_stat.why_not(events["instructions"][0]):
-        return {}, reason
-    working = {
-        name: next((each for each in spellings if not perf_stat.why_not(each)), "")
-        for name, spellings in events.items()
-    }
+def usable(events: Events, cpu: int) -> tuple[dict[str, str], str]:
+    """The spelling of each event that really counts on this CPU, and why if none does."""
+    kernel = known.cause_every_event()
+    with known.pinned(cpu):  # perf and the kernel inherit it
+        if reason := perf_stat.why_not(events["instructions"][0], kernel):
+            return {}, reason
+        working = {
+            name: next((each for each in spellings if not perf_stat.why_not(each, kernel)), "")
+            for name, spellings in events.items()
+        }
     return {name: spelling for name, spelling in working.items() if spelling}, ""
 
 
 def measure(bench: Bench) -> None:
-    events, reason = usable(identify(bench.machine).events)
+    events, reason = usable(identify(bench.machine).events, bench.cpus[0])
     if reason:
         bench.lose_everywhere(METRICS, f"not counted: {reason}")
         if reason != perf_stat.NO_COUNTER or "perf" in bench.options.probes:
@@ -128,11 +131,15 @@ def _summarize(
 ) -> None:
     for metric, names in _FORMULAS.items():
         if any(name not in repeats[0] for name in names):
-            bench.figures.lose(subject, workload, [metric], "this CPU has no event for it")
+            bench.figures.lose(subject, workload, [metric], "no event for it counts on this CPU")
             continue
         values = [_evaluate([counts[name].per_call for name in names]) for counts in repeats]
         running = min(counts[name].running for counts in repeats for name in names)
-        if all(value is None for value in values):
+        accesses = min(counts[names[-1]].per_call or 0 for counts in repeats)
+        too_few = why_no_rate(accesses, workload, len(workload.inputs))
+        if metric.endswith("_rate") and too_few:
+            bench.figures.lose(subject, workload, [metric], too_few)
+        elif all(value is None for value in values):
             bench.figures.lose(subject, workload, [metric], "perf counted none of its events")
         elif running < _WHOLE:
             note = f"scaled up by perf: it had a counter for {running:.0%} of the window"

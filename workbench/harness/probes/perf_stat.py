@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ COMMAND = ("perf", "stat", "-x;")
 INSTALL = "apt install linux-perf (Ubuntu: linux-tools-generic; Fedora: dnf install perf)"
 PERMIT = "sudo sysctl kernel.perf_event_paranoid=2"
 NO_COUNTER = "this machine exposes no hardware counters"
+BLOCKED = "the counters read 0 on a known kernel, so the host blocks them"
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 
 _COUNT = re.compile(r"[\d.]+|<not (counted|supported)>")
@@ -64,16 +65,17 @@ def _rows(output: str, separator: str) -> Iterator[tuple[str, str, str, str]]:
                 yield fields[0], fields[2], fields[3], fields[4]
 
 
-def why_not(event: str) -> str:
+def why_not(event: str, kernel: Sequence[str] = ()) -> str:
     """Why perf cannot count this event, or nothing if it can.
 
-    One unknown name would abort a whole pass, so each is tried alone.
+    One unknown name would abort a whole pass, so each is tried alone. An event that the host
+    blocks, or that this kind of core lacks, gives no error. Only a `kernel` that causes it tells.
     """
     if not shutil.which(COMMAND[0]):
         return f"perf is not installed: {INSTALL}"
     try:
         result = subprocess.run(
-            [*COMMAND, "-e", f"{event}:u", "true"],
+            [*COMMAND, "-e", f"{event}:u", *(kernel or ["true"])],
             env={**os.environ, "LC_ALL": "C"},
             capture_output=True,
             text=True,
@@ -96,4 +98,4 @@ def why_not(event: str) -> str:
         return f"perf failed ({first_words(result.stderr)}): {INSTALL}"
     if reading.value is None and reading.running:  # `<not counted>` ran for 0%, and may count later
         return NO_COUNTER
-    return ""
+    return BLOCKED if kernel and not reading.value else ""

@@ -14,6 +14,7 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.harness import windows
 from workbench.harness.bench import Bench
+from workbench.harness.figures import why_no_rate
 from workbench.harness.launcher import Lost, Setup
 from workbench.harness.machine import tool_version
 from workbench.harness.probes import callgrind, geometry
@@ -38,6 +39,7 @@ METRICS = (
 INSTALL = "apt install valgrind (Fedora: dnf install valgrind valgrind-devel)"
 
 _KERNEL = Kernel("callgrind_window", ("probes/callgrind_window.c",))
+_COMMAND = ("valgrind", "--command-line-only=yes")  # not VALGRIND_OPTS, nor any .valgrindrc
 _OPTIONS = (
     "--tool=callgrind",
     "--quiet",
@@ -47,6 +49,10 @@ _OPTIONS = (
     "--cache-sim=yes",
     "--compress-strings=no",
     "--compress-pos=no",
+)
+_UNDECODABLE = (
+    ": valgrind cannot run some instruction in it, such as AVX-512 or SVE. Take -march=native out "
+    "of WORKBENCH_CFLAGS, and keep such code behind a test like #ifdef __AVX512F__"
 )
 _EVERY_PAGE = Cache(2**30, 8, geometry.PAGE)  # it evicts nothing, so it misses once for each page
 _KEPT = 8  # the costliest functions and lines, by each cost
@@ -58,13 +64,14 @@ class _Pass:
 
     cold: Mapping[str, float]
     warm: Mapping[str, float]
+    calls: int
 
 
 def why_not() -> str:
     if not shutil.which("valgrind"):
         return f"valgrind is not installed: {INSTALL}"
     try:
-        trial = ["valgrind", "--tool=none", "--quiet", "--vgdb=no", "true"]
+        trial = [*_COMMAND, "--tool=none", "--quiet", "--vgdb=no", "true"]
         result = subprocess.run(trial, capture_output=True, text=True, timeout=60, check=False)
         if result.returncode:
             return f"valgrind failed ({windows.first_words(result.stderr)}): {INSTALL}"
@@ -76,11 +83,20 @@ def why_not() -> str:
     return ""
 
 
+def version() -> str:
+    return tool_version(_COMMAND)
+
+
 def toolchain() -> Toolchain:
     """Valgrind cannot decode AVX-512, nor before 3.20 the debugging data that clang writes."""
-    runnable = [name for name in features.runnable_targets() if name not in ("native", "x86-64-v4")]
-    target = runnable[0] if platform.machine() == "x86_64" else "native"
-    return Toolchain(target=target, flags=("-gdwarf-4",))
+    if platform.machine() != "x86_64":
+        return Toolchain(flags=("-gdwarf-4",))
+    target = next(
+        name for name in features.runnable_targets() if name not in ("native", "x86-64-v4")
+    )
+    # These follow a subject's own flags, and `-mno-` outranks even a later `-march=native`.
+    decodable = (*features.target_flags(target), "-mno-avx512f", "-mno-gfni")
+    return Toolchain(target=target, flags=("-gdwarf-4", *decodable))
 
 
 def measure(bench: Bench) -> None:
@@ -89,7 +105,7 @@ def measure(bench: Bench) -> None:
         bench.notice(f"Nothing was simulated: {reason}.")
         return
     chosen = geometry.choose(bench.options.geometry, bench.machine)
-    bench.details |= {"valgrind": tool_version(["valgrind"]), "simulated geometry": str(chosen)}
+    bench.details |= {"valgrind": version(), "simulated geometry": str(chosen)}
     bench.check_all()
 
     caches = chosen.caches
@@ -123,7 +139,7 @@ def _simulate(
     bench: Bench, subject: Subject, cpu: int, levels: Mapping[str, Cache], in_detail: bool
 ) -> dict[Workload, _Pass]:
     command = [
-        "valgrind",
+        *_COMMAND,
         *_OPTIONS,
         f"--branch-sim={'yes' if in_detail else 'no'}",
         f"--callgrind-out-file={str(bench.scratch).replace('%', '%%')}/callgrind.%p",
@@ -134,8 +150,9 @@ def _simulate(
     workloads, seen = bench.workloads(subject, detailed=True), {}
 
     def lose(workload: Workload, error: Exception) -> None:
-        bench.figures.lose(subject, workload, METRICS, f"under valgrind: {error}")
-        bench.notice(f"{subject.name} under valgrind: {error}")
+        reason = f"under valgrind: {error}{_UNDECODABLE * ('SIGILL' in str(error))}"
+        bench.figures.lose(subject, workload, METRICS, reason)
+        bench.notice(f"{subject.name} {reason}")
 
     try:
         with bench.session(subject, cpu, setup) as session:
@@ -144,7 +161,7 @@ def _simulate(
                     pid, calls = session.perform(windows.simulate, workload, **arguments)
                     cold, warm = (bench.scratch / f"callgrind.{pid}.{part}" for part in (1, 2))
                     each = {name: total / calls for name, total in callgrind.totals(warm).items()}
-                    seen[workload] = _Pass(callgrind.totals(cold), defaultdict(float, each))
+                    seen[workload] = _Pass(callgrind.totals(cold), defaultdict(float, each), calls)
                     if in_detail:
                         bench.hotspots += _hotspots(subject, workload, warm, calls)
                 except (Lost, OSError, ValueError) as error:
@@ -196,12 +213,12 @@ def _report(bench: Bench, subject: Subject, workload: Workload, passes: dict[str
         ("l2_miss_rate", "l2_misses", "l2_accesses"),
         ("l3_miss_rate", "l3_misses", "l2_misses"),
     ):
-        if counts[accesses]:
-            short = workload.mode == "unseen" and rate == "l3_miss_rate"
-            note = "an upper bound, since the simulated warm-up is short" if short else ""
-            add(rate, counts[misses] / counts[accesses], note)
-        else:
-            add(rate, 0, "nothing reached this cache")
+        if reason := why_no_rate(counts[accesses], workload, passes["l2"].calls):
+            bench.figures.lose(subject, workload, [rate], reason)
+            continue
+        short = workload.mode == "unseen" and rate == "l3_miss_rate"
+        note = "an upper bound, since the simulated warm-up is short" if short else ""
+        add(rate, counts[misses] / counts[accesses], note)
     on_huge = bool(bench.figures.value(subject, workload, "huge_bytes"))
     pages, size = ("2m", "2 MB") if on_huge else ("4k", "4 KB")
     for metric in ("tlb_misses", "tlb_walks"):

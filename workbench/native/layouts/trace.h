@@ -13,7 +13,7 @@
 #define UNTRACED __attribute__((no_sanitize("kernel-address"), noinline))
 #endif
 
-enum { MOST_LOADS = 1 << 16 };
+enum { MOST_LOADS = 1 << 20 }; /* `tracing.py` refuses a trace that reaches it */
 
 /* Offset in the tables, size, and offset in the binary. Python reads these with ctypes. */
 uint64_t traced_loads[MOST_LOADS][3], traced_count, traced_span;

@@ -116,3 +116,30 @@ void chase(uint64_t steps) {
     for (uint64_t i = 0; i < steps; i++) at = *(void **)at;
     position = at;
 }
+
+static void evict(const void *line) {
+#if defined(__x86_64__)
+    __asm__ volatile("clflush (%0); mfence" : : "r"(line) : "memory");
+#elif defined(__aarch64__)
+    __asm__ volatile("dc civac, %0\n dsb sy" : : "r"(line) : "memory");
+#else
+    (void)line;
+#endif
+}
+
+/* Thousands of mispredictions, page walks and misses in every cache, however large it is.
+ * A counter that reads 0 across this does not work. */
+void cause_every_event(void) {
+    enum { PAGES = 8192, PAGE = 4096 }; /* more than a TLB holds */
+    flip_coins(PAGES);
+    if (!build_ring(PAGES, PAGE, 0)) return;
+    void *at = position;
+    for (int i = 0; i < PAGES; i++) {
+        void *next = *(void **)at;
+        evict(at);
+        at = next;
+    }
+    chase(PAGES);
+    OPAQUE(position);
+    free_ring();
+}
