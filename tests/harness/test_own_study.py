@@ -105,3 +105,41 @@ def test_a_mistake_in_the_file_gets_its_cause(folder, old, new, cause):
     with pytest.raises(WorkbenchError, match=cause):
         workbench.run(folder / "keep.py", out=folder / "run", **BRIEFLY)
     assert not (folder / "run").exists()
+
+
+def test_cases_may_share_an_output_buffer_and_refill_an_input(folder):
+    study = STUDY.replace(
+        "    for _ in", "    values, kept = np.zeros((2, count + 1), np.int32)\n    for _ in"
+    )
+    study = study.replace("values = random", "values[:count] = random")
+    study = study.replace("np.zeros(count + 1, np.int32)", "kept").replace("(1, 50, 99)", "[50]")
+    (folder / "keep.py").write_text(study)
+    run = workbench.run(folder / "keep.py", out=folder / "run", **BRIEFLY)
+    assert run.frame.query("metric == 'mismatches'").value.tolist() == [0, 0, 0]
+
+
+def test_a_shared_table_is_kept_once_and_leaves_the_simulator_its_warm_up():
+    table, keys = np.arange(2**16), np.arange(8 * 64).reshape(8, 64)
+    workload = kernels.cases("get", [(table[:], each) for each in keys], lambda t, k: t[k].sum())
+    assert len({id(case.arguments[0]) for case in workload.inputs}) == 1
+    assert workload.own_bytes == [keys[0].nbytes] * 6
+    assert workload.input_bytes == [table.nbytes + keys[0].nbytes] * 6
+    case = workload.inputs[0]
+    assert case.is_met_by(keys[2].sum())
+    case.arguments[0][-1] = 0
+    assert not case.is_met_by(keys[2].sum())
+
+
+def test_each_study_gets_the_module_beside_it(tmp_path):
+    study = """
+from helpers import scale
+from workbench.studies import kernels
+cases = kernels.cases("some", [(n,) for n in range(8)], lambda n: {} * n)
+STUDY = kernels.study("scale", "Scaling", [kernels.python_function(scale)], [cases])
+"""
+    for factor in (2, 3):
+        (folder := tmp_path / str(factor)).mkdir()
+        (folder / "helpers.py").write_text(f"def scale{factor}(n): return {factor} * n")
+        (folder / "study.py").write_text(study.format(factor).replace("scale", f"scale{factor}"))
+        run = workbench.run(folder / "study.py", out=folder / "run", **BRIEFLY)
+        assert figure(run, f"scale{factor}", "mismatches", "some").value == 0

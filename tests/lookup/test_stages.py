@@ -15,7 +15,6 @@ from drafting import check_streams, open_stage, stream
 from workbench.drafter import rules
 from workbench.drafter.stages import STAGES, compile_stage
 from workbench.native.build import SANITIZERS, Toolchain
-from workbench.studies.unigram.checking import sanitizer_environment
 
 each_stage = pytest.mark.parametrize("name", STAGES)
 COVERING = ("baseline", "bisect", "precheck", "tally", "fast")  # together they have all the loops
@@ -104,12 +103,9 @@ files.test_damage_is_refused_or_harmless(pathlib.Path(sys.argv[1]))
 """
 
 
-@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
-def test_under_sanitizers_without_warnings(tmp_path):
+def test_under_sanitizers_without_warnings(tmp_path, sanitized):
     environment = {
-        **os.environ,
-        **sanitizer_environment(Toolchain(compiler="gcc")),
-        "CC": "gcc",
+        **sanitized,
         "WORKBENCH_CFLAGS": shlex.join([*SANITIZERS, "-O0", "-Werror"]),
         "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path]),
         "PYTHONMALLOC": "malloc",

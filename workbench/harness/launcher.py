@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,8 +23,11 @@ from workbench.native.build import NATIVE, Toolchain
 
 _START = (
     "import os, sys; from workbench.harness.worker import serve; "
+    "sys.path += [each for each in sys.argv[2:] if each not in sys.path]; "
     "serve(int(sys.argv[1])); os._exit(0)"
 )
+# A worker that is stuck in C can watch nothing, so a shell watches for it.
+_GUARD = ("/bin/sh", "-c", "read line; kill -s KILL -- -$0")
 # Idle threads would share the subject's core, and none would survive the fork.
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
 _GRACE_S = 10
@@ -31,6 +35,19 @@ _GRACE_S = 10
 
 class Lost(Exception):
     """A cell, or a whole subject, could not be measured. The message says why."""
+
+
+class Lifeline:
+    """Workers on it end, with their children, once it is cut or this process dies."""
+
+    def __init__(self) -> None:
+        self._ours, self.theirs = socket.socketpair()
+        for end in (self._ours, self.theirs):
+            weakref.finalize(self, end.close)
+
+    def cut(self) -> None:
+        """Also ends the workers that other threads start on it later."""
+        self._ours.shutdown(socket.SHUT_WR)
 
 
 @dataclass(frozen=True)
@@ -43,6 +60,7 @@ class Setup:
     imports: tuple[str, ...] = ()
     observer: Callable[[], Any] | None = None
     slowdown: int = 1  # multiplies the timeouts
+    lifeline: Lifeline | None = None  # else the worker has one of its own
 
 
 class Worker:
@@ -56,9 +74,12 @@ class Worker:
         self._socket.settimeout(self._timeout_s + _GRACE_S if timeout_s else None)
         self._replies = self._socket.makefile("rb")
         environment = environment_with(launch.packages) | _ENVIRONMENT
+        self._lifeline = setup.lifeline or Lifeline()
+        # Our path comes last in the worker's: it finds a user's modules, and hides no package.
+        arguments = [str(theirs.fileno()), *map(str, sys.path)]
         with theirs:
             self._process = subprocess.Popen(
-                [*setup.wrapper, sys.executable, "-P", "-c", _START, str(theirs.fileno())],
+                [*setup.wrapper, sys.executable, "-P", "-c", _START, *arguments],
                 env={**environment, **launch.environment, **setup.environment},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -66,6 +87,14 @@ class Worker:
                 stderr=self._log,
                 start_new_session=True,  # Ctrl-C reaches only us, and we can end its forks
             )
+        self._guard = subprocess.Popen(
+            [*_GUARD, str(self._process.pid)],
+            env={},
+            stdin=self._lifeline.theirs.fileno(),
+            stdout=self._log,
+            stderr=self._log,
+            start_new_session=True,
+        )
         with suppress(ProcessLookupError):
             pin((cpu,), self._process.pid)
         imports = (*launch.imports, *setup.imports)
@@ -98,10 +127,12 @@ class Worker:
         if self._process.returncode is None:  # else the id may be somebody else's by now
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
+        self._guard.kill()
 
     def close(self) -> None:
         self.kill()
         self._process.wait()
+        self._guard.wait()
         for each in (self._replies, self._socket, self._log):
             each.close()
 

@@ -111,7 +111,7 @@ def simulate(cell: Cell, switch: Path, window_bytes: int) -> tuple[int, int]:
     """
     library = ctypes.CDLL(str(switch))
     workload = cell.workload
-    sizes = workload.input_bytes or [window_bytes] * len(workload.inputs)
+    sizes = workload.own_bytes or workload.input_bytes or [window_bytes] * len(workload.inputs)
     if workload.mode == "replay":
         calls = min(max(window_bytes // (4 * sizes[0]), 1), 8)
         native, simulated, window = cell.inputs(3), cell.inputs(1 + calls), cell.inputs(calls)

@@ -7,7 +7,6 @@ hang takes only the fork with it. `launcher.py` is the other end.
 import gc
 import os
 import pickle
-import select
 import signal
 import sys
 import time
@@ -93,7 +92,7 @@ def serve(channel: int) -> None:
         gc.disable()
         _send(replies, pickle.dumps((load_s, (before, after))))
         while requests.peek(1):
-            _send(replies, _fork(pickle.load(requests), subject, loop, channel))
+            _send(replies, _fork(pickle.load(requests), subject, loop))
 
 
 def _send(replies: BinaryIO, message: bytes) -> None:
@@ -101,7 +100,7 @@ def _send(replies: BinaryIO, message: bytes) -> None:
     replies.flush()
 
 
-def _fork(task: Task, subject: Loaded, loop: Loop, channel: int) -> bytes:
+def _fork(task: Task, subject: Loaded, loop: Loop) -> bytes:
     read_end, write_end = os.pipe()
     pid = os.fork()
     if pid == 0:
@@ -111,9 +110,6 @@ def _fork(task: Task, subject: Loaded, loop: Loop, channel: int) -> bytes:
         finally:
             os._exit(0)
     os.close(write_end)
-    # Nothing is sent during a task, so the channel speaks only if the run was killed outright.
-    if channel in select.select([read_end, channel], [], [])[0]:
-        os.killpg(os.getpid(), signal.SIGKILL)  # we lead a group of our own
     with os.fdopen(read_end, "rb") as pipe:
         reply = pipe.read()
     code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])

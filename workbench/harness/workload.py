@@ -25,6 +25,7 @@ class Workload:
     detailed: bool = True  # whether probes other than the clock spend their time on it
     unavailable: str = ""  # why it cannot be measured, if it cannot
     details: Mapping[str, str] = field(default_factory=dict)
+    own_bytes: Sequence[int] = ()  # of each input, less a table that they share, if they do
 
     def __str__(self) -> str:
         sizes = [f"{name} {value}" for name, value in self.parameters.items()]

@@ -14,10 +14,10 @@ from workbench.lab import drawing
 from workbench.lab.live import Live
 from workbench.lab.shown import ShownChart
 from workbench.report.export import Chart
+from workbench.studies.model import Model
 from workbench.studies.unigram.check_texts import vocabulary
 from workbench.studies.unigram.published import MODEL
 from workbench.tokenizer import Tokenizer
-from workbench.tokenizer.locate import locate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -114,8 +114,9 @@ def lattice_explorer(text: str, model: str = MODEL) -> Live:
 
 @lru_cache(maxsize=2)
 def _load(model: str) -> tuple[Tokenizer, dict[str, float], float]:
-    path = locate(model)
-    tokenizer, scores = Tokenizer.load(path), dict(vocabulary(path))
+    found = Model(model)
+    found.require("Unigram", "A lattice")
+    tokenizer, scores = Tokenizer.load(found.path), dict(vocabulary(found.path))
     return tokenizer, scores, min(scores.values()) - _UNKNOWN_PENALTY
 
 

@@ -6,6 +6,7 @@ function returns what the oracle does, and leaves every array as the oracle does
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -76,21 +77,34 @@ def cases(
     `tolerance` is the relative error allowed. Each parameter becomes a column of the run.
     """
 
+    inputs = _Inputs()
+
     def solved(given: tuple[Any, ...]) -> _Case:
         if not isinstance(given, tuple):
             raise WorkbenchError(f"Each case of {name} must be a tuple of arguments: (x,) for one.")
-        after = deepcopy(given)
-        return _Case(given, (oracle(*after), *after), tolerance)
+        before, after = deepcopy(given), deepcopy(given)
+        result = deepcopy(oracle(*after))
+        copies = [inputs.shared(*each) for each in zip(given, before, after, strict=True)]
+        return _Case(tuple(c[0] for c in copies), (result, *(c[1] for c in copies)), tolerance)
 
     every = list(map(solved, arguments))
     warm = max(len(every) // 4, 1)
     if len(every) - warm < LEAST_FOR_P50:
         raise WorkbenchError(f"{name} has {len(every)} cases, and needs {LEAST_FOR_P50 + 1}.")
     timed = every[warm:]
-    sizes = [sum(np.asarray(x).nbytes for x in each.arguments if _is_buffer(x)) for each in timed]
+    uses = Counter(key for case in every for key in set(map(id, case.arguments)))
+    sizes = [_size(case.arguments) for case in timed]
+    own = [max(_size(x for x in case.arguments if uses[id(x)] == 1), 64) for case in timed]
     expected = [_RIGHT] * len(timed)
     return Workload(
-        name, "unseen", parameters, timed, every[:warm], sizes if all(sizes) else (), expected
+        name,
+        "unseen",
+        parameters,
+        timed,
+        every[:warm],
+        sizes if all(sizes) else (),
+        expected,
+        own_bytes=own,
     )
 
 
@@ -128,14 +142,36 @@ class _Case:
         return bool(np.array_equal(found, wanted))
 
 
-def _is_buffer(argument: Any) -> bool:
-    return isinstance(argument, np.ndarray | bytes)
+class _Inputs:
+    """Cases share an array that they only read, as a table. One that is written is a case's own."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[Any, ...], tuple[Any, Any, Any]] = {}
+
+    def shared(self, given: Any, before: Any, after: Any) -> tuple[Any, Any]:
+        """What the subject gets, and what it must leave: an earlier case's copies, or these."""
+        if not isinstance(given, np.ndarray) or before.tobytes() != after.tobytes():
+            return before, after
+        place = (given.ctypes.data, given.shape, given.strides, given.dtype)
+        if place not in self._seen or self._seen[place][1].tobytes() != before.tobytes():
+            self._seen[place] = (
+                given,
+                before,
+                after,
+            )  # `given` is held, so its place is not reused
+        return self._seen[place][1:]
+
+
+def _size(arguments: Iterable[Any]) -> int:
+    return sum(
+        np.asarray(each).nbytes for each in arguments if isinstance(each, np.ndarray | bytes)
+    )
 
 
 def _fitted(
     function: Callable[..., Any], convert: Callable[[tuple[Any, ...]], tuple[Any, ...]]
 ) -> Loaded:
-    """Arguments are converted before the clock starts. Each case owns copies of its arrays."""
+    """Arguments are converted before the clock starts."""
 
     def call(prepared: tuple[tuple[Any, ...], _Case]) -> tuple[Any, _Case]:
         return function(*prepared[0]), prepared[1]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.cache import cache_folder, replacing
+from workbench.errors import WorkbenchError
 from workbench.studies.calls import PairTemplate, Template
 from workbench.tokenizer import Tokenizer
 from workbench.tokenizer.locate import locate
@@ -30,6 +31,12 @@ class Model:
     def family(self) -> str:
         """Unigram, BPE or WordPiece."""
         return str(load_tables(Source.read(self.path), allocate).record["family"])
+
+    def require(self, family: str, purpose: str) -> None:
+        if self.family != family:
+            raise WorkbenchError(
+                f"{purpose} needs a {family} model, and {self.name} is a {self.family} model."
+            )
 
     @property
     def details(self) -> dict[str, str]:

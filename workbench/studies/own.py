@@ -2,6 +2,9 @@
 
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import invalidate_caches
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness.study import Study
 
 _MODULE = "workbench_own_study"
+_last_study = ExitStack()  # undoes what it did to the import system
 
 
 def study_in(file: Path) -> Study:
@@ -20,6 +24,8 @@ def study_in(file: Path) -> Study:
         raise WorkbenchError(f"There is no Python file {file}.")
     module = sys.modules[_MODULE] = module_from_spec(spec)
     cloudpickle.register_pickle_by_value(module)
+    _last_study.close()
+    _last_study.enter_context(_importing_from(file.resolve().parent))
     try:
         # Not `exec_module`: it would leave a __pycache__, which goes stale within a second's edit.
         exec(compile(file.read_bytes(), file.absolute(), "exec"), vars(module))
@@ -34,3 +40,20 @@ def study_in(file: Path) -> Study:
     if not isinstance(study, Study):
         raise WorkbenchError(f"{file} must set STUDY to a Study, such as kernels.study(...) makes.")
     return study
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Then forget the folder's modules: they may be edited, or another study may use the names."""
+    known = set(sys.modules)
+    sys.path.append(str(folder))  # last, as it is for the workers
+    invalidate_caches()
+    yield
+    if str(folder) in sys.path:
+        sys.path.remove(str(folder))
+    for name in set(sys.modules) - known:
+        origin = Path(getattr(sys.modules[name], "__file__", None) or "")
+        top = name.partition(".")[0]
+        is_beside = origin == folder / f"{top}.py" or origin.is_relative_to(folder / top)
+        if is_beside and top != "workbench":  # a study may lie in a checkout
+            del sys.modules[name]

@@ -1,22 +1,19 @@
 """Check a layout against the oracle: once under ASan and UBSan, and once as it will be timed."""
 
-import platform
 import re
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.harness import cores
+from workbench.harness.launcher import Lifeline
 from workbench.harness.workload import Workload
 from workbench.native.build import SANITIZERS, SOURCES, BuildError, Toolchain
+from workbench.native.sanitizers import sanitizer_environment
 from workbench.studies.model import Model
 from workbench.studies.oracle import oracle_ids
 from workbench.studies.unigram import isolated
@@ -56,6 +53,8 @@ def check(layouts: Sequence[Layout], model: Model, timeout: int | None = None) -
     """`timeout` is the seconds that one text may take."""
     if timeout is not None and timeout < 1:
         raise WorkbenchError(f"--timeout must be at least 1, not {timeout}.")
+    model.require("Unigram", "A trie layout")
+    lifeline = Lifeline()
     pool = ThreadPoolExecutor(max(len(cores.allowed()), 3))
     try:
         asked = pool.submit(check_workload, model.path, model.sha256)
@@ -69,34 +68,13 @@ def check(layouts: Sequence[Layout], model: Model, timeout: int | None = None) -
             except BuildError as error:
                 return _compile_error(layout, error)
             patience = timeout or isolated.PATIENCE_S
-            return _run(layout, toolchain, environment, model, asked.result(), patience)
+            return _run(layout, toolchain, environment, model, asked.result(), patience, lifeline)
 
         pairs = [[pool.submit(attempt, each, how) for how in (True, False)] for each in layouts]
         return [_combine(sanitized.result(), plain.result()) for sanitized, plain in pairs]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-@cache
-def sanitizer_environment(toolchain: Toolchain) -> dict[str, str]:
-    """What lets Python load a sanitized library. Empty if the compiler has no ASan runtime."""
-    on_macos = sys.platform == "darwin"
-    # Clang's own names come first, since it can also find gcc's runtime.
-    names = [f"libclang_rt.asan-{platform.machine()}.so", "libclang_rt.asan.so", "libasan.so"]
-    for name in ["libclang_rt.asan_osx_dynamic.dylib"] if on_macos else names:
-        try:
-            command = [*toolchain.command(), f"-print-file-name={name}"]
-            path = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-        except OSError:
-            break  # compiling will say so
-        if Path(path.strip()).is_absolute() and Path(path.strip()).is_file():
-            options = "detect_leaks=0:abort_on_error=1:allow_addr2line=1:handle_sigill=1"
-            return {
-                "DYLD_INSERT_LIBRARIES" if on_macos else "LD_PRELOAD": path.strip(),
-                "ASAN_OPTIONS": options,
-                "UBSAN_OPTIONS": "abort_on_error=1",
-            }
-    return {}
+        lifeline.cut()  # an interrupt reaches only this thread, and not those that wait on workers
 
 
 def _run(
@@ -106,16 +84,28 @@ def _run(
     model: Model,
     texts: Workload,
     patience_s: int,
+    lifeline: Lifeline,
 ) -> Verdict:
     try:
         mistake = isolated.perform(
-            layout.path, toolchain, model.path, texts, first_mistake, patience_s, environment
+            layout.path,
+            toolchain,
+            model.path,
+            texts,
+            first_mistake,
+            patience_s,
+            environment,
+            lifeline,
         )
     except isolated.Died as died:
         return _death(layout, died)
     if mistake:
         return _wrong_ids(layout, model, *mistake)
-    how = "under ASan and UBSan" if environment else "but this compiler has no sanitizers"
+    how = (
+        "under ASan and UBSan"
+        if environment
+        else "but without sanitizers: this compiler lacks their runtime"
+    )
     size = sum(len(text.encode()) for text in texts.inputs) / 1e6
     return Verdict(
         layout, "passed", f"the oracle's ids on {size:.1f} MB with every piece in it, {how}."

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.harness import cores, loop
-from workbench.harness.launcher import Lost, Setup, Worker
+from workbench.harness.launcher import Lifeline, Lost, Setup, Worker
 from workbench.harness.subject import Launch
 from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain, compile_kernel
@@ -35,6 +35,7 @@ def perform(
     action: Callable[..., Any],
     patience_s: int = PATIENCE_S,
     environment: Mapping[str, str] | None = None,
+    lifeline: Lifeline | None = None,
 ) -> Any:
     """The result of `action(cell, watch)`. Raises `BuildError` or `Died`."""
     compile_stage(source, toolchain)
@@ -46,7 +47,7 @@ def perform(
         inputs.write_bytes(pickle.dumps(workload))
         arguments = {"source": source, "toolchain": toolchain, "watch": watch}
         launch = Launch(isolated_cell.load, arguments | {"patience_s": BUILD_PATIENCE * patience_s})
-        setup = Setup(environment=environment or {})
+        setup = Setup(environment=environment or {}, lifeline=lifeline)
         timeout_s = _CELL_PATIENCE * patience_s
         worker = Worker(launch, setup, compile_kernel(loop.KERNEL), cpus[-1], timeout_s)
         try:

@@ -12,6 +12,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness.machine import tool_version
 from workbench.harness.workload import Workload
 from workbench.native.build import NATIVE, Toolchain
+from workbench.studies.model import Model
 from workbench.studies.unigram import binutils, isolated
 from workbench.studies.unigram.isolated_cell import trace_loads
 from workbench.tokenizer.stages import compile_stage, source_of
@@ -28,6 +29,7 @@ class Trace:
 
 
 def trace(stage: str | Path, text: str, model: Path, toolchain: Toolchain = NATIVE) -> Trace:
+    Model(model).require("Unigram", "A walk through a trie")
     hooks = _CLANG if "clang" in tool_version(toolchain.command()) else _GCC
     toolchain = replace(toolchain, flags=(*toolchain.flags, *hooks))
     source = _with_hooks(source_of(stage))
