@@ -22,7 +22,7 @@ from workbench.harness.study import Options, Plan, Study, choose, refuse
 from workbench.harness.subject import Launch, Loaded, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import Kernel, Toolchain, compile_kernel, import_binary
-from workbench.studies.builds import build_details
+from workbench.studies.builds import build_details, source_details
 
 _RIGHT = b"right"
 
@@ -45,14 +45,14 @@ def c_function(
     strict = ("-Werror=implicit-function-declaration", "-Werror=incompatible-pointer-types")
     kernel = Kernel(function, (path,), prototype)
     try:
-        source = path.read_text(encoding="utf-8-sig", errors="replace")
+        path.read_bytes()
     except OSError as error:
         raise WorkbenchError(f"Cannot read {path}: {error.strerror}.") from error
 
     def launch(asked: Toolchain) -> Launch:
         toolchain = replace(asked, flags=(*strict, *flags, *asked.flags))
         binary = compile_kernel(kernel, toolchain)
-        details = build_details(binary, toolchain) | {"source": source}
+        details = build_details(binary, toolchain) | source_details(path, toolchain)
         return Launch(_load_c, {"binary": binary, "name": function}, details=details)
 
     return Subject(name or function, "user", f"{function} in {path.name}", launch)

@@ -10,7 +10,7 @@ from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import NATIVE, Toolchain, compile_kernel
 from workbench.studies import calls, loaders, peers, stage_loader
-from workbench.studies.builds import build_details
+from workbench.studies.builds import build_details, source_details
 from workbench.studies.model import Model
 from workbench.tokenizer.families import FAMILIES
 from workbench.tokenizer.stages import compile_stage
@@ -20,12 +20,10 @@ def stage(
     source: str | Path, model: Model, name: str = "", own: Toolchain = NATIVE, about: str = ""
 ) -> Subject:
     """A stage by name, or a user's C file. `own` adds flags or a compiler to every build of it."""
-    code: dict[str, str] = {}
     if isinstance(source, Path):
-        if model.family != "Unigram":
-            raise WorkbenchError(f"A C file needs a Unigram model, and this is {model.family}.")
+        model.require("Unigram", "A C file")
         try:
-            code["source"] = source.read_text(encoding="utf-8-sig", errors="replace")
+            source.read_bytes()
         except OSError as error:
             raise WorkbenchError(f"Cannot read {source}: {error.strerror}.") from error
         source = source.absolute()
@@ -34,7 +32,9 @@ def stage(
         target = own.target if asked.target == "native" else asked.target
         toolchain = replace(own, target=target, flags=(*own.flags, *asked.flags))
         arguments = {"source": source, "model": model.path, "toolchain": toolchain}
-        details = build_details(compile_stage(source, toolchain), toolchain) | code
+        details = build_details(compile_stage(source, toolchain), toolchain)
+        if isinstance(source, Path):
+            details |= source_details(source, toolchain)
         return Launch(stage_loader.stage, arguments, details=details)
 
     if isinstance(source, Path):
