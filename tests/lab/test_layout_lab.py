@@ -1,8 +1,11 @@
 """Users' layouts: every way to be wrong gets its verdict, and a right one gets timed."""
 
 import random
+import shutil
+import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
@@ -13,11 +16,15 @@ import workbench
 from workbench import WorkbenchError, lab
 from workbench.harness.run import Run
 from workbench.lab import runs
+from workbench.native.build import NATIVE, Toolchain
+from workbench.native.sanitizers import sanitizer_environment
+from workbench.studies.bpe import MODEL as BPE_MODEL
 from workbench.studies.model import Model
-from workbench.studies.unigram import trial
+from workbench.studies.unigram import isolated, trial
+from workbench.studies.unigram.check_texts import check_workload
 from workbench.studies.unigram.checking import check
 from workbench.studies.unigram.disassembly import hot_loop
-from workbench.studies.unigram.isolated_cell import shrink
+from workbench.studies.unigram.isolated_cell import first_mistake, shrink
 from workbench.studies.unigram.layouts import EXAMPLES, TEMPLATE, open_layout, variants
 
 SMALL_MODEL = "google-t5/t5-small"
@@ -33,6 +40,23 @@ FAULTS = {
     "hang": f"{STEP} for (volatile int stuck = byte == 'z'; stuck;) continue;",
     "typo": "    node parent = trie->nodse[at];",
 }
+
+
+# Each is right on prose, and on every piece by itself.
+SCORE = "trie->scores[id]}"
+OFFER = """#include "unigram/layout.h"
+#define offer(best, start, end, id, gain) do {{ \\
+    double total = {total}; \\
+    if (total {beats} best[end].score) best[end] = (path_end){{total, start, id}}; }} while (0)
+"""
+SUM = "best[start].score + gain"
+NEARLY_RIGHT = {
+    "float_scores": STARTER.replace(SCORE, "(float)trie->scores[id]}"),
+    "fixed_point": STARTER.replace(SCORE, "(int)(trie->scores[id] * 0x1p24) * 0x1p-24}"),
+    "float_sums": OFFER.format(total=f"(float)({SUM})", beats=">") + STARTER,
+    "flipped_tie": OFFER.format(total=SUM, beats=">=") + STARTER,
+}
+needs_sanitizers = pytest.mark.skipif(not sanitizer_environment(NATIVE), reason="needs libasan")
 
 
 def check_unoptimized(layouts, **options):
@@ -66,12 +90,14 @@ def test_wrong_ids_come_with_a_short_text_and_both_segmentations(verdicts):
 
 
 @pytest.mark.needs("libasan", "addr2line")
+@needs_sanitizers
 def test_a_crash_names_its_signal_and_line(verdicts):
     assert "SIGSEGV" in verdicts["crash"].message
     assert f"crash.c:{STEP_LINE}: node parent" in verdicts["crash"].message
 
 
 @pytest.mark.needs("libasan", "addr2line")
+@needs_sanitizers
 def test_an_overrun_that_changes_no_id_is_caught(verdicts):
     assert verdicts["overrun"].outcome == "crashed"
     assert f"overrun.c:{STEP_LINE}" in verdicts["overrun"].message
@@ -90,9 +116,61 @@ def test_compiler_errors_point_at_the_users_line(verdicts):
 
 
 @pytest.mark.needs("clang")
+@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
 def test_the_examples_are_exact_and_build_clean_with_clang():
     strict = [variants(open_layout(name), None, ["-Werror"], ["clang"])[0] for name in EXAMPLES]
     assert [str(each) for each in check_unoptimized(strict) if not each.passed] == []
+
+
+@pytest.mark.parametrize("name", NEARLY_RIGHT)
+def test_the_check_has_texts_that_decide_ties(tmp_path, name):
+    (tmp_path / "near.c").write_text(NEARLY_RIGHT[name])
+    model, quick = Model(SMALL_MODEL), Toolchain(flags=("-O0",))
+    texts = check_workload(model.path, model.sha256)
+    assert isolated.perform(tmp_path / "near.c", quick, model.path, texts, first_mistake)
+
+
+def test_a_compiler_that_cannot_link_its_sanitizers_is_not_the_layouts_fault(tmp_path):
+    compiler = tmp_path / "cc"
+    compiler.write_text('#!/bin/sh\ncase "$*" in *-fsanitize*) exit 1;; esac\nexec cc "$@"\n')
+    compiler.chmod(0o755)
+    (verdict,) = check_unoptimized(variants(open_layout(TEMPLATE), compilers=[f"'{compiler}'"]))
+    assert verdict.passed and "without sanitizers" in verdict.message
+
+
+def test_an_interrupt_ends_the_workers_of_a_layout_that_hangs(tmp_path, monkeypatch):
+    workers, main = [], threading.get_ident()
+
+    class Interrupting(isolated.Worker):
+        def wait_until_loaded(self):
+            loaded = super().wait_until_loaded()
+            workers.append(self._process)
+            if len(workers) == 1:
+                signal.pthread_kill(main, signal.SIGINT)
+            return loaded
+
+    monkeypatch.setattr(isolated, "Worker", Interrupting)
+    (tmp_path / "hang.c").write_text(STARTER.replace(STEP, FAULTS["hang"]))
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        check_unoptimized([open_layout(tmp_path / "hang.c")], timeout=300)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(100)
+    assert {each.returncode for each in workers} == {-signal.SIGKILL}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model: check([open_layout("popcount")], Model(model)),
+        lambda model: lab.lattice("word", model),
+        lambda model: lab.draw_walk("darts", "word", model),
+        lambda model: lab.draw_pages("darts", "word", model),
+    ],
+)
+def test_a_model_of_another_family_is_named(call):
+    with pytest.raises(WorkbenchError, match=r"needs a Unigram model, and .* is a BPE model"):
+        call(BPE_MODEL)
 
 
 def test_shrinking_leaves_nothing_to_remove():
@@ -142,7 +220,7 @@ def test_try_times_a_file_saved_on_windows_and_join_adds_another(tmp_path):
     options = ["--quick", "--model", SMALL_MODEL, "--rounds=2", "--out=run"]
     result = command("darts.c", *options)
     assert result.returncode == 0, result.stderr
-    assert "under ASan and UBSan" in result.stdout
+    assert ("under ASan and UBSan" in result.stdout) == bool(sanitizer_environment(NATIVE))
     saved = workbench.load_run(tmp_path / "run")
     assert saved.subjects() == ["darts", "packed", "fast", "darts.c"]
     assert saved.record.subjects[-1].details["source"] == starter
