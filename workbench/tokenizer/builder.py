@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.native.build import Kernel, Toolchain, compile_or_find, import_binary
+from workbench.tokenizer.callbacks import raise_pending
 from workbench.tokenizer.records import U32, ByteStrings, NormalizerStep
 from workbench.tokenizer.schema import ModelError
 from workbench.tokenizer.structs import Structs, declarations
@@ -101,6 +102,7 @@ class Strings:
             pointer(starts),
         )
         if not result:
+            raise_pending()
             raise ModelError("the normalizer makes text thousands of times longer, or never ends")
         return Strings(take_array(result, int(starts[-1])), starts)
 

@@ -75,11 +75,11 @@ def compile_pattern(pattern: str) -> "regex.Pattern[str]":
 
 def text_for(pattern: str, codes: Codes) -> str:
     """The text to search, in which each character has the category that the oracle gives it."""
-    return text_of(_stand_ins()[codes] if _USES_CATEGORIES.search(pattern) else codes)
+    return text_of(_substitutes()[codes] if _USES_CATEGORIES.search(pattern) else codes)
 
 
 @cache
-def _stand_ins() -> Codes:
+def _substitutes() -> Codes:
     """`regex` knows a later Unicode than the oracle. So a new character is shown to it as the next
     code point that is still unassigned, and the one whose category has changed as its neighbour."""
     codes = np.arange(CODE_POINTS, dtype=np.uint32)
@@ -90,8 +90,8 @@ def _stand_ins() -> Codes:
     return codes
 
 
-def _patience(text: str) -> float:
-    """Seconds, after which a pattern is taken to be backtracking without end."""
+def _timeout_seconds(text: str) -> float:
+    """After this long, a pattern is taken to be backtracking without end."""
     return 10 + len(text) / 1e5
 
 
@@ -100,14 +100,14 @@ def tile(pattern: str, text: str) -> NDArray[np.int64] | None:
     compiled = compile_pattern(pattern)
     if compiled.groups:
         return None
-    matches = compiled.findall(text, timeout=_patience(text))
+    matches = compiled.findall(text, timeout=_timeout_seconds(text))
     lengths = np.fromiter(map(len, matches), np.int64, len(matches))
     return np.append(0, lengths.cumsum()) if lengths.sum() == len(text) and lengths.all() else None
 
 
 def find_spans(pattern: str, text: str) -> Iterator[tuple[int, int]]:
     """Matches as the oracle finds them: an empty one never touches another at its start."""
-    search, timeout = compile_pattern(pattern).search, _patience(text)
+    search, timeout = compile_pattern(pattern).search, _timeout_seconds(text)
     position, previous_end = 0, -1
     while position <= len(text) and (found := search(text, position, timeout=timeout)):
         start, end = found.span()

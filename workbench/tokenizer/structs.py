@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.native.build import SOURCES
-from workbench.tokenizer.patterns import find_spans, text_for
-from workbench.tokenizer.records import Split
-from workbench.tokenizer.splitting import split
+from workbench.tokenizer.callbacks import match_finder
 
 
 def declarations(*headers: str) -> str:
@@ -55,7 +53,7 @@ class Structs:
         if kind.kind == "enum":
             return kind.relements[value]
         if kind.kind == "function":
-            return ffi.callback(kind, _finder(ffi, value), error=-1)
+            return match_finder(ffi, kind, value)
         if isinstance(value, np.ndarray):
             if kind.item.kind == "primitive" and ffi.sizeof(kind.item) != value.itemsize:
                 raise TypeError(f"an array of {value.dtype} cannot be a {kind.cname}")
@@ -66,21 +64,3 @@ class Structs:
                 self._fill(item, record)
             return items
         return value
-
-
-def _finder(ffi: Any, wanted: str | list[Split]) -> Any:
-    """A `match_finder` for the matches of a pattern, or for the words that some splits leave."""
-
-    def find(address: Any, count: int, spans: Any) -> int:
-        codes = np.frombuffer(ffi.buffer(address, 4 * count), np.uint32)
-        try:
-            if isinstance(wanted, str):
-                found = np.array(list(find_spans(wanted, text_for(wanted, codes))))
-            else:
-                found = split(wanted, codes)
-        except TimeoutError:
-            return -1
-        np.frombuffer(ffi.buffer(spans, 8 * (count + 1)), np.uint32)[: found.size] = found.ravel()
-        return len(found)
-
-    return find

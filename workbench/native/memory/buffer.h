@@ -22,12 +22,31 @@ typedef BUFFER(uint32_t) u32_buffer;
 /* Positions are 32 bits wide. */
 #define MAX_ITEMS ((size_t)1 << 31)
 
+/* A capacity rises by at most this many items more than are needed. So every loop that fills a
+ * large buffer comes by `grow` now and then, and can be interrupted with no test of its own. */
+#define GROWTH_STEP ((size_t)1 << 18)
+
+/* The items that there is memory for. This still doubles, so copying takes linear time. */
+static inline size_t allocated_for(size_t capacity) {
+    if (capacity <= GROWTH_STEP) return capacity;
+    size_t allocated = GROWTH_STEP;
+    while (allocated < capacity) allocated *= 2;
+    return allocated;
+}
+
 __attribute__((noinline, unused)) static void *grow(void *items, size_t *capacity, size_t needed,
                                                     size_t item_size) {
     if (needed > MAX_ITEMS) fail(TOO_LONG);
-    size_t larger = MIN(MAX(needed, 2 * *capacity + 64), MAX_ITEMS);
-    items = realloc(items, larger * item_size + BUFFER_SLACK);
-    if (!items) fail(OUT_OF_MEMORY);
+    allow_interrupt();
+    size_t step = MIN(*capacity + 64, GROWTH_STEP);
+    size_t larger = MIN(MAX(needed, *capacity + step), MAX_ITEMS);
+    size_t old_bytes = allocated_for(*capacity) * item_size;
+    size_t new_bytes = allocated_for(larger) * item_size;
+    if (new_bytes > old_bytes) {
+        items = realloc(items, new_bytes + BUFFER_SLACK);
+        if (!items) fail(OUT_OF_MEMORY);
+        report_growth(new_bytes - old_bytes);
+    }
     *capacity = larger;
     return items;
 }

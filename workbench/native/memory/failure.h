@@ -3,6 +3,7 @@
  * nothing, and the loops need no error checks. */
 #pragma once
 #include <setjmp.h>
+#include <stddef.h>
 
 typedef enum {
     SUCCESS,
@@ -13,18 +14,48 @@ typedef enum {
     PATTERN_FAILED,
     NO_SECOND_TEXT,
     TOO_SHORT_TO_TRUNCATE,
+    INTERRUPTED,
 } failure;
 
-static _Thread_local jmp_buf *failure_exit;
+/* Looks on while one thread works: it can stop a long job, and learns what memory that took. */
+typedef struct {
+    void (*check)(void *context); /* may call fail(); NULL if the job is short */
+    void *context;
+    size_t buffer_bytes;          /* by how much buffers have grown */
+} supervisor;
 
-__attribute__((noreturn, cold)) static void fail(failure cause) { _longjmp(*failure_exit, cause); }
+typedef struct {
+    jmp_buf exit;
+    supervisor *supervisor;
+} attempt_frame;
+
+static _Thread_local attempt_frame *current_attempt;
+
+__attribute__((noreturn, cold)) static void fail(failure cause) {
+    _longjmp(current_attempt->exit, cause);
+}
+
+/* Holds until the current attempt ends. */
+static inline void supervise(supervisor *by) { current_attempt->supervisor = by; }
+
+/* A place where the job may be stopped. */
+static inline void allow_interrupt(void) {
+    supervisor *by = current_attempt ? current_attempt->supervisor : NULL;
+    if (by && by->check) by->check(by->context);
+}
+
+static inline void report_growth(size_t bytes) {
+    supervisor *by = current_attempt ? current_attempt->supervisor : NULL;
+    if (by) by->buffer_bytes += bytes;
+}
 
 /* Run `work(argument)`, and return SUCCESS or what it passed to fail(). */
 static inline failure attempt(void (*work)(void *), void *argument) {
-    jmp_buf exit, *outer = failure_exit;
-    failure_exit = &exit;
-    failure cause = (failure)_setjmp(exit);
+    attempt_frame frame, *outer = current_attempt;
+    frame.supervisor = NULL;
+    current_attempt = &frame;
+    failure cause = (failure)_setjmp(frame.exit);
     if (cause == SUCCESS) work(argument);
-    failure_exit = outer;
+    current_attempt = outer;
     return cause;
 }

@@ -1,4 +1,7 @@
-/* decode.h: ids to UTF-8, for decoders that treat each token alone. */
+/* decode.h: ids to UTF-8, for decoders that treat each token alone.
+ *
+ * Needs: nothing.
+ * Gives: `decoding` and `decode_ids`. */
 #pragma once
 #include "tokenizer/library/decode_tables.h"
 #include "memory/buffer.h"
@@ -14,6 +17,7 @@ typedef struct {
 
 #define SHORT_TOKEN 32 /* bytes, copied whole: a copy of fixed size needs no branch */
 
+/* A special token (1) is skipped on request, and an id without a token (2) always. */
 static inline bool is_skipped(const decoding *job, uint32_t id) {
     return id >= job->tables->special_size || job->tables->special[id] + job->skip_special > 1;
 }
@@ -23,10 +27,12 @@ static void decode_ids(void *argument) {
     const decoder_tables tables = *job->tables;
     size_t at = 0;
     while (at < job->count && is_skipped(job, job->ids[at])) at++;
-    job->text->count = job->dropped = 0;
+    job->text->count = 0;
+    job->dropped = 0;
     if (at < job->count && tables.first_text) {
-        const uint32_t *bounds = tables.first_starts + job->ids[at++];
+        const uint32_t *bounds = tables.first_starts + job->ids[at];
         append(job->text, tables.first_text + bounds[0], bounds[1] - bounds[0]);
+        at++;
     } else if (at < job->count) {
         job->dropped = tables.dropped_if_first[job->ids[at]];
     }

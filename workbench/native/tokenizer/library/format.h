@@ -1,4 +1,7 @@
-/* format.h: rows of ids as lines of decimal text, for `workbench encode`. */
+/* format.h: rows of ids as lines of decimal text, for `workbench encode`.
+ *
+ * Needs: nothing.
+ * Gives: `format_rows`. */
 #pragma once
 #include <stdint.h>
 #include <string.h>
@@ -17,16 +20,25 @@ static inline char *write_number(char *out, uint32_t number) {
     return out + 8 - zeros;
 }
 
+static inline char *write_string(char *out, const char *string) {
+    size_t length = 0;
+    for (; string[length]; length++) out[length] = string[length];
+    return out + length;
+}
+
 /* `out` needs nine bytes an id, and `before` and `after` for each row. Returns the size used. */
 static size_t format_rows(const uint32_t *ids, const int64_t *offsets, size_t rows,
                           const char *before, char between, const char *after, char *out) {
     char *start = out;
     for (size_t row = 0; row < rows; row++) {
-        for (const char *c = before; *c; c++) *out++ = *c;
-        for (int64_t i = offsets[row]; i < offsets[row + 1]; i++)
-            out = write_number(out, ids[i]), *out++ = between;
-        out -= offsets[row] < offsets[row + 1];
-        for (const char *c = after; *c; c++) *out++ = *c;
+        out = write_string(out, before);
+        for (int64_t i = offsets[row]; i < offsets[row + 1]; i++) {
+            out = write_number(out, ids[i]);
+            *out = between;
+            out++;
+        }
+        if (offsets[row] < offsets[row + 1]) out--; /* take back the last separator */
+        out = write_string(out, after);
     }
     return out - start;
 }

@@ -1,10 +1,14 @@
-/* output.h: write encoded rows, with their special tokens, into the caller's arrays. */
+/* output.h: write encoded rows, with their special tokens, into the caller's arrays.
+ *
+ * Needs: what rows.h needs.
+ * Gives: `padding`, `output`, `write_row` and `write_padded_row`. */
 #pragma once
 #include "tokenizer/library/rows.h"
+#include "vector/lanes.h"
 
 typedef struct {
-    Py_ssize_t length, multiple; /* pad to `length`, or to the longest row if it is negative */
-    Py_ssize_t id, type;
+    ssize_t length, multiple; /* pad to `length`, or to the longest row if it is negative */
+    ssize_t id, type;
     int on_left;
 } padding;
 
@@ -25,9 +29,10 @@ HOT void set_item(void *array, bool wide, size_t at, uint32_t value) {
 
 HOT size_t write_specials(const output *out, bool wide, size_t at, special_template specials,
                           size_t from, size_t to) {
-    for (size_t i = from; i < to; i++, at++) {
+    for (size_t i = from; i < to; i++) {
         set_item(out->ids, wide, at, specials.ids[i]);
         if (specials.types[i]) set_item(out->types, wide, at, specials.types[i]);
+        at++;
     }
     return at;
 }
@@ -38,9 +43,10 @@ HOT size_t write_side(const output *out, bool wide, size_t at, const row *r, int
     const uint32_t *ids = r->worker->ids.items, *spans = r->worker->spans.items;
     void *out_ids = out->ids, *out_types = out->types;
     for (size_t i = 0; i < count; i++) set_item(out_ids, wide, at + i, ids[start + i]);
-    for (size_t i = 0; type && i < count; i++) set_item(out_types, wide, at + i, type);
-    for (size_t i = 0; out->spans && i < 2 * count; i++)
-        out->spans[2 * at + i] = spans[2 * start + i];
+    if (type)
+        for (size_t i = 0; i < count; i++) set_item(out_types, wide, at + i, type);
+    if (out->spans)
+        for (size_t i = 0; i < 2 * count; i++) out->spans[2 * at + i] = spans[2 * start + i];
     return at + count;
 }
 
@@ -59,8 +65,10 @@ static inline void fill_items(int64_t *array, size_t start, size_t count, int64_
 
 static void write_padded_row(const output *out, size_t index, const row *r,
                              special_template specials) {
-    size_t length = out->offsets[index + 1] - out->offsets[index], missing = out->width - length;
-    size_t at = index * out->width, pad_at = out->padding->on_left ? at : at + length;
+    size_t length = out->offsets[index + 1] - out->offsets[index];
+    size_t missing = out->width - length;
+    size_t at = index * out->width;
+    size_t pad_at = out->padding->on_left ? at : at + length;
     if (out->padding->on_left) at += missing;
     write_row(out, true, at, r, specials);
     fill_items(out->mask, at, length, 1);

@@ -1,6 +1,9 @@
-/* threads.h: a crew of threads that lives only as long as one job, through its two steps.
+/* threads.h: a team of threads that lives only as long as one job, through its two steps.
  * With no pool of threads, there is nothing for `fork` to break. A job lasts about a millisecond,
- * and waking a sleeping core takes a tenth of that, so threads that wait stay awake at first. */
+ * and waking a sleeping core takes a tenth of that, so threads that wait stay awake at first.
+ *
+ * Needs: nothing.
+ * Gives: `run_shared` for a job of one step; `run_first_step` and `run_second_step` for two. */
 #pragma once
 #include <pthread.h>
 #include <sched.h>
@@ -10,56 +13,64 @@
 #include "memory/buffer.h"
 
 #define MAX_THREADS 256
+#define YIELDS_BEFORE_SLEEP 2000
 
-typedef struct crew crew;
+typedef struct thread_team thread_team;
 
 typedef struct {
-    crew *crew;
+    thread_team *team;
     size_t index, item;
     failure failure;
-} __attribute__((aligned(64))) member;
+} __attribute__((aligned(64))) team_member;
 
-struct crew {
+struct thread_team {
     void *job;
     void (*do_item)(void *job, size_t thread, size_t item); /* the first step, shared out */
     size_t items, threads;
-    void (*finish)(void *job, size_t thread);               /* the second, once on each thread */
-    atomic_size_t next_item, busy, holding;
-    member *members;
+    void (*finish)(void *job, size_t thread); /* the second, once on each thread */
+    void (*while_waiting)(void *job);         /* optional: for thread 0, if the others take long */
+    atomic_size_t next_item;
+    atomic_size_t busy;    /* helpers that have not finished the current step */
+    atomic_size_t holding; /* 1 until the second step may start */
+    team_member *members;
 };
 
-static void wait_for_zero(atomic_size_t *count) {
-    for (int tries = 0; atomic_load(count); tries += tries < 2000) {
-        if (tries < 2000) sched_yield();
-        else nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+static void wait_for_zero(atomic_size_t *count, void (*while_waiting)(void *), void *job) {
+    for (int i = 0; i < YIELDS_BEFORE_SLEEP && atomic_load(count); i++) sched_yield();
+    while (atomic_load(count)) {
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+        if (while_waiting) while_waiting(job);
     }
 }
 
 /* Threads take items in runs that shrink, so they seldom meet and yet finish together. */
 static void take_items(void *argument) {
-    member *self = argument;
-    crew *all = self->crew;
-    for (size_t start; (start = atomic_load(&all->next_item)) < all->items;) {
-        size_t run = (all->items - start) / (8 * all->threads) + 1;
-        self->item = atomic_fetch_add(&all->next_item, run);
-        for (size_t end = MIN(self->item + run, all->items); self->item < end; self->item++)
-            all->do_item(all->job, self->index, self->item);
+    team_member *self = argument;
+    thread_team *team = self->team;
+    while (true) {
+        size_t taken = atomic_load(&team->next_item);
+        if (taken >= team->items) return;
+        size_t run = (team->items - taken) / (8 * team->threads) + 1;
+        size_t start = atomic_fetch_add(&team->next_item, run);
+        size_t end = MIN(start + run, team->items);
+        for (self->item = start; self->item < end; self->item++)
+            team->do_item(team->job, self->index, self->item);
     }
 }
 
-static void do_first_step(member *self) {
+static void do_first_step(team_member *self) {
     self->failure = attempt(take_items, self);
-    if (self->failure) atomic_store(&self->crew->next_item, self->crew->items);
+    if (self->failure) atomic_store(&self->team->next_item, self->team->items);
 }
 
 static void *run_helper(void *argument) {
-    member *self = argument;
-    crew *all = self->crew;
+    team_member *self = argument;
+    thread_team *team = self->team;
     do_first_step(self);
-    atomic_fetch_sub(&all->busy, 1);
-    wait_for_zero(&all->holding);
-    if (all->finish) all->finish(all->job, self->index);
-    atomic_fetch_sub(&all->busy, 1); /* the crew may be gone from here on */
+    atomic_fetch_sub(&team->busy, 1);
+    wait_for_zero(&team->holding, NULL, NULL);
+    if (team->finish) team->finish(team->job, self->index);
+    atomic_fetch_sub(&team->busy, 1); /* the team may be gone from here on */
     return NULL;
 }
 
@@ -69,7 +80,8 @@ static void avoid_this_core(pthread_attr_t *attributes) {
 #if defined(__GLIBC__) && defined(CPU_CLR)
     cpu_set_t others;
     int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(0, sizeof others, &others)) return;
+    if (here < 0) return;
+    if (sched_getaffinity(0, sizeof others, &others) != 0) return;
     CPU_CLR(here, &others);
     if (CPU_COUNT(&others)) pthread_attr_setaffinity_np(attributes, sizeof others, &others);
 #else
@@ -77,49 +89,60 @@ static void avoid_this_core(pthread_attr_t *attributes) {
 #endif
 }
 
+/* Returns how many started. */
+static size_t start_helpers(thread_team *team) {
+    size_t wanted = team->threads - 1, started = 0;
+    if (wanted == 0) return 0;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    avoid_this_core(&attributes);
+    team->busy = wanted;
+    for (; started < wanted; started++) {
+        pthread_t handle;
+        int error = pthread_create(&handle, &attributes, run_helper, &team->members[1 + started]);
+        if (error) break;
+    }
+    atomic_fetch_sub(&team->busy, wanted - started);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
 /* The caller is thread 0, so the job gets done even if no other thread can start.
  * Returns the failure of the earliest item that failed, and that item in `*failed`. */
-static failure run_first_step(crew *all, size_t *failed) {
-    all->holding = 1;
-    for (size_t i = 0; i < all->threads; i++) all->members[i] = (member){.crew = all, .index = i};
-    size_t started = 1;
-    if (all->threads > 1) {
-        pthread_t handle;
-        pthread_attr_t attributes;
-        pthread_attr_init(&attributes);
-        pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-        avoid_this_core(&attributes);
-        all->busy = all->threads - 1;
-        while (started < all->threads &&
-               !pthread_create(&handle, &attributes, run_helper, &all->members[started]))
-            started++;
-        atomic_fetch_sub(&all->busy, all->threads - started);
-        pthread_attr_destroy(&attributes);
-    }
-    do_first_step(&all->members[0]);
-    wait_for_zero(&all->busy);
-    all->busy = started - 1;
+static failure run_first_step(thread_team *team, size_t *failed) {
+    team->holding = 1;
+    for (size_t i = 0; i < team->threads; i++)
+        team->members[i] = (team_member){.team = team, .index = i};
+    size_t helpers = start_helpers(team);
+    do_first_step(&team->members[0]);
+    wait_for_zero(&team->busy, team->while_waiting, team->job);
+    team->busy = helpers;
+
     failure earliest = SUCCESS;
-    for (const member *m = all->members; m < all->members + started; m++)
-        if (m->failure && (!earliest || m->item < *failed))
-            earliest = m->failure, *failed = m->item;
+    for (size_t i = 0; i <= helpers; i++) {
+        const team_member *member = &team->members[i];
+        if (member->failure && (!earliest || member->item < *failed)) {
+            earliest = member->failure;
+            *failed = member->item;
+        }
+    }
     return earliest;
 }
 
 /* Must follow the first step, if only with NULL, since it lets the helpers go. */
-static void run_second_step(crew *all, void (*finish)(void *, size_t)) {
-    all->finish = finish;
-    atomic_store(&all->holding, 0);
-    if (finish) finish(all->job, 0);
-    wait_for_zero(&all->busy);
+static void run_second_step(thread_team *team, void (*finish)(void *, size_t)) {
+    team->finish = finish;
+    atomic_store(&team->holding, 0);
+    if (finish) finish(team->job, 0);
+    wait_for_zero(&team->busy, team->while_waiting, team->job);
 }
 
-/* A job of one step. */
 static inline failure run_shared(void (*do_item)(void *, size_t, size_t), void *job, size_t items,
                                  size_t threads, size_t *failed) {
-    member members[threads];
-    crew all = {job, do_item, items, threads, .members = members};
-    failure cause = run_first_step(&all, failed);
-    run_second_step(&all, NULL);
+    team_member members[threads];
+    thread_team team = {job, do_item, items, threads, .members = members};
+    failure cause = run_first_step(&team, failed);
+    run_second_step(&team, NULL);
     return cause;
 }

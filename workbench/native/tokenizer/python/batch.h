@@ -1,12 +1,22 @@
 /* batch.h: `Tokenizer.encode_batch`. Threads encode the rows, the arrays are made to fit, and
- * threads fill them. */
+ * threads fill them.
+ *
+ * Needs: what library/rows.h needs.
+ * Gives: `encode_batch`. */
 #pragma once
 #include "tokenizer/library/output.h"
 #include "tokenizer/library/threads.h"
+#include "tokenizer/python/arrays.h"
 #include "tokenizer/python/encoder.h"
+#include "tokenizer/python/entry.h"
+#include "tokenizer/python/gil.h"
 
 /* Starting a thread takes as long as encoding about a tenth of this many characters. */
 #define CHARACTERS_PER_THREAD 65536
+/* Even an empty text takes as long as this many. */
+#define CHARACTERS_PER_TEXT 16
+/* Looking for signals reads the clock, which would show in the time of a short row. */
+#define ROWS_BETWEEN_CHECKS 64
 
 typedef struct {
     const tables *tables;
@@ -15,6 +25,7 @@ typedef struct {
     size_t count, characters, threads;
     worker *workers[MAX_THREADS];
     output out;
+    python_call call;
 } batch;
 
 /* `items` is a tuple, and so is each pair in it: no other thread can take the texts away. */
@@ -24,9 +35,12 @@ static bool view_rows(batch *job, PyObject *items) {
         row *r = &job->rows[i];
         r->paired = PyTuple_Check(item) && PyTuple_GET_SIZE(item) == 2;
         for (int side = 0; side <= r->paired; side++) {
-            if (!view_string(r->paired ? PyTuple_GET_ITEM(item, side) : item, &r->texts[side]))
-                return name_item(i, job->count), false;
-            job->characters += r->texts[side].length + 16;
+            PyObject *text = r->paired ? PyTuple_GET_ITEM(item, side) : item;
+            if (!view_string(text, &r->texts[side])) {
+                name_item(i, job->count);
+                return false;
+            }
+            job->characters += r->texts[side].length + CHARACTERS_PER_TEXT;
         }
     }
     return true;
@@ -34,19 +48,28 @@ static bool view_rows(batch *job, PyObject *items) {
 
 static void encode_item(void *argument, size_t thread, size_t item) {
     batch *job = argument;
-    encode_row(job->tables, job->workers[thread], &job->rows[item], &job->options);
+    worker *w = job->workers[thread];
+    watch_for_signals(&w->supervisor, &job->call);
+    if (item % ROWS_BETWEEN_CHECKS == 0) allow_interrupt();
+    encode_row(job->tables, w, &job->rows[item], &job->options);
 }
 
 /* Each thread writes the rows that it encoded, whose ids are in its core's cache. */
 static void write_own_rows(void *argument, size_t thread) {
-    const batch *job = argument;
+    batch *job = argument;
     for (size_t item = 0; item < job->count; item++) {
+        if (item % ROWS_BETWEEN_CHECKS == 0 && should_stop(&job->call)) return;
         const row *r = &job->rows[item];
         if (r->worker != job->workers[thread]) continue;
         special_template specials = template_of(job->tables, r, &job->options);
         if (job->out.padding) write_padded_row(&job->out, item, r, specials);
         else write_row(&job->out, false, job->out.offsets[item], r, specials);
     }
+}
+
+static void check_signals(void *argument) {
+    batch *job = argument;
+    (void)should_stop(&job->call);
 }
 
 static bool has_types(special_template specials) {
@@ -57,15 +80,18 @@ static bool has_types(special_template specials) {
 
 /* Returns (offsets, ids, types, mask, spans), with None for what is not needed. */
 static PyObject *make_arrays(batch *job, const padding *pad) {
-    PyObject *offsets = new_array(1, &(npy_intp){job->count + 1}, NPY_INT64, false);
+    PyObject *offsets = new_array(1, &(npy_intp){job->count + 1}, NPY_INT64);
     if (!offsets) return NULL;
-    int64_t *ends = data_of(offsets), longest = ends[0] = 0;
+    int64_t *starts = data_of(offsets), longest = 0;
     bool any_pair = false;
+    starts[0] = 0;
     for (size_t i = 0; i < job->count; i++) {
         const row *r = &job->rows[i];
         int64_t length = r->sides[0].count + r->sides[1].count +
                          template_of(job->tables, r, &job->options).ids_size;
-        ends[i + 1] = ends[i] + length, longest = MAX(longest, length), any_pair |= r->paired;
+        starts[i + 1] = starts[i] + length;
+        longest = MAX(longest, length);
+        any_pair |= r->paired;
     }
     size_t width = pad ? round_up(pad->length < 0 ? longest : pad->length, pad->multiple) : 0;
     if (pad && width < (size_t)longest) {
@@ -75,57 +101,72 @@ static PyObject *make_arrays(batch *job, const padding *pad) {
                             "truncate as well",
                             (long long)longest, width);
     }
+    /* The last dimension of each shape is for `spans` alone: a start and an end. */
+    npy_intp padded_shape[] = {job->count, width, 2}, ragged_shape[] = {starts[job->count], 2};
+    const npy_intp *shape = pad ? padded_shape : ragged_shape;
     int rank = pad ? 2 : 1, type = pad ? NPY_INT64 : NPY_UINT32;
-    npy_intp shape[] = {pad ? (npy_intp)job->count : ends[job->count], pad ? width : 2, 2};
     bool typed = pad || has_types(job->tables->model->single) ||
                  (any_pair && has_types(job->tables->model->pair));
-    PyObject *ids = new_array(rank, shape, type, false);
-    PyObject *types = typed ? new_array(rank, shape, type, true) : Py_NewRef(Py_None);
-    PyObject *mask = pad ? new_array(rank, shape, type, true) : Py_NewRef(Py_None);
-    PyObject *spans =
-        job->options.spans ? new_array(rank + 1, shape, NPY_INT64, true) : Py_NewRef(Py_None);
+    PyObject *ids = new_array(rank, shape, type);
+    PyObject *types = zeros_if(typed, rank, shape, type);
+    PyObject *mask = zeros_if(pad, rank, shape, type);
+    PyObject *spans = zeros_if(job->options.spans, rank + 1, shape, NPY_INT64);
     job->out =
-        (output){data_of(ids), data_of(types), data_of(mask), data_of(spans), ends, pad, width};
+        (output){data_of(ids), data_of(types), data_of(mask), data_of(spans), starts, pad, width};
     return Py_BuildValue("NNNNN", offsets, ids, types, mask, spans);
 }
 
 static PyObject *run_batch(batch *job, const padding *pad) {
-    member members[job->threads];
-    crew all = {job, encode_item, job->count, job->threads, .members = members};
+    if (!start_call(&job->call, job->characters)) return NULL;
+    team_member members[job->threads];
+    thread_team team = {job, encode_item, job->count, job->threads,
+                        .while_waiting = check_signals, .members = members};
     size_t failed = 0;
-    PyThreadState *saved = release_gil_for(job->characters);
-    failure cause = run_first_step(&all, &failed);
-    restore_gil(saved);
-    if (cause) raise_failure(cause), name_item(failed, job->count);
-    PyObject *arrays = cause ? NULL : make_arrays(job, pad);
-    saved = release_gil_for(job->characters);
-    run_second_step(&all, arrays ? write_own_rows : NULL);
-    restore_gil(saved);
+    release_gil(&job->call);
+    failure cause = run_first_step(&team, &failed);
+    restore_gil(&job->call);
+    if (job->call.stopped) cause = INTERRUPTED;
+
+    PyObject *arrays = cause ? raise_for_item(cause, failed, job->count) : make_arrays(job, pad);
+    if (!arrays) team.while_waiting = NULL; /* no handler may run while an exception is pending */
+    release_gil(&job->call);
+    run_second_step(&team, arrays ? write_own_rows : NULL);
+    restore_gil(&job->call);
+    if (job->call.stopped) Py_CLEAR(arrays);
     return arrays;
+}
+
+/* One for each thread that is worth starting. False, with an exception set, on failure. */
+static bool take_workers(encoder *self, batch *job, size_t allowed) {
+    size_t useful = MIN(job->characters / CHARACTERS_PER_THREAD, job->count);
+    if (useful == 0 || self->calls_python) useful = 1;
+    size_t wanted = MIN(MIN(allowed, useful), MAX_THREADS);
+    for (; job->threads < wanted; job->threads++) {
+        job->workers[job->threads] = take_worker(self);
+        if (!job->workers[job->threads]) return false;
+    }
+    return true;
 }
 
 static PyObject *encode_batch(PyObject *bound, PyObject *arguments) {
     encoder *self = bound_address(bound);
     batch job = {.tables = &self->tables};
-    row_options *o = &job.options;
+    row_options *options = &job.options;
     PyObject *items, *result = NULL;
     Py_ssize_t threads;
     padding pad = {0};
     if (!PyArg_ParseTuple(arguments, "O!ppn(nip)|(nnnnp)", &PyTuple_Type, &items,
-                          &o->special_tokens, &o->spans, &threads, &o->max_length, &o->strategy,
-                          &o->keep_tail, &pad.length, &pad.multiple, &pad.id, &pad.type,
-                          &pad.on_left))
+                          &options->special_tokens, &options->spans, &threads,
+                          &options->max_length, &options->strategy, &options->keep_tail,
+                          &pad.length, &pad.multiple, &pad.id, &pad.type, &pad.on_left))
         return NULL;
     job.count = PyTuple_GET_SIZE(items);
-    if (!(job.rows = calloc(job.count + 1, sizeof(row)))) return PyErr_NoMemory();
-    if (view_rows(&job, items)) {
-        size_t useful = MAX(MIN(job.characters / CHARACTERS_PER_THREAD, job.count), 1);
-        size_t wanted = MIN(MIN((size_t)threads, useful), MAX_THREADS);
-        while (job.threads < wanted && (job.workers[job.threads] = take_worker(self)))
-            job.threads++;
-        if (job.threads == wanted) result = run_batch(&job, pad.multiple ? &pad : NULL);
-    }
-    while (job.threads) return_worker(self, job.workers[--job.threads], job.characters);
+    job.rows = calloc(job.count + 1, sizeof(row));
+    if (!job.rows) return PyErr_NoMemory();
+    if (view_rows(&job, items) && take_workers(self, &job, threads))
+        result = run_batch(&job, pad.multiple ? &pad : NULL);
+    /* Last taken, first returned: each thread gets the same word cache next time. */
+    for (size_t i = job.threads; i > 0; i--) return_worker(self, job.workers[i - 1]);
     free(job.rows);
     return result;
 }

@@ -1,78 +1,88 @@
 /* encoder.h: the state behind one `Tokenizer`: shared tables, and a worker for each thread that
- * is encoding. The GIL guards the idle list, so no lock can be held at a `fork`. */
+ * is encoding. The GIL guards the idle list, so no lock can be held at a `fork`.
+ *
+ * Needs: what library/rows.h needs.
+ * Gives: `encoder`, `new_encoder`, `free_encoder`, `take_worker` and `return_worker`. */
 #pragma once
-#include "tokenizer/python/entry.h"
-
-#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
-#include <numpy/arrayobject.h>
+#include <Python.h>
 
 #include "tokenizer/library/decode.h"
 #include "tokenizer/library/rows.h"
 
-/* A worker that has met more than this many items gives its buffers back. */
-#define LARGE_JOB (1 << 21)
-/* Below this many characters, releasing the GIL and getting it back costs more than it gives. */
-#define WORTH_RELEASING 8192
+/* Between calls, a worker keeps no more than this in buffers, and nor does the decoder. */
+#define MAX_KEPT_BYTES (32 << 20)
 
 typedef struct {
     tables tables;
-    const decoder_tables *decoder;
+    bool calls_python; /* for a pattern: then more threads would only queue for the GIL */
     worker *idle;
+    const decoder_tables *decoder;
     u32_buffer decoded_ids;
     byte_buffer decoded_text;
 } encoder;
 
+static bool has_python_pattern(const text_pipeline *pipeline) {
+    for (size_t i = 0; i < pipeline->steps_size; i++)
+        if (pipeline->steps[i].kind == REPLACE_PATTERN) return true;
+    return pipeline->find_words != NULL;
+}
+
+/* NULL if memory runs out. */
 static encoder *new_encoder(const void *model, const void *prebuilt,
                             const decoder_tables *decoder) {
     encoder *self = calloc(1, sizeof *self);
-    if (self) build_tables(&self->tables, model, prebuilt, NULL), self->decoder = decoder;
+    if (!self) return NULL;
+    build_tables(&self->tables, model, prebuilt, NULL);
+    self->calls_python = has_python_pattern(&self->tables.model->pipeline);
+    self->decoder = decoder;
     return self;
 }
 
+static void release_worker_buffers(worker *w) {
+    release_buffers(&w->work);
+    release(&w->ids);
+    release(&w->spans);
+    w->supervisor.buffer_bytes = 0;
+}
+
+static void release_decoder_buffers(encoder *self) {
+    release(&self->decoded_ids);
+    release(&self->decoded_text);
+}
+
 static void free_encoder(encoder *self) {
-    for (worker *w = self->idle, *next; w; w = next) {
-        next = w->next_idle;
-        release_workspace(&w->work), release(&w->ids), release(&w->spans);
+    while (self->idle) {
+        worker *w = self->idle;
+        self->idle = w->next_idle;
+        release_worker_buffers(w);
+        release_workspace(&w->work);
         free(w);
     }
-    release(&self->decoded_ids), release(&self->decoded_text);
+    release_decoder_buffers(self);
     free(self);
+}
+
+static worker *new_worker(void) {
+    size_t size = round_up(sizeof(worker), 2 * CACHE_LINE); /* no line is shared between threads */
+    worker *w = aligned_alloc(2 * CACHE_LINE, size);
+    if (w) memset(w, 0, size);
+    else PyErr_NoMemory();
+    return w;
 }
 
 /* NULL, with an exception set, if memory runs out. */
 static inline worker *take_worker(encoder *self) {
     worker *w = self->idle;
-    if (unlikely(!w)) {
-        size_t size = round_up(sizeof *w, 2 * CACHE_LINE); /* no line is shared between threads */
-        w = aligned_alloc(2 * CACHE_LINE, size);
-        return w ? memset(w, 0, size) : (void *)PyErr_NoMemory();
-    }
+    if (unlikely(!w)) return new_worker();
     self->idle = w->next_idle;
     return w;
 }
 
-static inline void return_worker(encoder *self, worker *w, size_t characters) {
-    if (unlikely(characters > LARGE_JOB)) release_buffers(&w->work);
-    if (unlikely(w->ids.capacity > LARGE_JOB)) release(&w->ids), release(&w->spans);
-    w->ids.count = w->spans.count = 0, w->last_text.data = NULL;
+static inline void return_worker(encoder *self, worker *w) {
+    if (unlikely(w->supervisor.buffer_bytes > MAX_KEPT_BYTES)) release_worker_buffers(w);
+    w->ids.count = 0;
+    w->spans.count = 0;
+    w->last_text.data = NULL;
     w->next_idle = self->idle;
     self->idle = w;
-}
-
-static inline PyThreadState *release_gil_for(size_t characters) {
-    return characters >= WORTH_RELEASING ? PyEval_SaveThread() : NULL;
-}
-
-static inline void restore_gil(PyThreadState *saved) {
-    if (saved) PyEval_RestoreThread(saved);
-}
-
-static inline PyObject *new_array(int dimensions, const npy_intp *shape, int type, bool zeroed) {
-    return zeroed ? PyArray_ZEROS(dimensions, shape, type, 0)
-                  : PyArray_SimpleNew(dimensions, shape, type);
-}
-
-static inline void *data_of(PyObject *array) {
-    return array && array != Py_None ? PyArray_DATA((PyArrayObject *)array) : NULL;
 }

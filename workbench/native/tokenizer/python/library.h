@@ -1,4 +1,7 @@
-/* library.h: the calls behind `Tokenizer`. Compiled after a model's `fast` stage. */
+/* library.h: the calls behind `Tokenizer`.
+ *
+ * Needs: what library/rows.h needs.
+ * Gives: the module `library`, whose `bind` returns the calls of one `encoder`. */
 #pragma once
 #include "tokenizer/python/batch.h"
 
@@ -6,33 +9,42 @@ typedef struct {
     const tables *tables;
     worker *worker;
     text_view text;
+    python_call call;
 } single_job;
 
 static void encode_single(void *argument) {
     single_job *job = argument;
+    watch_for_signals(&job->worker->supervisor, &job->call);
     encode_text(job->tables, &job->worker->work, job->text, &job->worker->ids);
 }
 
-HOT PyObject *encode_one(encoder *self, PyObject *text, bool special_tokens) {
-    single_job job = {.tables = &self->tables};
-    if (!view_string(text, &job.text) || !(job.worker = take_worker(self))) return NULL;
-    PyThreadState *saved = release_gil_for(job.text.length);
-    failure cause = attempt(encode_single, &job);
-    restore_gil(saved);
+/* A new array of `ids`, with `count` special tokens: all or none. */
+HOT PyObject *with_specials(const u32_buffer *ids, const special_template *specials, size_t count) {
+    PyObject *array = new_array(1, &(npy_intp){ids->count + count}, NPY_UINT32);
+    if (!array) return NULL;
+    uint32_t *out = data_of(array);
+    size_t before = MIN(specials->first_at, count);
+    for (size_t i = 0; i < count; i++) out[i < before ? i : i + ids->count] = specials->ids[i];
+    if (ids->count) memcpy(out + before, ids->items, ids->count * sizeof *out);
+    return array;
+}
 
-    row r = {.worker = job.worker, .sides = {{0, job.worker->ids.count}}};
-    special_template specials =
-        template_of(job.tables, &r, &(row_options){.special_tokens = special_tokens});
-    npy_intp length = r.sides[0].count + specials.ids_size;
-    PyObject *ids = cause ? raise_failure(cause) : new_array(1, &length, NPY_UINT32, false);
-    if (ids) {
-        uint32_t *out = data_of(ids);
-        for (size_t i = 0; i < specials.ids_size; i++)
-            out[i < specials.first_at ? i : i + r.sides[0].count] = specials.ids[i];
-        if (r.sides[0].count)
-            memcpy(out + specials.first_at, job.worker->ids.items, 4 * r.sides[0].count);
-    }
-    return_worker(self, job.worker, job.text.length);
+HOT PyObject *encode_one(encoder *self, PyObject *text, bool special_tokens) {
+    single_job job;
+    job.tables = &self->tables;
+    if (!view_string(text, &job.text)) return NULL;
+    if (!start_call(&job.call, job.text.length)) return NULL;
+    job.worker = take_worker(self);
+    if (!job.worker) return NULL;
+
+    release_gil(&job.call);
+    failure cause = attempt(encode_single, &job);
+    restore_gil(&job.call);
+
+    const special_template *specials = &job.tables->model->single;
+    size_t count = special_tokens ? specials->ids_size : 0;
+    PyObject *ids = cause ? raise_failure(cause) : with_specials(&job.worker->ids, specials, count);
+    return_worker(self, job.worker);
     return ids;
 }
 
@@ -53,13 +65,16 @@ static void reserve_decoded_ids(void *argument) {
 static bool view_ids(encoder *self, PyObject *ids, decoding *job) {
     if (PyArray_Check(ids)) {
         PyArrayObject *array = (PyArrayObject *)ids;
-        job->ids = PyArray_DATA(array), job->count = PyArray_SIZE(array);
+        job->ids = PyArray_DATA(array);
+        job->count = PyArray_SIZE(array);
         return PyArray_NDIM(array) == 1 && PyArray_TYPE(array) == NPY_UINT32 &&
                PyArray_ISCARRAY_RO(array);
     }
     if (!PyList_CheckExact(ids)) return false;
-    job->count = self->decoded_ids.count = PyList_GET_SIZE(ids);
-    if (attempt(reserve_decoded_ids, &self->decoded_ids)) return false;
+    job->count = PyList_GET_SIZE(ids);
+    self->decoded_ids.count = job->count;
+    failure cause = attempt(reserve_decoded_ids, &self->decoded_ids);
+    if (cause) return false;
     for (size_t i = 0; i < job->count; i++) {
         int overflow;
         if (!PyLong_CheckExact(PyList_GET_ITEM(ids, i))) return false;
@@ -72,18 +87,22 @@ static bool view_ids(encoder *self, PyObject *ids, decoding *job) {
 }
 
 /* Returns None if Python has to convert the ids first. It holds the GIL throughout. */
+static PyObject *text_of_ids(encoder *self, PyObject *ids, bool skip_special) {
+    decoding job = {self->decoder, .skip_special = skip_special, .text = &self->decoded_text};
+    if (!self->decoder->text || !view_ids(self, ids, &job)) Py_RETURN_NONE;
+    failure cause = attempt(decode_ids, &job);
+    if (cause) return raise_failure(cause);
+    const char *start = (char *)job.text->items + job.dropped;
+    return PyUnicode_DecodeUTF8(start, job.text->count - job.dropped, "replace");
+}
+
 static PyObject *decode(PyObject *bound, PyObject *const *arguments, Py_ssize_t count) {
     encoder *self = bound_address(bound);
     if (count != 2) return PyErr_Format(PyExc_TypeError, "decode takes ids and a flag");
-    decoding job = {self->decoder, .skip_special = arguments[1] == Py_True,
-                    .text = &self->decoded_text};
-    if (!self->decoder->text || !view_ids(self, arguments[0], &job)) Py_RETURN_NONE;
-    failure cause = attempt(decode_ids, &job);
-    PyObject *text = cause ? raise_failure(cause)
-                           : PyUnicode_DecodeUTF8((char *)job.text->items + job.dropped,
-                                                  job.text->count - job.dropped, "replace");
-    if (unlikely(job.count > LARGE_JOB / 8))
-        release(&self->decoded_ids), release(&self->decoded_text);
+    PyObject *text = text_of_ids(self, arguments[0], arguments[1] == Py_True);
+    size_t kept = allocated_for(self->decoded_ids.capacity) * sizeof(uint32_t) +
+                  allocated_for(self->decoded_text.capacity);
+    if (unlikely(kept > MAX_KEPT_BYTES)) release_decoder_buffers(self);
     return text;
 }
 

@@ -1,6 +1,11 @@
-/* stage.h: makes any stage callable from Python. It is compiled after the stage's own file,
- * which supplies `tables`, `workspace`, `build_tables`, `release_workspace` and `encode_text`. */
+/* stage.h: makes any stage callable from Python.
+ *
+ * Needs: a stage's file before it, for `tables`, `workspace`, `build_tables`, `release_workspace`
+ *        and `encode_text`.
+ * Gives: `new_stage` and its kin for cffi, and the module `stage`, whose `bind` gives the call. */
 #pragma once
+#include "memory/pages.h"
+#include "probes/phases.h"
 #include "tokenizer/python/entry.h"
 
 typedef struct {
@@ -13,7 +18,9 @@ typedef struct {
 } stage;
 
 static void free_stage(stage *self) {
-    release_workspace(&self->work), release_arena(&self->memory), release(&self->ids);
+    release_workspace(&self->work);
+    release_arena(&self->memory);
+    release(&self->ids);
     free(self);
 }
 
@@ -27,7 +34,8 @@ static stage *new_stage(const void *model, const void *prebuilt) {
     stage *self = aligned_alloc(CACHE_LINE, round_up(sizeof *self, CACHE_LINE));
     if (!self) return NULL;
     *self = (stage){.model = model, .prebuilt = prebuilt};
-    if (attempt(build_stage, self) == SUCCESS) return self;
+    failure cause = attempt(build_stage, self);
+    if (cause == SUCCESS) return self;
     free_stage(self);
     return NULL;
 }

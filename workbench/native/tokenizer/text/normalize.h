@@ -51,6 +51,8 @@ static inline void apply_step(const normalizer_step *step, normalizer_scratch *s
 /* Normalize `scratch->text` in place. */
 __attribute__((noinline, unused)) static void normalize(const text_pipeline *pipeline,
                                                         normalizer_scratch *scratch, int edges) {
-    for (size_t i = 0; i < pipeline->steps_size; i++)
+    for (size_t i = 0; i < pipeline->steps_size; i++) {
+        if (unlikely(scratch->text.count > GROWTH_STEP)) allow_interrupt();
         apply_step(&pipeline->steps[i], scratch, edges);
+    }
 }
