@@ -53,6 +53,17 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Stage:
+    """One step of a study's ladder. It adds one idea to the stage before it."""
+
+    name: str
+    about: str  # that idea, in one line
+    colour: str  # a name in `report.palette.COLOURS`
+    file: str = ""  # its C, under `native/`
+    huge_pages: bool = False  # whether the tables that are built for it lie on 2 MB pages
+
+
+@dataclass(frozen=True)
 class Study:
     name: str
     title: str
@@ -63,6 +74,7 @@ class Study:
     metrics: Mapping[str, Metric] = field(default_factory=dict)  # those its subjects bring
     tasks: Sequence[str] = ()  # the groups of workloads that a user can choose among
     usual: Mapping[str, Any] = field(default_factory=dict)  # options, where the user gave none
+    stages: Sequence[Stage] = ()
 
 
 @dataclass(frozen=True)

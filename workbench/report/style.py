@@ -8,6 +8,32 @@ import zlib
 
 PUBLISHED = "#222222"
 
+COLOURS = {
+    "indigo": ("#332288", "o"),
+    "blue": ("#0072B2", "s"),
+    "sky": ("#56B4E9", "^"),
+    "teal": ("#44AA99", "D"),
+    "green": ("#117733", "v"),
+    "steel": ("#6699CC", "h"),
+    "pine": ("#225555", "d"),
+    "olive": ("#999933", "<"),
+    "sand": ("#CCBB44", ">"),
+    "salmon": ("#EE8866", "p"),
+    "lime": ("#99AA00", "X"),
+    "orange": ("#E69F00", "P"),
+    "vermilion": ("#D55E00", "*"),
+    "magenta": ("#EE3377", "h"),
+    "maroon": ("#663333", "8"),
+    "red": ("#CC3311", "H"),
+    "charcoal": ("#555555", "o"),
+    "grey": ("#999999", "s"),
+    "wine": ("#882255", "^"),
+    "rose": ("#CC6677", "D"),
+    "purple": ("#AA4499", "v"),
+    "jade": ("#009988", "h"),
+    "brown": ("#8C6D31", "X"),
+    "navy": ("#004488", "d"),
+}
 _KNOWN = {
     "hashmap": ("#332288", "o"),
     "baseline": ("#0072B2", "s"),
