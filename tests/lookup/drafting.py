@@ -6,7 +6,9 @@ from array import array
 from functools import cache
 
 from workbench.drafter import rules
-from workbench.drafter.stages import Code, Stage, compile_stage
+from workbench.drafter.compiled import Binary
+from workbench.studies.lookup.replay import replay
+from workbench.studies.lookup.stages import StageDrafter, compile_stage
 
 
 def to_file(counts):
@@ -40,14 +42,14 @@ def stream(rng, words, length):
 
 
 @cache
-def code_of(name):
-    return Code(compile_stage(name))
+def binary_of(name):
+    return Binary(compile_stage(name))
 
 
 def open_stage(name, static, dynamic):
-    stage = Stage(code_of(name))
+    stage = StageDrafter(binary_of(name))
     if static is not None:
-        assert stage.open_static(stage.code.pack(to_file(static)))
+        assert stage.open_static(stage.binary.pack(to_file(static)))
     stage.load_dynamic(to_file(dynamic))
     return stage
 
@@ -66,7 +68,7 @@ def scenario(seed):
     most = rng.choice([1, 3, 8, 20])
     plain = rules.PlainDrafter(static or {}, from_file(to_file(dynamic)))
     logs = [
-        [token for draft, _ in plain.replay(chunk, most) for token in (*draft, -1)]
+        [token for draft, _ in replay(plain, chunk, most) for token in (*draft, -1)]
         for chunk in chunks
     ]
     return static, dynamic, chunks, most, logs

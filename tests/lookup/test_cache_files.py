@@ -10,7 +10,7 @@ from drafting import from_file, stream, to_file
 
 from workbench import Drafter, WorkbenchError
 from workbench.drafter import StaticCache, rules
-from workbench.drafter.static import seal
+from workbench.drafter.static import add_checksum
 
 TOKENS = stream(random.Random(0), range(40), 300)
 each_reader = pytest.mark.parametrize("read", [Drafter.load, StaticCache.load])
@@ -116,7 +116,7 @@ def test_damage_is_refused_or_harmless(tmp_path):
         path.write_bytes(content)
         with pytest.raises(WorkbenchError, match="checksum"):
             StaticCache.load(path)
-        path.write_bytes(seal(memoryview(content)))
+        path.write_bytes(add_checksum(memoryview(content)))
         try:
             drafter = Drafter(path)
         except WorkbenchError as error:

@@ -8,8 +8,9 @@ import pytest
 from drafting import from_file, open_stage, stream
 
 from workbench import Drafter
-from workbench.drafter import StaticCache, rules
+from workbench.drafter import StaticCache
 from workbench.studies.lookup import llama
+from workbench.studies.lookup.replay import chunk_starts
 
 pytestmark = pytest.mark.skipif(not llama.is_installed(), reason=f"needs {llama.INSTALL}")
 
@@ -54,7 +55,7 @@ def test_it_drafts_from_our_files(model, tmp_path, option):
         drafter.feed(corpus)
         drafter.save(path)
         stage = open_stage("fast", None, from_file(path.read_bytes()))
-    for start in rules.chunk_starts(len(tokens), 256):
+    for start in chunk_starts(len(tokens), 256):
         stage.replay(array("i", tokens[start : start + 256]).tobytes(), 8)
     theirs = llama.replay(model, tokens, 256, 8, option, path)
     assert (theirs["drafted"], theirs["accepted"]) == (stage.totals.drafted, stage.totals.accepted)

@@ -5,14 +5,14 @@ import sys
 from importlib.util import find_spec
 
 import pytest
-from drafting import code_of
+from drafting import binary_of
 
 import workbench
 from workbench import WorkbenchError
 from workbench.drafter import StaticCache
-from workbench.drafter.stages import STAGES, Stage
 from workbench.report import CHARTS, TABLES, plot
 from workbench.studies.lookup import llama, speculation
+from workbench.studies.lookup.stages import STAGES, StageDrafter
 from workbench.studies.lookup.texts import REFERENCE, open_texts
 
 ONCE = {"quick": True, "rounds": 1, "probes": "clock", "html": False}
@@ -29,11 +29,11 @@ def test_the_reference_workload(tmp_path):
     static = StaticCache.build(corpus)
     assert (len(corpus), len(text.ids) - len(corpus)) == (258_658, 295_876)
     assert (static.rows, static.followers, len(static.records())) == (97_561, 168_730, 3_301_060)
-    assert len(static.packed) <= len(code_of("precheck").pack(static.records()))
+    assert len(static.packed) <= len(binary_of("precheck").pack(static.records()))
 
     def totals(name, records, chunks):
-        stage = Stage(code_of(name))
-        assert stage.open_static(stage.code.pack(records))
+        stage = StageDrafter(binary_of(name))
+        assert stage.open_static(stage.binary.pack(records))
         for chunk in chunks:
             stage.replay(chunk, 8)
         return stage.totals.drafted, stage.totals.accepted

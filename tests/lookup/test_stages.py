@@ -13,8 +13,10 @@ import pytest
 from drafting import check_streams, open_stage, stream
 
 from workbench.drafter import rules
-from workbench.drafter.stages import STAGES, compile_stage
+from workbench.drafter.compiled import compile_library
 from workbench.native.build import SANITIZERS, Toolchain
+from workbench.studies.lookup.replay import attempt_with_precheck, chunk_starts
+from workbench.studies.lookup.stages import STAGES, compile_stage
 
 each_stage = pytest.mark.parametrize("name", STAGES)
 COVERING = ("baseline", "bisect", "precheck", "tally", "fast")  # together they have all the loops
@@ -45,7 +47,7 @@ def ids(text):
     return list(map(int, text.split()))
 
 
-@pytest.mark.parametrize("attempt", [rules.attempt, rules.attempt_with_precheck])
+@pytest.mark.parametrize("attempt", [rules.attempt, attempt_with_precheck])
 def test_the_rules_on_the_vectors(attempt):
     for shows, (history, most, dynamic, static, draft) in VECTORS.items():
         plain = rules.PlainDrafter(static, dynamic, attempt)
@@ -65,7 +67,7 @@ def test_vectors(name):
 def test_replay_totals(name):
     for tokens, totals in (([1, 2, 3] * 6, (4, 3)), ([1, 2, 3] * 6 + [1], (12, 9))):
         stage = open_stage(name, None, {})
-        for start in rules.chunk_starts(len(tokens), 9):
+        for start in chunk_starts(len(tokens), 9):
             stage.replay(array("i", tokens[start : start + 9]).tobytes(), 4)
         assert (stage.totals.drafted, stage.totals.accepted) == totals
 
@@ -90,8 +92,10 @@ def test_tables_that_outgrow_the_heap():
 
 @pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
 def test_no_warnings_from_clang():
+    strict = Toolchain(flags=("-O0", "-Werror"), compiler="clang")
+    assert compile_library(strict).is_file()
     for name in COVERING:
-        assert compile_stage(name, Toolchain(flags=("-O0", "-Werror"), compiler="clang")).is_file()
+        assert compile_stage(name, strict).is_file()
 
 
 UNDER_SANITIZERS = f"""

@@ -4,14 +4,13 @@ import operator
 import os
 from contextlib import suppress
 
-from workbench.drafter import files
+from workbench.drafter import compiled, files
 from workbench.drafter.files import PathLike
 from workbench.drafter.ids import Ids, as_ids
-from workbench.drafter.stages import Stage, library_code
 from workbench.drafter.static import StaticCache, is_packed
 from workbench.errors import WorkbenchError
 
-_LONGEST_DRAFT = 65_536  # as in native/lookup/entry.h
+_MAX_DRAFT = 65_536  # as in native/lookup/python.h
 
 
 class Drafter:
@@ -30,10 +29,10 @@ class Drafter:
             static = StaticCache.load(static)
         elif not isinstance(static, StaticCache | None):
             static = StaticCache.build(static)
-        self._static, self._stage = static, Stage(library_code())
-        self._feed, self._draft = self._stage.feed, self._stage.draft
+        self._static, self._instance = static, compiled.Instance(compiled.library())
+        self._feed, self._draft = self._instance.feed, self._instance.draft
         if static:
-            self._stage.open_static(static.packed)
+            self._instance.open_static(static.packed)
 
     def __reduce__(self) -> tuple[object, ...]:
         raise TypeError("A Drafter cannot be copied or pickled: use `save` and `Drafter.load`.")
@@ -45,7 +44,7 @@ class Drafter:
         if is_packed(content):
             raise WorkbenchError(f"{path} is a static cache: pass it as `static`.")
         drafter = cls(static)
-        drafter._stage.load_dynamic(content, path)
+        drafter._instance.load_dynamic(content, path)
         return drafter
 
     @property
@@ -67,17 +66,17 @@ class Drafter:
             with suppress(TypeError):
                 drafted = self._draft(operator.index(most))
             if drafted is None:
-                raise WorkbenchError(f"A draft has 0 to {_LONGEST_DRAFT:,} tokens, not {most!r}.")
+                raise WorkbenchError(f"A draft has 0 to {_MAX_DRAFT:,} tokens, not {most!r}.")
         return drafted
 
     def finish(self, remember: bool = True) -> None:
         """End the conversation. Later ones draft from its counts, unless `remember` is false."""
-        self._stage.finish(bool(remember))
+        self._instance.finish(bool(remember))
 
     def save(self, path: PathLike) -> None:
         """Write the counts of all conversations, this one included, as llama.cpp's dynamic cache.
 
         The static cache has a file of its own: `drafter.static.save(path)`.
         """
-        code = self._stage.code
-        files.write(path, code.made_by(code.lib.export_dynamic, self._stage.pointer))
+        binary = self._instance.binary
+        files.write(path, binary.output_of(binary.lib.export_dynamic, self._instance.pointer))

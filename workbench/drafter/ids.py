@@ -32,8 +32,8 @@ def as_ids(ids: Any) -> NDArray[np.int32]:
         raise WorkbenchError(f"{wanted}, not an array of shape {array.shape}.")
     array = array.ravel()
     if array.size and array.dtype.kind not in "iu":
-        odd = (each for each in array.tolist() if type(each) is not int)
-        if (first := next(odd, wanted)) is not wanted:
+        others = (each for each in array.tolist() if type(each) is not int)
+        if (first := next(others, wanted)) is not wanted:
             raise WorkbenchError(f"{wanted}, not {type(first).__name__} ({first!r:.40}).")
     if array.size and (array.min() < 0 or array.max() > LARGEST_ID):
         at = int(np.argmax((array < 0) | (array > LARGEST_ID)))

@@ -4,13 +4,13 @@ They are llama.cpp's, with three things settled that it leaves open: ties go to 
 scores do not overflow, and an n-gram longer than the history is skipped. Speed is left out.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 Row = dict[int, int]  # follower -> count
 Cache = dict[tuple[int, ...], Row]
-Limit = tuple[int, int]  # the least total, and the winner's least share of it in percent
-Attempt = Callable[[Row, Row, Limit], int | None]
+Threshold = tuple[int, int]  # the minimum total, and the winner's minimum percent of it
+Attempt = Callable[[Row, Row, Threshold], int | None]
 
 # By the length of the n-gram, in the order that they are tried.
 LAX = {4: (1, 50), 3: (1, 50), 2: (2, 50), 1: (2, 66)}
@@ -35,20 +35,15 @@ def add(cache: Cache, ngram: tuple[int, ...], follower: int, times: int = 1) -> 
     row[follower] = row.get(follower, 0) + times
 
 
-def passes(times: int, row: Row, limit: Limit) -> bool:
-    total, (least_total, percent) = sum(row.values()), limit
-    return total >= least_total and 100 * times >= percent * total
+def passes(times: int, row: Row, threshold: Threshold) -> bool:
+    total, (min_total, min_percent) = sum(row.values()), threshold
+    return total >= min_total and 100 * times >= min_percent * total
 
 
-def attempt(row: Row, weights: Row, limit: Limit) -> int | None:
+def attempt(row: Row, weights: Row, threshold: Threshold) -> int | None:
     """The follower with the highest score, if its plain count passes. No runner-up is tried."""
     winner = max(row, key=lambda each: (row[each] * (100 * weights.get(each, 0) or 1), -each))
-    return winner if passes(row[winner], row, limit) else None
-
-
-def attempt_with_precheck(row: Row, weights: Row, limit: Limit) -> int | None:
-    """The same answer, soon enough for long texts: no winner has more than the largest count."""
-    return attempt(row, weights, limit) if passes(max(row.values()), row, limit) else None
+    return winner if passes(row[winner], row, threshold) else None
 
 
 @dataclass
@@ -75,10 +70,10 @@ class PlainDrafter:
 
     def _step(self, last: tuple[int, ...]) -> int | None:
         weights = self.static.get(last[-2:], {})
-        for cache, limits in ((self.context, LAX), (self.dynamic, STRICT)):
-            for n, limit in limits.items():
+        for cache, thresholds in ((self.context, LAX), (self.dynamic, STRICT)):
+            for n, threshold in thresholds.items():
                 row = cache.get(last[-n:]) if n <= len(last) else None
-                if row and (token := self.attempt(row, weights, limit)) is not None:
+                if row and (token := self.attempt(row, weights, threshold)) is not None:
                     return token
         return self.attempt(weights, {}, STATIC_ALONE) if weights else None
 
@@ -88,24 +83,3 @@ class PlainDrafter:
             for follower, times in row.items():
                 add(self.dynamic, ngram, follower, times)
         self.context, self.history = {}, []
-
-    def replay(self, chunk: Sequence[int], most: int) -> Iterator[tuple[list[int], int]]:
-        """Let known text stand in for the model. Yields each draft and how much was accepted."""
-        while (at := len(self.history)) < len(chunk):
-            drafted, accepted = self.draft(most), 0
-            for guess, truth in zip(drafted, chunk[at : at + most], strict=False):
-                if guess != truth:
-                    break
-                accepted += 1
-            yield drafted, accepted
-            self.feed(chunk[at : at + accepted + 1])
-        self.finish()
-
-
-def chunk_starts(length: int, size: int) -> range:
-    """Where llama-lookup-stats starts its chunks. It drops the tail, even one that fits exactly.
-
-    >>> list(chunk_starts(18, 9)), list(chunk_starts(19, 9))
-    ([0], [0, 9])
-    """
-    return range(0, length - size, size)

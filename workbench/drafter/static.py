@@ -5,10 +5,9 @@ from typing import Literal
 
 import xxhash
 
-from workbench.drafter import files
+from workbench.drafter import compiled, files
 from workbench.drafter.files import PathLike
 from workbench.drafter.ids import LARGEST_ID, Ids, as_ids
-from workbench.drafter.stages import Stage, library_code
 from workbench.errors import WorkbenchError
 
 # `packed_header` of native/lookup/tuned/packed_static.h
@@ -26,7 +25,7 @@ def _checksum(packed: memoryview) -> bytes:
     return xxhash.xxh3_64_digest(packed[_CHECKSUM.stop :])
 
 
-def seal(packed: memoryview) -> memoryview:
+def add_checksum(packed: memoryview) -> memoryview:
     packed[_CHECKSUM] = _checksum(packed)
     return packed
 
@@ -51,8 +50,8 @@ class StaticCache:
 
     def __init__(self, packed: memoryview, name: object = "The cache") -> None:
         """Use `build` or `load`."""
-        self.packed, self._stage = packed.toreadonly(), Stage(library_code())
-        if not self._stage.open_static(self.packed):
+        self.packed, self._instance = packed.toreadonly(), compiled.Instance(compiled.library())
+        if not self._instance.open_static(self.packed):
             raise WorkbenchError(f"{name} is damaged: its header does not fit its contents.")
         self.rows: int
         self.followers: int
@@ -67,11 +66,11 @@ class StaticCache:
     @classmethod
     def build(cls, ids: Ids) -> "StaticCache":
         """Count a corpus, taken as one sequence. This needs 16 bytes a token for a while."""
-        array, code = as_ids(ids), library_code()
+        array, binary = as_ids(ids), compiled.library()
         if len(array) > LARGEST_ID:
             raise WorkbenchError(f"A static cache counts at most {LARGEST_ID:,} tokens.")
-        tokens = code.ffi.from_buffer("token[]", array)
-        return cls(seal(code.made_by(code.lib.count_corpus, tokens, len(array))))
+        tokens = binary.ffi.from_buffer("token[]", array)
+        return cls(add_checksum(binary.output_of(binary.lib.count_corpus, tokens, len(array))))
 
     @classmethod
     def load(cls, path: PathLike) -> "StaticCache":
@@ -79,7 +78,7 @@ class StaticCache:
         content = files.read(path)
         if is_packed(content):
             return cls(check_packed(content, path), path)
-        return cls(seal(library_code().pack(content, path)))
+        return cls(add_checksum(compiled.library().pack(content, path)))
 
     def save(self, path: PathLike, format: Literal["llama.cpp", "packed"] = "llama.cpp") -> None:
         """`packed` is smaller and loads much faster, but llama.cpp cannot read it."""
@@ -89,8 +88,8 @@ class StaticCache:
 
     def records(self) -> memoryview:
         """The contents of its file in llama.cpp's format."""
-        code = self._stage.code
-        return code.made_by(code.lib.export_static, self._stage.pointer)
+        binary = self._instance.binary
+        return binary.output_of(binary.lib.export_static, self._instance.pointer)
 
 
 def _unpickle(packed: bytes) -> StaticCache:

@@ -1,8 +1,9 @@
-/* nocopy.c: read rows where they lie. Compare baseline.c: in C++ the change is one `&`. */
+/* nocopy.c: read rows where they lie. Compare baseline.c: in C++ the change is one `&`.
+ *
+ * Expect the largest gain of all the stages: drafting no longer allocates. */
+#ifndef REPLACES_ROW
 #include "lookup/published/hashed_row.h"
-#include "lookup/published/node_cache.h"
-#include "lookup/published/parsed_static.h"
-#include "lookup/published/no_precheck.h"
-#include "lookup/published/in_place.h"
+#endif
 
-#include "lookup/published/drafter.h"
+static inline row read_row(row counts) { return counts; }
+static inline void done_reading(UNUSED row *counts) {}

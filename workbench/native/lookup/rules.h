@@ -1,10 +1,15 @@
-/* rules.h: what every stage agrees on. workbench/drafter/rules.py states the rules in full. */
+/* rules.h: the thresholds, weights and tie-break that every stage shares. It needs nothing.
+ *
+ * A cache maps an n-gram to its row: the tokens that have followed it, each with a count.
+ * workbench/drafter/rules.py states the rules in full. */
 #pragma once
-#include "lookup/types.h"
+#include "lookup/interface.h"
 #include "memory/buffer.h"
 
 #define NO_TOKEN (-1)
-#define LONGEST 4 /* tokens in an n-gram */
+#define NGRAM_MAX 4
+#define GOLDEN_RATIO 0x9E3779B97F4A7C15ull /* the multiplier of Fibonacci hashing */
+#define UNUSED __attribute__((unused))
 
 typedef BUFFER(token) token_buffer;
 
@@ -14,20 +19,20 @@ typedef struct {
 } follower;
 
 typedef struct {
-    uint32_t total, percent;
-} limit;
+    uint32_t min_total, min_percent;
+} threshold;
 
-/* By the length of the n-gram. */
-static const limit LAX[LONGEST + 1] = {{0, 0}, {2, 66}, {2, 50}, {1, 50}, {1, 50}};
-static const limit STRICT[LONGEST + 1] = {{0, 0}, {4, 75}, {3, 66}, {2, 66}, {2, 66}};
-static const limit STATIC_ALONE = {2, 50};
+/* By the length of the n-gram: lax for the context cache, strict for the dynamic one. */
+static const threshold LAX[NGRAM_MAX + 1] = {{0, 0}, {2, 66}, {2, 50}, {1, 50}, {1, 50}};
+static const threshold STRICT[NGRAM_MAX + 1] = {{0, 0}, {4, 75}, {3, 66}, {2, 66}, {2, 66}};
+static const threshold STATIC_ALONE = {2, 50};
 
-static inline bool passes(uint64_t count, uint64_t total, limit least) {
-    return (total >= least.total) & (100 * count >= least.percent * total);
+static inline bool passes(uint64_t count, uint64_t total, threshold needed) {
+    return (total >= needed.min_total) & (100 * count >= needed.min_percent * total);
 }
 
 /* Counts stop at the largest that a cache file can hold. */
-static inline uint32_t raised(uint32_t count, uint32_t more) {
+static inline uint32_t saturating_add(uint32_t count, uint32_t more) {
     return MIN(count + more, INT32_MAX);
 }
 
@@ -46,14 +51,13 @@ static inline uint64_t bigram_of(token older, token newer) {
     return (uint64_t)(uint32_t)older << 32 | (uint32_t)newer;
 }
 
-static inline uint64_t folded_product(uint64_t a, uint64_t b) {
+/* wyhash's mixer: the XOR of the halves of a 128-bit product. */
+static inline uint64_t multiply_and_fold(uint64_t a, uint64_t b) {
     unsigned __int128 product = (unsigned __int128)a * b;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-#define GOLDEN 0x9E3779B97F4A7C15ull
-
-static inline void *must(void *allocated) {
+static inline void *or_fail(void *allocated) {
     if (!allocated) fail(OUT_OF_MEMORY);
     return allocated;
 }

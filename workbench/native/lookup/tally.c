@@ -1,29 +1,34 @@
 /* tally.c: rows that know their total and their best follower. Compare precheck.c.
  *
  * The pre-check still added up every row that it found, and "the" has thousands of followers. Now
- * it reads two numbers, which lie in the hash table's own slot. The static cache is unchanged. */
-#include "lookup/published/fixed_search.h"
-#include "lookup/published/choose.h"
-#include "lookup/published/constmap_static.h"
+ * it reads two numbers, which lie in the hash table's own slot (tuned/table.h). Counts only grow,
+ * so the follower that has just been counted need only be compared with the best.
+ * Expect far fewer instructions, though the static cache is still constmap.c's. */
+#include "lookup/tuned/follower_lists.h"
+#define TALLIED_ROWS
 
-typedef row weights;
+typedef struct {
+    uint32_t total; /* stops at 2^32 - 1, where no count passes, as with the true total */
+    follower best;
+    uint32_t list; /* of all its followers; 0 while there is only one, as in most rows */
+} tally;
 
-static inline weights find_weights(const static_cache *corpus, uint64_t bigram) {
-    return static_row(corpus, bigram);
-}
-static inline bool cannot_overturn(const weights *counts, token leader) {
-    return (void)leader, !counts->size;
-}
-static inline uint32_t weight_count(const weights *counts, token id) {
-    return count_in(counts, id);
-}
-
-static inline token static_verdict(const static_cache *corpus, uint64_t bigram) {
-    row counts = static_row(corpus, bigram);
-    return choose_by_count(&counts);
+static inline bool passes_precheck(const tally *row, threshold needed) {
+    return passes(row->best.count, row->total, needed);
 }
 
-#include "lookup/tuned/full_context.h"
-#include "lookup/tuned/no_filter.h"
-
-#include "lookup/tuned/drafter.h"
+static inline void add_to_tally(follower_lists *lists, tally *row, follower added) {
+    if ((row->list == 0) & ((row->total == 0) | (row->best.id == added.id))) {
+        row->total = saturating_add(row->total, added.count);
+        row->best = (follower){added.id, row->total};
+        return;
+    }
+    reserve_nodes(lists, 2);
+    if (!row->list) {
+        row->list = new_list(lists);
+        add_to_list(lists, row->list, row->best);
+    }
+    follower updated = add_to_list(lists, row->list, added);
+    row->total = MIN((uint64_t)row->total + added.count, UINT32_MAX);
+    row->best = outnumbers(updated, row->best) ? updated : row->best;
+}

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.drafter import Drafter
-from workbench.drafter.stages import library_code
 from workbench.harness.subject import Loaded
 from workbench.harness.workload import Workload
-
-MOST = 8
+from workbench.studies.lookup.loaders import use_library
+from workbench.studies.lookup.published import MAX_DRAFT
 
 Step = Callable[[int], Any]  # told the position of the newest token, it drafts
 
@@ -24,7 +23,7 @@ class Conversation(Workload):
     ids: NDArray[np.int32]
 
 
-def ours(binary: Path) -> Loaded:
+def load_drafter(binary: Path) -> Loaded:
     def prepare(ids: NDArray[np.int32]) -> Callable[[int], Step]:
         tokens = ids.tolist()
 
@@ -34,17 +33,17 @@ def ours(binary: Path) -> Loaded:
 
             def step(at: int) -> list[int]:
                 drafter.feed(tokens[at])
-                return drafter.draft(MOST)
+                return drafter.draft(MAX_DRAFT)
 
             return step
 
         return start
 
-    library_code(binary)
+    use_library(binary)
     return _loaded(prepare, lambda drafted, _: drafted)
 
 
-def theirs() -> Loaded:
+def load_transformers() -> Loaded:
     import torch
     from transformers.generation.candidate_generator import PromptLookupCandidateGenerator
 
@@ -52,7 +51,9 @@ def theirs() -> Loaded:
         # `generate` has its context as a tensor anyway, so making one is not timed.
         whole: Any = torch.tensor(ids, dtype=torch.long)[None]
         contexts = {at: whole[:, : at + 1] for at in range(max(len(ids) - 1_000, 0), len(ids))}
-        lookup = PromptLookupCandidateGenerator(num_output_tokens=MOST, max_length=2 * len(ids))
+        lookup = PromptLookupCandidateGenerator(
+            num_output_tokens=MAX_DRAFT, max_length=2 * len(ids)
+        )
         return lambda _: lambda at: lookup.get_candidates(contexts[at])
 
     return _loaded(prepare, lambda result, at: result[0][0, at + 1 :].tolist())
@@ -62,24 +63,27 @@ def _loaded(
     prepare: Callable[[NDArray[np.int32]], Callable[[int], Step]],
     draft_in: Callable[[Any, int], list[int]],
 ) -> Loaded:
-    cell: dict[str, Any] = {}
+    start: Callable[[int], Step]
+    step: Step
+    prompt_ms: float
 
     def configure(workload: Any) -> None:
-        cell["start"] = prepare(workload.ids)
+        nonlocal start, step, prompt_ms
+        start = prepare(workload.ids)
         before = perf_counter()
-        cell["step"] = cell["start"](workload.warm_up[0])
-        cell["prompt_ms"] = (perf_counter() - before) * 1e3
+        step = start(workload.warm_up[0])
+        prompt_ms = (perf_counter() - before) * 1e3
 
     def figures(workload: Any) -> dict[str, float]:
-        step, drafted, accepted = cell["start"](workload.inputs[0]), 0, 0
+        fresh_step, drafted, accepted = start(workload.inputs[0]), 0, 0
         for at in workload.inputs:
-            draft = draft_in(step(at), at)
+            draft = draft_in(fresh_step(at), at)
             right = workload.ids[at + 1 : at + 1 + len(draft)] == draft
             drafted, accepted = drafted + len(draft), accepted + int(right.cumprod().sum())
         return {
-            "prompt_ms": cell["prompt_ms"],
+            "prompt_ms": prompt_ms,
             "drafted_per_call": drafted / len(workload.inputs),
             "accepted_per_call": accepted / len(workload.inputs),
         }
 
-    return Loaded(lambda at: cell["step"](at), configure=configure, figures=figures)
+    return Loaded(lambda at: step(at), configure=configure, figures=figures)

@@ -1,14 +1,14 @@
 """The `drafter` study: one call from Python, beside `transformers`' own prompt lookup.
 
 The context grows by one token, and then a draft is asked for. The two follow different rules,
-so there is no oracle, and each reports how many of its tokens the text bore out.
+so there is no oracle, and each reports how many of its tokens the text confirmed.
 """
 
 import hashlib
 import importlib.util
 from importlib import metadata
 
-from workbench.drafter.stages import compile_stage
+from workbench.drafter.compiled import compile_library
 from workbench.errors import WorkbenchError
 from workbench.harness.record import Metric
 from workbench.harness.study import Options, Plan, Study
@@ -18,6 +18,7 @@ from workbench.native.build import Toolchain
 from workbench.studies.builds import build_details
 from workbench.studies.lookup import callers
 from workbench.studies.lookup.options import chosen_subjects, sizes
+from workbench.studies.lookup.published import MAX_DRAFT
 from workbench.studies.lookup.texts import MODEL, Text, open_texts
 
 METRICS = {
@@ -37,10 +38,14 @@ def require_serve_extra() -> None:
 
 
 def plan(options: Options) -> Plan:
-    lengths, model = sizes(options, [1_000, 100_000], least=2), options.model or MODEL
+    lengths, model = sizes(options, [1_000, 100_000], minimum=2), options.model or MODEL
     known = {
-        "workbench": Subject("workbench", "library", "Drafter.feed, then Drafter.draft", _ours),
-        "transformers": Subject("transformers", "peer", "PromptLookupCandidateGenerator", _theirs),
+        "workbench": Subject(
+            "workbench", "library", "Drafter.feed, then Drafter.draft", _launch_drafter
+        ),
+        "transformers": Subject(
+            "transformers", "peer", "PromptLookupCandidateGenerator", _launch_transformers
+        ),
     }
     names = chosen_subjects(options, list(known))
     texts = open_texts(options.corpus or ["english"], model, 16 * (max(lengths) + 1_000))
@@ -51,10 +56,10 @@ def plan(options: Options) -> Plan:
 def _calls(text: Text, length: int) -> Workload:
     """Each input is the position of the token that has just arrived."""
     end = length + _WARM_UP + _CALLS
-    if len(text.ids) < end + callers.MOST:
+    if len(text.ids) < end + MAX_DRAFT:
         raise WorkbenchError(
             f"The corpus {text.name} has {len(text.ids):,} tokens, and a context of {length:,} "
-            f"needs {end + callers.MOST:,}. Give more text, or a shorter context with --tokens."
+            f"needs {end + MAX_DRAFT:,}. Give more text, or a shorter context with --tokens."
         )
     return callers.Conversation(
         text.name,
@@ -63,19 +68,21 @@ def _calls(text: Text, length: int) -> Workload:
         inputs=range(length + _WARM_UP, end),
         warm_up=range(length, length + _WARM_UP),
         details={"origin": text.origin, "corpus_sha256": hashlib.sha256(text.ids.data).hexdigest()},
-        ids=text.ids[: end + callers.MOST],
+        ids=text.ids[: end + MAX_DRAFT],
     )
 
 
-def _ours(toolchain: Toolchain) -> Launch:
-    binary = compile_stage("fast", toolchain)
-    return Launch(callers.ours, {"binary": binary}, details=build_details(binary, toolchain))
+def _launch_drafter(toolchain: Toolchain) -> Launch:
+    binary = compile_library(toolchain)
+    return Launch(
+        callers.load_drafter, {"binary": binary}, details=build_details(binary, toolchain)
+    )
 
 
-def _theirs(_: Toolchain) -> Launch:
+def _launch_transformers(_: Toolchain) -> Launch:
     require_serve_extra()
     return Launch(
-        callers.theirs,
+        callers.load_transformers,
         imports=("transformers.generation.candidate_generator",),
         environment={"OMP_NUM_THREADS": "1"},
         details={"version": metadata.version("transformers")},

@@ -2,7 +2,7 @@
 
 from importlib import metadata
 
-from workbench.drafter.stages import compile_stage
+from workbench.drafter.compiled import compile_library
 from workbench.errors import WorkbenchError
 from workbench.harness.record import Metric
 from workbench.harness.study import Options, Plan, Study
@@ -11,7 +11,7 @@ from workbench.harness.workload import Workload
 from workbench.studies.lookup import speculation
 from workbench.studies.lookup.calls import require_serve_extra
 from workbench.studies.lookup.options import chosen_subjects, sizes
-from workbench.studies.lookup.published import LONGEST_DRAFT
+from workbench.studies.lookup.published import MAX_DRAFT
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -36,13 +36,13 @@ METRICS = {
 def plan(options: Options) -> Plan:
     if options.corpus:
         raise WorkbenchError("This study has its own prompts, and takes no --corpus.")
-    lengths, model = sizes(options, [48], least=1), str(options.model or MODEL)
+    lengths, model = sizes(options, [48], minimum=1), str(options.model or MODEL)
     (name,) = chosen_subjects(options, ["workbench"])
     prompts = {task: PROMPTS[task] for task in options.tasks or PROMPTS}
 
     def launch(_: object) -> Launch:
         require_serve_extra()
-        compile_stage("fast")
+        compile_library()
         return Launch(
             speculation.load,
             {"name": model, "prompts": prompts, "lengths": lengths},
@@ -51,10 +51,10 @@ def plan(options: Options) -> Plan:
         )
 
     workloads = [
-        Workload(task, "unseen", {"tokens": length, "draft": most}, [text])
+        Workload(task, "unseen", {"tokens": length, "draft": max_draft}, [text])
         for task, text in prompts.items()
         for length in lengths
-        for most in (0, LONGEST_DRAFT)
+        for max_draft in (0, MAX_DRAFT)
     ]
     subject = Subject(name, "library", "greedy decoding, with drafts from Drafter", launch)
     return Plan([subject], workloads, {"model": model})

@@ -1,7 +1,7 @@
 """The real peer: llama.cpp's `llama-lookup-stats`, on exactly our tokens.
 
 Its tools take text and a model, of which they use only the vocabulary. So they get a dummy model
-whose every token is one character, and the ids spelled in those characters.
+whose every token is one character, and the ids written in those characters.
 """
 
 import re
@@ -73,48 +73,51 @@ def run_tool(tool: str, model: Path, ids: Iterable[int], *options: object) -> st
 
 
 def replay(
-    model: Path, ids: Sequence[int], chunk: int, most: int, *options: object
+    model: Path, ids: Sequence[int], chunk: int, max_draft: int, *options: object
 ) -> dict[str, float]:
     """Its own figures. It reads the clock round every call, and does not time merging."""
     if chunk % _CONTEXT_UNIT:
         raise WorkbenchError(f"its chunks are multiples of {_CONTEXT_UNIT} tokens")
     for _ in range(_TRIES):  # it logs on a thread, and on a busy machine may exit before that ends
-        log = run_tool("stats", model, ids, "-c", chunk, "--spec-draft-n-max", most, *options)
+        log = run_tool("stats", model, ids, "-c", chunk, "--spec-draft-n-max", max_draft, *options)
         if re.search(r"n_accept += \d+\n", log):
             break
-    said = {name: float(value) for name, value in re.findall(r"(\w+) += +([\d.]+\d|\d)", log)}
+    printed = {name: float(value) for name, value in re.findall(r"(\w+) += +([\d.]+\d|\d)", log)}
     try:
-        drafted, accepted = said["n_drafted"], said["n_accept"]
-        found = {"drafted": drafted, "accepted": accepted, "load_ms": said["t_draft_flat"]}
+        drafted, accepted = printed["n_drafted"], printed["n_accept"]
+        found = {"drafted": drafted, "accepted": accepted, "load_ms": printed["t_draft_flat"]}
         if drafted:
-            found |= {"draft_us": 1e3 * said["t_draft"] / drafted, "acceptance": accepted / drafted}
+            found |= {
+                "draft_us": 1e3 * printed["t_draft"] / drafted,
+                "acceptance": accepted / drafted,
+            }
     except KeyError as missing:
         raise WorkbenchError(f"llama-lookup-stats did not print {missing}") from None
     return found
 
 
-def subject(folder: Path, vocabulary: int, most: int) -> Subject:
+def subject(folder: Path, vocabulary: int, max_draft: int) -> Subject:
     def launch(_: object) -> Launch:
         if not is_installed():
             raise WorkbenchError(f"llama-lookup-stats is not on PATH ({INSTALL})")
         model = folder / "dummy.gguf"
         if not model.exists():
             write_model(model, vocabulary)
-        asked = ["llama-lookup-stats", "--version"]
-        said = subprocess.run(asked, capture_output=True, text=True, check=False).stderr
-        version = re.search(r"version: (.*)", said)
+        command = ["llama-lookup-stats", "--version"]
+        printed = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+        version = re.search(r"version: (.*)", printed)
         details = {"version": version[1] if version else "unknown"}
-        return Launch(_load, {"model": model, "most": most}, details=details)
+        return Launch(_load, {"model": model, "max_draft": max_draft}, details=details)
 
     return Subject(NAME, "peer", "llama-lookup-stats, timed by itself; its ties differ", launch)
 
 
-def _load(model: Path, most: int) -> Loaded:
+def _load(model: Path, max_draft: int) -> Loaded:
     def figures(workload: Workload) -> dict[str, float]:
         ids = np.frombuffer(b"".join([*workload.warm_up, *workload.inputs]), np.int32).tolist()
         static = workload.details.get("static")
         options = ["-lcs", model.with_name(f"{static}.llama.cpp")] if static else []
         # It drops a last chunk that fits exactly, hence one more token.
-        return replay(model, [*ids, 0], int(workload.parameters["chunk"]), most, *options)
+        return replay(model, [*ids, 0], int(workload.parameters["chunk"]), max_draft, *options)
 
     return Loaded(None, figures=figures)

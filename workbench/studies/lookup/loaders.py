@@ -5,32 +5,29 @@ import resource
 import sys
 from abc import ABC, abstractmethod
 from array import array
+from functools import cache
 from pathlib import Path
 from time import perf_counter_ns
-from types import SimpleNamespace
-from typing import Any
 
-from workbench.drafter import Drafter, files
-from workbench.drafter.stages import Code, Stage, library_code
+from workbench.drafter import Drafter, compiled, files
+from workbench.drafter.compiled import Binary
 from workbench.drafter.static import check_packed
 from workbench.errors import WorkbenchError
 from workbench.harness.subject import Loaded
 from workbench.harness.workload import Workload
+from workbench.studies.lookup.published import MAX_DRAFT
+from workbench.studies.lookup.stages import StageDrafter, Totals, static_format
 
 TINY = "tiny"  # the name of a static cache to warm up with
 
-_FORMATS = {
-    **dict.fromkeys(("constmap", "precheck", "tally"), "constmap"),
-    **dict.fromkeys(("verdicts", "filter", "fast"), "packed"),
-}
+
+def use_library(binary: Path) -> None:
+    """Put this build behind every `Drafter` of the worker's process: a probe may need its own."""
+    compiled.library = cache(lambda: Binary(binary))
+    compiled.library()
 
 
-def format_of(stage: str) -> str:
-    """Which kind of static cache file the stage loads."""
-    return _FORMATS.get(stage, "llama.cpp")
-
-
-def spell_answer(log: bytes, drafted: int, accepted: int) -> bytes:
+def format_answer(log: bytes, drafted: int, accepted: int) -> bytes:
     """Every draft of one chunk, and the totals of all chunks so far."""
     return f"{drafted} {accepted} {hashlib.sha256(log).hexdigest()}".encode()
 
@@ -41,10 +38,10 @@ def _peak_bytes() -> int:
 
 
 class _Replayer(ABC):
-    totals: Any
+    totals: Totals
 
-    def __init__(self, folder: Path, kind: str, most: int) -> None:
-        self._folder, self._kind, self._most = folder, kind, most
+    def __init__(self, folder: Path, kind: str) -> None:
+        self._folder, self._kind = folder, kind
 
     @abstractmethod
     def open(self, static: str | None) -> None:
@@ -65,7 +62,7 @@ class _Replayer(ABC):
         self._load_ms = (perf_counter_ns() - start) / 1e6
 
     def answer(self, _: None) -> bytes:
-        return spell_answer(self.log(), self.totals.drafted, self.totals.accepted)
+        return format_answer(self.log(), self.totals.drafted, self.totals.accepted)
 
     def figures(self, _: Workload) -> dict[str, float]:
         totals = self.totals
@@ -87,10 +84,12 @@ class _Replayer(ABC):
 
 
 class _StageReplayer(_Replayer):
-    code: Code
+    def __init__(self, folder: Path, binary: Binary) -> None:
+        super().__init__(folder, static_format(binary))
+        self._binary = binary
 
     def open(self, static: str | None) -> None:
-        self._stage = stage = Stage(self.code)
+        self._stage = stage = StageDrafter(self._binary)
         self.totals = stage.totals
         if static and not stage.open_static(self._read(static)):
             raise WorkbenchError("could not open its static cache")
@@ -101,10 +100,10 @@ class _StageReplayer(_Replayer):
         return Path(static).read_bytes()
 
     def static_bytes(self) -> int:
-        return self._stage.static_bytes
+        return self._stage.static_bytes()
 
     def replay(self, chunk: bytes) -> None:
-        self._stage.replay(chunk, self._most)
+        self._stage.replay(chunk, MAX_DRAFT)
 
     def log(self) -> bytes:
         return self._stage.log()
@@ -115,17 +114,17 @@ class _LibraryReplayer(_Replayer):
 
     def open(self, static: str | None) -> None:
         self._drafter = Drafter(static)
-        self.totals = SimpleNamespace(drafted=0, accepted=0, draft_ns=0, merge_ns=0)
+        self.totals = Totals()
 
     def static_bytes(self) -> int:
         return len(self._drafter.static.packed) if self._drafter.static else 0
 
     def replay(self, chunk: bytes) -> None:
-        drafter, most, ids = self._drafter, self._most, array("i", chunk).tolist()
+        drafter, ids = self._drafter, array("i", chunk).tolist()
         self._drafts: list[list[int]] = []
         at, accepted, start = 0, 0, perf_counter_ns()
         while at < len(ids):
-            draft, end = drafter.draft(most), at
+            draft, end = drafter.draft(MAX_DRAFT), at
             self._drafts.append(draft)
             for guess in draft:
                 if end == len(ids) or guess != ids[end]:
@@ -144,13 +143,16 @@ class _LibraryReplayer(_Replayer):
         return array("i", [each for draft in self._drafts for each in (*draft, -1)]).tobytes()
 
 
-def stage(name: str, binary: Path, folder: Path, most: int) -> Loaded:
-    own = _StageReplayer(folder, format_of(name), most)
-    own.code = Code(binary)
-    return Loaded(own.replay, own.answer, own.configure, own.figures, binary=binary)
+def stage(binary: Path, folder: Path) -> Loaded:
+    replayer = _StageReplayer(folder, Binary(binary))
+    return Loaded(
+        replayer.replay, replayer.answer, replayer.configure, replayer.figures, binary=binary
+    )
 
 
-def library(binary: Path, folder: Path, most: int) -> Loaded:
-    library_code(binary)
-    own = _LibraryReplayer(folder, "packed", most)
-    return Loaded(own.replay, own.answer, own.configure, own.figures, binary=binary)
+def library(binary: Path, folder: Path) -> Loaded:
+    use_library(binary)
+    replayer = _LibraryReplayer(folder, "packed")
+    return Loaded(
+        replayer.replay, replayer.answer, replayer.configure, replayer.figures, binary=binary
+    )

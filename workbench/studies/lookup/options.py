@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from workbench.errors import WorkbenchError
 from workbench.harness.study import Options, choose
 
-_MOST_TOKENS = 2**20
+_MAX_TOKENS = 2**20
 
 
-def sizes(options: Options, usual: Sequence[int], least: int) -> list[int]:
+def sizes(options: Options, usual: Sequence[int], minimum: int) -> list[int]:
     if options.document_bytes:
         raise WorkbenchError("This study sizes its inputs with --tokens, not --document-bytes.")
     if options.modes and "unseen" not in options.modes:
         raise WorkbenchError("A drafter learns from what it is fed, so the only mode is unseen.")
     for size in options.tokens:
-        if not least <= size <= _MOST_TOKENS:
+        if not minimum <= size <= _MAX_TOKENS:
             raise WorkbenchError(
-                f"--tokens takes sizes from {least} to {_MOST_TOKENS:,}, not {size}."
+                f"--tokens takes sizes from {minimum} to {_MAX_TOKENS:,}, not {size}."
             )
     return list(dict.fromkeys(options.tokens or usual))
 

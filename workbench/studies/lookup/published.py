@@ -11,7 +11,7 @@ CITATION = (
     "Lemire's. https://jadidbourbaki.github.io/blog/prompt-lookup-llama-cpp/"
 )
 CHUNK = 4096
-LONGEST_DRAFT = 8
+MAX_DRAFT = 8
 PERCENTS = (0, 5, 9, 18, 37, 100)  # of the static corpus
 
 # fmt: off

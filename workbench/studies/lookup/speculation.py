@@ -74,9 +74,7 @@ def load(name: str, prompts: dict[str, str], lengths: list[int]) -> Loaded:
 
     def figures(workload: Workload) -> dict[str, float]:
         length, most = (int(workload.parameters[each]) for each in ("tokens", "draft"))
-        decode(
-            model, ids[workload.name][:4], 1, 0, stops
-        )  # after a fork, all code is slow at first
+        decode(model, ids[workload.name][:4], 1, 0, stops)  # after a fork, code is slow at first
         start = perf_counter()
         result = decode(model, ids[workload.name], length, most, stops)
         found = {

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from workbench.corpus.builtin import BUILT_IN
-from workbench.drafter.stages import STAGES, compile_stage
+from workbench.drafter.compiled import compile_library
 from workbench.harness.record import Metric
 from workbench.harness.study import Options, Plan, Study
 from workbench.harness.subject import Launch, Subject
@@ -14,7 +14,8 @@ from workbench.studies.builds import build_details
 from workbench.studies.lookup import llama, loaders
 from workbench.studies.lookup.claims import CLAIMS
 from workbench.studies.lookup.options import chosen_subjects, sizes
-from workbench.studies.lookup.published import CHUNK, CITATION, LONGEST_DRAFT, PUBLISHED
+from workbench.studies.lookup.published import CHUNK, CITATION, MAX_DRAFT, PUBLISHED
+from workbench.studies.lookup.stages import STAGES, compile_stage
 from workbench.studies.lookup.texts import LONGEST_TEXT, MODEL, REFERENCE, open_texts
 from workbench.studies.lookup.workloads import StaticFiles, replays
 from workbench.tokenizer.locate import locate
@@ -46,7 +47,7 @@ _QUICK = _Size(("english",), 2_000_000, 7 * CHUNK, (0, 18, 100))
 
 def plan(options: Options) -> Plan:
     size, model = _QUICK if options.quick else _FULL, options.model or MODEL
-    chunks = sizes(options, [CHUNK], least=8)
+    chunks = sizes(options, [CHUNK], minimum=8)
     names = chosen_subjects(options, [*STAGES, "workbench", llama.NAME])
     texts = open_texts(options.corpus or size.corpora, model, size.longest_text)
 
@@ -55,14 +56,14 @@ def plan(options: Options) -> Plan:
     for text in texts:
         is_long = text.name == REFERENCE and options.quick  # it is never cut short
         for chunk in chunks:
-            most_chunks = max(size.replayed_tokens // chunk, 2)
-            made = replays(text, chunk, most_chunks, (0, 100) if is_long else size.percents, files)
+            max_chunks = max(size.replayed_tokens // chunk, 2)
+            made = replays(text, chunk, max_chunks, (0, 100) if is_long else size.percents, files)
             workloads += [replace(each, detailed=text is texts[0]) for each in made]
 
     vocabulary = 1 + max(int(text.ids.max()) for text in texts)
     known = {name: _stage(name, files) for name in STAGES} | {
         "workbench": _library(files),
-        llama.NAME: llama.subject(files.folder, vocabulary, LONGEST_DRAFT),
+        llama.NAME: llama.subject(files.folder, vocabulary, MAX_DRAFT),
     }
     notices = [
         f"Only the first {size.longest_text:,} characters of {text.name} were used."
@@ -82,17 +83,17 @@ class _Plan(Plan):
 def _stage(name: str, files: StaticFiles) -> Subject:
     def launch(toolchain: Toolchain) -> Launch:
         binary = compile_stage(name, toolchain)
-        arguments = {"name": name, "binary": binary, "folder": files.provide(name)}
+        arguments = {"binary": binary, "folder": files.provide(name)}
         details = build_details(binary, toolchain)
-        return Launch(loaders.stage, arguments | {"most": LONGEST_DRAFT}, details=details)
+        return Launch(loaders.stage, arguments, details=details)
 
     return Subject(name, "stage", STAGES[name], launch)
 
 
 def _library(files: StaticFiles) -> Subject:
     def launch(toolchain: Toolchain) -> Launch:
-        binary = compile_stage("fast", toolchain)
-        arguments = {"binary": binary, "folder": files.folder, "most": LONGEST_DRAFT}
+        binary = compile_library(toolchain)
+        arguments = {"binary": binary, "folder": files.folder}
         return Launch(loaders.library, arguments, details=build_details(binary, toolchain))
 
     return Subject("workbench", "library", "workbench.Drafter, in a Python loop", launch)

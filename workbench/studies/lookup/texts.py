@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from workbench.corpus import catalog
 from workbench.corpus.text import open_corpora
 from workbench.drafter.ids import as_ids
-from workbench.drafter.rules import chunk_starts
 from workbench.errors import WorkbenchError
 from workbench.harness.study import PathLike
+from workbench.studies.lookup.replay import chunk_starts
 from workbench.studies.oracle import oracle_ids
 from workbench.tokenizer.locate import locate
 
@@ -30,11 +30,11 @@ class Text:
     is_whole: bool = True
     reserved: int | None = None  # how many of the first ids are for the static cache, if fixed
 
-    def split(self, chunk: int, most_chunks: int) -> tuple[NDArray[np.int32], list[bytes]]:
+    def split(self, chunk: int, max_chunks: int) -> tuple[NDArray[np.int32], list[bytes]]:
         """The static corpus, and the chunks to replay: the end of the text, and at most half."""
         start = self.reserved
         if start is None:
-            chunks = min(most_chunks, len(self.ids) // 2 // chunk)
+            chunks = min(max_chunks, len(self.ids) // 2 // chunk)
             start = len(self.ids) - chunks * chunk - 1
         replayed = self.ids[start:]
         starts = chunk_starts(len(replayed), chunk)

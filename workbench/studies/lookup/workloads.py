@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.drafter import StaticCache, rules
-from workbench.drafter.stages import Code, compile_stage
+from workbench.drafter.compiled import Binary
 from workbench.harness.workload import Workload
 from workbench.studies.lookup import loaders
-from workbench.studies.lookup.published import LONGEST_DRAFT, parameters
+from workbench.studies.lookup.published import MAX_DRAFT, parameters
+from workbench.studies.lookup.replay import attempt_with_precheck, replay
+from workbench.studies.lookup.stages import compile_stage, static_format
 from workbench.studies.lookup.texts import Text
 
 
@@ -37,19 +39,20 @@ class StaticFiles:
 
     def provide(self, stage: str) -> Path:
         """The folder, once it has the files that this stage loads."""
+        binary = Binary(compile_stage(stage))
         with self._lock:
             for name in self._names:
-                file = self.folder / f"{name}.{loaders.format_of(stage)}"
+                file = self.folder / f"{name}.{static_format(binary)}"
                 if not file.exists():
                     records = (self.folder / f"{name}.llama.cpp").read_bytes()
-                    file.write_bytes(Code(compile_stage(stage)).pack(records))
+                    file.write_bytes(binary.pack(records))
         return self.folder
 
 
 def replays(
-    text: Text, chunk: int, most_chunks: int, percents: Sequence[int], files: StaticFiles
+    text: Text, chunk: int, max_chunks: int, percents: Sequence[int], files: StaticFiles
 ) -> list[Workload]:
-    corpus, chunks = text.split(chunk, most_chunks)
+    corpus, chunks = text.split(chunk, max_chunks)
     # Counters and percentiles leave out the first chunks, whose dynamic cache is nearly empty.
     warm = min(max(len(chunks) // 4, 2), len(chunks) - 1)
     workloads = []
@@ -76,14 +79,14 @@ def replays(
 
 
 def _answers(static: rules.Cache, chunks: Sequence[bytes]) -> list[bytes]:
-    plain = rules.PlainDrafter(static, attempt=rules.attempt_with_precheck)
+    plain = rules.PlainDrafter(static, attempt=attempt_with_precheck)
     answers, drafted, accepted = [], 0, 0
     for chunk in chunks:
         log = array("i")
-        for draft, hits in plain.replay(array("i", chunk), LONGEST_DRAFT):
+        for draft, hits in replay(plain, array("i", chunk), MAX_DRAFT):
             log.extend([*draft, -1])
             drafted, accepted = drafted + len(draft), accepted + hits
-        answers.append(loaders.spell_answer(log.tobytes(), drafted, accepted))
+        answers.append(loaders.format_answer(log.tobytes(), drafted, accepted))
     return answers
 
 

@@ -1,13 +1,10 @@
-/* fixed_search.h: a binary search whose length depends on the row's size alone. The range halves
- * whatever the comparison says. Only its start moves, by a select, so nothing is guessed. */
+/* fixed_search.h: one step of innervector.c's search. Needs nothing, and gives `select_half`.
+ *
+ * The comparison only selects where the range starts. That compiles to a conditional move, so the
+ * CPU has nothing to guess. */
 #pragma once
-#include "lookup/published/sorted_row.h"
+#include "lookup/rules.h"
 
-static inline follower *lower_bound(follower *items, size_t size, token id) {
-    while (size > 1) {
-        size_t half = size / 2;
-        items = items[half].id < id ? items + half : items;
-        size -= half;
-    }
-    return items + (items->id < id);
+static inline follower *select_half(follower *items, size_t half, token id) {
+    return items[half].id < id ? items + half : items;
 }

@@ -1,4 +1,5 @@
-/* hashed_row.h: a row is a hash map of its own, even for a single follower. */
+/* hashed_row.h: a row is a hash map of its own, even for a single follower.
+ * Needs nothing. Gives a row (see drafter.h). */
 #pragma once
 #include "lookup/published/chained_map.h"
 
@@ -28,14 +29,14 @@ static inline follower *find_follower(const row *counts, token id) {
 }
 
 static inline void add_new_follower(row *counts, follower added) {
-    follower_node *made = must(malloc(sizeof *made));
-    made->value = added;
-    add_node(counts, &made->links, hash_follower);
+    follower_node *fresh = or_fail(malloc(sizeof *fresh));
+    fresh->value = added;
+    add_node(counts, &fresh->links, hash_follower);
 }
 
 static inline void add_follower(row *counts, follower added) {
     follower *found = find_follower(counts, added.id);
-    if (found) found->count = raised(found->count, added.count);
+    if (found) found->count = saturating_add(found->count, added.count);
     else add_new_follower(counts, added);
 }
 

@@ -1,4 +1,5 @@
-/* ngram.h: the keys of the published stages. */
+/* ngram.h: the keys of the published stages.
+ * Needs nothing. Gives `ngram_before`, `same_ngram` and `hash_ngram`. */
 #pragma once
 #include "lookup/cache_file.h"
 
@@ -13,6 +14,6 @@ static inline bool same_ngram(const ngram *a, const ngram *b) { return !memcmp(a
 /* llama.cpp's hash. It ignores order, so "a b" and "b a" collide. */
 static inline uint64_t hash_ngram(const ngram *key) {
     uint64_t hash = 0;
-    for (int i = 0; i < LONGEST; i++) hash ^= key->tokens[i] * GOLDEN;
+    for (int i = 0; i < NGRAM_MAX; i++) hash ^= key->tokens[i] * GOLDEN_RATIO;
     return hash;
 }

@@ -1,4 +1,5 @@
-/* node_cache.h: n-gram -> row, with one allocation per n-gram. Include a row first. */
+/* node_cache.h: n-gram -> row, with one allocation per n-gram.
+ * Needs a row, and gives a cache (see drafter.h). */
 #pragma once
 #include "lookup/published/chained_map.h"
 #include "lookup/published/ngram.h"
@@ -26,10 +27,10 @@ static inline row *find_row(const cache *map, ngram key) {
 }
 
 static inline row *add_row(cache *map, ngram key) {
-    entry *made = must(malloc(sizeof *made));
-    *made = (entry){.hash = hash_ngram(&key), .key = key};
-    add_node(map, &made->links, hash_entry);
-    return &made->counts;
+    entry *added = or_fail(malloc(sizeof *added));
+    *added = (entry){.hash = hash_ngram(&key), .key = key};
+    add_node(map, &added->links, hash_entry);
+    return &added->counts;
 }
 
 static inline void release_entries(cache *map) { release_map(map); }

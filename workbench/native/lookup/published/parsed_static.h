@@ -1,20 +1,22 @@
-/* parsed_static.h: the static cache is a cache like the others, rebuilt from llama.cpp's file. */
+/* parsed_static.h: the static cache is a cache like the others, rebuilt from llama.cpp's file.
+ * Needs a row and a cache, and gives a static cache (see drafter.h). */
 #pragma once
 #include "lookup/published/cache.h"
 #include "lookup/published/ngram.h"
+#define STATIC_FORMAT "llama.cpp"
 
 typedef cache static_cache;
 
-static outcome pack_static(const cache_file *file, block *packed) {
-    *packed = (block){must(malloc(file->bytes.size + 1)), file->bytes.size};
+static status pack_static(const cache_file *file, byte_span *packed) {
+    *packed = (byte_span){or_fail(malloc(file->bytes.size + 1)), file->bytes.size};
     memcpy(packed->start, file->bytes.start, packed->size);
-    return SOUND;
+    return OK;
 }
 
-static outcome open_static(static_cache *map, block bytes) {
+static status open_static(static_cache *map, byte_span bytes) {
     cache_file file = {.bytes = bytes};
-    outcome found = check_cache_file(&file);
-    return found == SOUND ? load_cache(map, &file) : found;
+    status result = check_cache_file(&file);
+    return result == OK ? load_cache(map, &file) : result;
 }
 
 static inline row static_row(const static_cache *map, uint64_t bigram) {
@@ -22,7 +24,7 @@ static inline row static_row(const static_cache *map, uint64_t bigram) {
     return found ? *found : (row){0};
 }
 
-static size_t static_bytes(const static_cache *map) {
+static inline size_t static_bytes(const static_cache *map) {
     size_t bytes = entry_bytes(map);
     EACH_ENTRY(at, map) bytes += row_bytes(&at->counts);
     return bytes;

@@ -1,7 +1,10 @@
 /* sorted_row.h: a row is an array of followers in the order of their ids. Most rows have one,
- * and then take one small allocation. The stage supplies the search. */
+ * and then take one small allocation.
+ *
+ * Needs `lower_bound`, which the stage defines. Gives a row (see drafter.h) and `copy_sorted`. */
 #pragma once
 #include "lookup/rules.h"
+#define REPLACES_ROW
 
 typedef struct {
     follower *items;
@@ -25,23 +28,28 @@ static inline void add_follower(row *counts, follower added) {
     size_t at =
         counts->size ? lower_bound(counts->items, counts->size, added.id) - counts->items : 0;
     if (at < counts->size && counts->items[at].id == added.id) {
-        counts->items[at].count = raised(counts->items[at].count, added.count);
+        counts->items[at].count = saturating_add(counts->items[at].count, added.count);
         return;
     }
     if (counts->size == counts->capacity) {
         counts->capacity = MAX(2 * counts->capacity, 1);
-        counts->items = must(realloc(counts->items, counts->capacity * sizeof added));
+        counts->items = or_fail(realloc(counts->items, counts->capacity * sizeof added));
     }
-    memmove(counts->items + at + 1, counts->items + at, (counts->size++ - at) * sizeof added);
+    memmove(counts->items + at + 1, counts->items + at, (counts->size - at) * sizeof added);
     counts->items[at] = added;
+    counts->size++;
 }
 
 static int by_id(const void *a, const void *b) { return ((follower *)a)->id - ((follower *)b)->id; }
 
+static inline void copy_sorted(follower *target, const follower *source, size_t size) {
+    memcpy(target, source, size * sizeof *source);
+    qsort(target, size, sizeof *source, by_id);
+}
+
 static inline void fill_row(row *empty, const follower *followers, size_t size) {
-    size_t bytes = size * sizeof *followers;
-    *empty = (row){memcpy(must(malloc(bytes)), followers, bytes), size, size};
-    qsort(empty->items, size, sizeof *followers, by_id);
+    *empty = (row){or_fail(malloc(size * sizeof *followers)), size, size};
+    copy_sorted(empty->items, followers, size);
 }
 
 static inline void release_row(row *counts) { free(counts->items); }

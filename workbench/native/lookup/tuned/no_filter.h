@@ -1,20 +1,14 @@
-/* no_filter.h: every attempt on the dynamic cache probes its table. */
+/* no_filter.h: every attempt on the dynamic cache probes its table.
+ * Needs tally.c and a static cache, and gives a filter (see drafter.h) that does nothing. */
 #pragma once
 #include "lookup/tuned/attempt.h"
 
-typedef struct {
-    char unused;
-} filter;
+typedef char filter;
+#define update_filter(bits, key, row, needed) ((void)(bits))
+#define grow_filter(bits, rows) ((void)(bits))
+#define release_filter(bits) ((void)(bits))
 
-static inline void note_row(filter *bits, window key, const tally *row, limit least) {
-    (void)bits, (void)key, (void)row, (void)least;
-}
-
-static inline void refresh_filter(filter *bits, const table *rows) { (void)bits, (void)rows; }
-static inline void release_filter(filter *bits) { (void)bits; }
-
-static inline token try_dynamic(const table *rows, const filter *bits, const static_cache *corpus,
-                                window last) {
-    (void)bits;
+static inline token try_dynamic(const table *rows, UNUSED const filter *bits,
+                                const static_cache *corpus, window last) {
     return try_longest_first(rows, STRICT, corpus, last);
 }

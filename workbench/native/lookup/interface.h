@@ -1,4 +1,4 @@
-/* types.h: what Python sees of a stage. cffi parses this file, so it holds declarations only. */
+/* interface.h: the types that Python sees. cffi parses this file, so it holds declarations only. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -8,27 +8,22 @@ typedef int32_t token;
 typedef struct {
     char *start;
     size_t size;
-} block;
+} byte_span;
 
 typedef enum {
-    SOUND,
+    OK,
     NO_MEMORY,
-    CUT_SHORT,
+    TRUNCATED,
     BAD_NGRAM,
     BAD_FOLLOWER,
     NO_FOLLOWERS,
-    REPEATS,
+    DUPLICATE,
     BAD_HEADER
-} outcome;
+} status;
 
 /* A cache file in llama.cpp's format. `check_cache_file` fills in all but the bytes. */
 typedef struct {
-    block bytes;
+    byte_span bytes;
     size_t records, followers;
-    size_t sound_bytes; /* where the first bad record starts */
+    size_t error_offset; /* where the first bad record starts */
 } cache_file;
-
-typedef struct {
-    uint64_t drafted, accepted;
-    uint64_t draft_ns, merge_ns;
-} replay_totals;
