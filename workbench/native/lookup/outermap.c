@@ -30,7 +30,7 @@ typedef struct {
 #define SEGMENT ((size_t)1 << (31 - __builtin_clz(4096 / sizeof(entry)))) /* entries */
 
 static inline entry *entry_at(const cache *map, size_t index) {
-    return index < map->size ? &map->segments.items[index / SEGMENT][index % SEGMENT] : NULL;
+    return &map->segments.items[index / SEGMENT][index % SEGMENT];
 }
 
 /* The inner loop runs once, to declare `at`. So `break` does not leave the outer one. */

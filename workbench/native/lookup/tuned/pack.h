@@ -60,8 +60,9 @@ static inline void counts_to_starts(size_t *counts, size_t size) {
 
 /* Puts a triple at `*end`, and moves that on. */
 static inline void append_triple(triple *all, size_t *end, triple item) {
-    all[*end] = item;
-    *end += 1;
+    size_t at = *end;
+    *end = at + 1;
+    all[at] = item;
 }
 
 static inline size_t digit_of(triple item, int id_bits, int shift) {
