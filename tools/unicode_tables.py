@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from workbench.harness.installs import Package, environment_with
-from workbench.studies.oracle import ORACLE
+from workbench.studies.tokenizing.oracle import ORACLE
 from workbench.tokenizer import unicode
 
 CHARACTERS = [chr(code) for code in range(unicode.CODE_POINTS) if not 0xD800 <= code < 0xE000]

@@ -11,8 +11,9 @@ from workbench.harness import cores
 from workbench.harness.runner import RunFailed
 from workbench.harness.study import Options
 from workbench.report import CHARTS, TABLES, plot
-from workbench.studies import find_study, peers, repeats, tasks
-from workbench.studies.model import Model
+from workbench.studies import find_study
+from workbench.studies.tokenizing import peers, repeats, tasks
+from workbench.studies.tokenizing.model import Model
 
 T5, GPT2, BERT = "google-t5/t5-small", "openai-community/gpt2", "google-bert/bert-base-uncased"
 BRIEFLY = {"quick": True, "rounds": 1, "html": False}

@@ -20,7 +20,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness.study import Options
 from workbench.report import CHARTS, TABLES, charts_of, plot, tables_of
 from workbench.studies import find_study
-from workbench.tokenizer.stages import STAGES, source_of
+from workbench.studies.unigram.study import BY_NAME
 
 HOSTILE = "=<b>$\\x$[red]語"  # a formula, markup, mathtext and a glyph that the chart font lacks
 
@@ -44,7 +44,7 @@ def everybody(tmp_path_factory):
 
 def test_every_stage_and_peer_is_checked_and_timed(everybody):
     run, printed = everybody
-    assert run.subjects("stage") == list(STAGES) and len(run.subjects("peer")) == 6
+    assert run.subjects("stage") == list(BY_NAME) and len(run.subjects("peer")) == 6
     for mode in ("replay", "unseen"):
         assert (values(run, "p50_us", mode) > 0).all()
     # On plain English every peer agrees with the oracle, which shows that we spell its ids right.
@@ -57,7 +57,7 @@ def test_only_the_first_stage_allocates(everybody, mode):
     allocations = values(everybody[0], "allocations", mode)
     assert allocations["hashmap"] > 2000 and allocations["tokenizers-0.23"] > 2000
     # Unseen text can make a reused buffer grow, once in a while.
-    assert allocations[list(STAGES)[1:]].max() <= (0 if mode == "replay" else 0.25)
+    assert allocations[list(BY_NAME)[1:]].max() <= (0 if mode == "replay" else 0.25)
 
 
 def test_the_csv_is_the_tidy_table(everybody):
@@ -111,7 +111,7 @@ def test_the_last_stage_marks_its_phases(tmp_path):
 
 
 def test_another_model_and_a_users_file(tmp_path):
-    mine = shutil.copy(source_of("darts"), tmp_path / "mine.c")
+    mine = shutil.copy(BY_NAME["darts"].path, tmp_path / "mine.c")
     run = workbench.run(
         "unigram",
         model="google-t5/t5-small",

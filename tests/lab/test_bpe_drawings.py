@@ -7,7 +7,7 @@ import regex
 
 from workbench import Tokenizer, WorkbenchError
 from workbench.lab import bitstreams, merges
-from workbench.studies.bpe import MODEL
+from workbench.studies.bpe.study import MODEL
 from workbench.tokenizer.byte_level import bytes_of
 
 PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"

@@ -14,10 +14,10 @@ import pytest
 from workbench import WorkbenchError, lab
 from workbench.lab.records import RECORDS
 from workbench.native.build import NATIVE, SOURCES, Toolchain
+from workbench.studies.layouts.tracing import trace
 from workbench.studies.unigram.published import MODEL
-from workbench.studies.unigram.tracing import trace
+from workbench.studies.unigram.study import BY_NAME
 from workbench.tokenizer.locate import locate
-from workbench.tokenizer.stages import source_of
 
 
 @pytest.mark.parametrize("stage", RECORDS)
@@ -26,7 +26,7 @@ def test_records_have_the_sizes_of_their_types(stage):
         f'_Static_assert(sizeof({each.c_type}) == {sum(n for _, n in each.fields)}, "");'
         for each in RECORDS[stage]
     ]
-    unit = "\n".join(["#include <Python.h>", f'#include "{source_of(stage)}"', *checks])
+    unit = "\n".join(["#include <Python.h>", f'#include "{BY_NAME[stage].path}"', *checks])
     includes = [f"-I{SOURCES}", f"-I{sysconfig.get_path('include')}"]
     command = [*NATIVE.command(), "-fsyntax-only", *includes, "-xc", "-"]
     result = subprocess.run(command, input=unit, text=True, capture_output=True)
@@ -41,7 +41,9 @@ def test_a_trace_has_one_line_for_each_node_that_packed_visits(compiler):
     parts = {word[start:end] for start in starts for end in range(start, len(word) + 1)}
     nodes = {piece[:n] for piece in pieces for n in range(len(word) + 1) if piece[:n] in parts}
 
-    loads = trace("packed", "tokens", locate(MODEL), Toolchain(compiler=compiler)).loads
+    loads = trace(
+        BY_NAME["packed"].path, "tokens", locate(MODEL), Toolchain(compiler=compiler)
+    ).loads
     assert (loads["offset"] // 64).nunique() == len(nodes)
     assert set(loads["file"]) == {"packed.c"}
 
@@ -85,7 +87,7 @@ def test_every_script_has_its_glyphs():
 
 def test_a_diff_marks_what_changed():
     lines = [unescape(re.sub("<[^>]*>", "", line)) for line in lab.diff("darts", "packed").lines]
-    old, new = (source_of(stage).read_text().split("\n") for stage in ("darts", "packed"))
+    old, new = (BY_NAME[stage].path.read_text().split("\n") for stage in ("darts", "packed"))
     assert {line[2:] for line in lines if line[0] == "+"} >= set(new) - set(old)
     assert {line[2:] for line in lines if line[0] == "-"} >= set(old) - set(new)
     assert not any(">- " in line for line in lab.diff("packed", "hugepages").lines)

@@ -18,14 +18,15 @@ from workbench.harness.run import Run
 from workbench.lab import runs
 from workbench.native.build import NATIVE, Toolchain
 from workbench.native.sanitizers import sanitizer_environment
-from workbench.studies.bpe import MODEL as BPE_MODEL
-from workbench.studies.model import Model
-from workbench.studies.unigram import isolated, trial
-from workbench.studies.unigram.check_texts import check_workload
-from workbench.studies.unigram.checking import check
-from workbench.studies.unigram.disassembly import hot_loop
-from workbench.studies.unigram.isolated_cell import first_mistake, shrink
-from workbench.studies.unigram.layouts import EXAMPLES, TEMPLATE, open_layout, variants
+from workbench.studies.bpe.study import MODEL as BPE_MODEL
+from workbench.studies.layouts import isolated, trial
+from workbench.studies.layouts.check_texts import check_workload
+from workbench.studies.layouts.checking import check
+from workbench.studies.layouts.disassembly import hot_loop
+from workbench.studies.layouts.isolated_cell import first_mistake, shrink
+from workbench.studies.layouts.layout import EXAMPLES, TEMPLATE, open_layout, variants
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.unigram.study import BY_NAME
 
 SMALL_MODEL = "google-t5/t5-small"
 STARTER = TEMPLATE.read_text()
@@ -183,7 +184,7 @@ def test_shrinking_leaves_nothing_to_remove():
 
 @pytest.mark.needs("objdump", "addr2line")
 def test_the_hot_loop_is_the_step_and_not_the_backtrack():
-    listing = hot_loop("darts")
+    listing = hot_loop(BY_NAME["darts"].path)
     assert "trie->check[child] == at" in listing
     assert "reverse_ids" not in listing
     assert 10 < int(listing.split()[1]) < 200

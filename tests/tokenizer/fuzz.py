@@ -14,7 +14,7 @@ from toys import TOYS, charsmap, unigram, write
 
 from workbench import Padding, Tokenizer, Truncation, WorkbenchError
 from workbench.corpus.hostile import HOSTILE_RUNS
-from workbench.tokenizer.stages import load_stage
+from workbench.studies.tokenizing.stages import LoadedStage
 
 ROUNDS = int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "2"))
 SOUND = {
@@ -66,11 +66,13 @@ def prepare(folder):
     """What needs no sanitizer, and would be slow under one."""
     rng, cases = random.Random(0), []
     runs = [unit * (5000 // len(unit)) for unit in HOSTILE_RUNS.values()]
+    import ladders  # on the path under pytest only
+
     for toy, stages in SOUND.items():
         (folder / toy).mkdir()
         path = write(folder / toy, TOYS[toy]())
         texts = edge_cases() + runs + random_texts(Tokenizer.load(path), 100 * ROUNDS)
-        cases.append((path, stages, texts))
+        cases.append((path, [ladders.STAGES[name] for name in stages], texts))
     damaged = [json.dumps(damage(rng)) for damage in (damaged_charsmap, damaged_field) * ROUNDS]
     damaged.append(json.dumps(TOYS["bpe-llama3"](), indent=0))  # sound, but with no tables yet
     (folder / "cases").write_bytes(pickle.dumps((cases, damaged)))
@@ -82,7 +84,7 @@ def main(folder):
     for path, stages, texts in cases:
         tokenizer = Tokenizer.load(path)
         exercise(tokenizer, texts, rng)
-        for stage in (load_stage(name, path) for name in stages):
+        for stage in (LoadedStage(stage, path) for stage in stages):
             assert list(map(stage.encode, texts)) == [len(tokenizer.encode(t)) for t in texts]
     for file in damaged:
         try:

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from workbench import Tokenizer
-from workbench.studies.oracle import oracle_environment
+from workbench.studies.tokenizing.oracle import oracle_environment
 from workbench.tokenizer.locate import locate
 
 UNIGRAM = {

@@ -5,6 +5,7 @@ import random
 from functools import cache
 from itertools import pairwise
 
+import ladders
 import pytest
 from reference import (
     MODELS,
@@ -23,7 +24,7 @@ from toys import TOYS, write
 from workbench import Tokenizer
 from workbench.native import cpu
 from workbench.native.build import Toolchain
-from workbench.tokenizer.stages import BPE_STAGES, STAGES, WORDPIECE_STAGES, load_stage
+from workbench.studies.tokenizing.stages import LoadedStage
 
 
 def with_ids(name, texts):
@@ -41,18 +42,22 @@ def news_of(name):
     return with_ids(name, ntrex())
 
 
-ONE_OF_EACH = {"xlm-r": STAGES, "gpt2": BPE_STAGES, "mbert": WORDPIECE_STAGES}
+ONE_OF_EACH = {"xlm-r": ladders.UNIGRAM, "gpt2": ladders.BPE, "mbert": ladders.WORDPIECE}
 EVERY_STAGE = [(name, stage) for name, stages in ONE_OF_EACH.items() for stage in stages]
 
 
 @pytest.mark.parametrize(("name", "stage"), EVERY_STAGE)
 def test_every_stage(name, stage):
-    assert_same_ids(stage_encoder(load_stage(stage, path_of(name))), *cases_of(name))
+    assert_same_ids(
+        stage_encoder(LoadedStage(ladders.STAGES[stage], path_of(name))), *cases_of(name)
+    )
 
 
 @pytest.mark.parametrize(("name", "stage"), EVERY_STAGE)
 def test_every_stage_on_all_of_ntrex(name, stage):
-    assert_same_ids(stage_encoder(load_stage(stage, path_of(name))), *news_of(name))
+    assert_same_ids(
+        stage_encoder(LoadedStage(ladders.STAGES[stage], path_of(name))), *news_of(name)
+    )
 
 
 @pytest.mark.parametrize("target", ["x86-64-v3", "portable"])
@@ -95,7 +100,9 @@ def test_toys(toy, tmp_path):
     family = toy.partition("-")[0]
     others = {"bpe": ("bpe/scratch", "bpe/cached"), "wordpiece": ("wordpiece/greedy",)}
     for stage in others.get(family, ("hashmap", "darts", "cached")):
-        assert_same_ids(stage_encoder(load_stage(stage, path)), texts[:900], expected[:900])
+        assert_same_ids(
+            stage_encoder(LoadedStage(ladders.STAGES[stage], path)), texts[:900], expected[:900]
+        )
 
 
 @pytest.mark.parametrize(

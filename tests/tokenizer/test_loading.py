@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import ladders
 import pytest
 from reference import MODELS, path_of
 from toys import bpe, metaspace, replace, split, unigram, write
@@ -14,8 +15,8 @@ from toys import bpe, metaspace, replace, split, unigram, write
 from workbench import Tokenizer, WorkbenchError
 from workbench.native import cpu
 from workbench.native.build import Kernel, Toolchain, compile_kernel, load
+from workbench.studies.tokenizing.stages import LoadedStage
 from workbench.tokenizer import compiler, store
-from workbench.tokenizer.stages import load_stage
 from workbench.tokenizer.store import Source
 
 
@@ -87,7 +88,10 @@ def test_a_malformed_file(content, tmp_path):
 
 def test_a_model_without_an_unknown_token(tmp_path):
     path = write(tmp_path, unigram(model={"unk_id": None}))
-    for encode in (Tokenizer.load(path).encode, load_stage("hashmap", path).encode):
+    for encode in (
+        Tokenizer.load(path).encode,
+        LoadedStage(ladders.STAGES["hashmap"], path).encode,
+    ):
         encode("the")
         with pytest.raises(ValueError, match="no unknown token"):
             encode("the \U00013000")
@@ -208,8 +212,8 @@ def test_an_unknown_target():
 
 
 def test_only_hugepages_of_the_published_stages_gets_huge_pages():
-    assert load_stage("packed", path_of("xlm-r")).pages().huge_bytes == 0
-    stage = load_stage("hugepages", path_of("xlm-r"))
+    assert LoadedStage(ladders.STAGES["packed"], path_of("xlm-r")).pages().huge_bytes == 0
+    stage = LoadedStage(ladders.STAGES["hugepages"], path_of("xlm-r"))
     if stage.pages().source == "small":
         pytest.skip("this system gives no huge pages")
     assert 0 < stage.pages().huge_bytes <= stage.table_bytes + (2 << 20)

@@ -5,13 +5,14 @@ import subprocess
 import sys
 
 import fuzz
+import ladders
 import pytest
 from reference import assert_same_ids, expected_ids, path_of, tokenizer_of
 
 from workbench.corpus.hostile import HOSTILE_RUNS
 from workbench.native.build import Toolchain, compile_kernel
+from workbench.studies.tokenizing.stages import compile_stage
 from workbench.tokenizer.families import FAMILIES
-from workbench.tokenizer.stages import BPE_STAGES, STAGES, WORDPIECE_STAGES, compile_stage
 from workbench.tokenizer.writers import FORMAT_KERNEL
 
 
@@ -35,7 +36,7 @@ def test_no_warnings(compiler, target):
     toolchain = Toolchain(target, ("-Werror", "-O0", "-g0"), compiler)
     for kernel in (FORMAT_KERNEL, *(family.library() for family in FAMILIES.values())):
         assert compile_kernel(kernel, toolchain).is_file()
-    for stage in [*STAGES, *BPE_STAGES, *WORDPIECE_STAGES] if target == "native" else ():
+    for stage in ladders.STAGES.values() if target == "native" else ():
         assert compile_stage(stage, toolchain).is_file()
 
 

@@ -11,8 +11,8 @@ from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.harness.run import Run
-    from workbench.studies.model import Model
-    from workbench.studies.unigram.layouts import Layout
+    from workbench.studies.layouts.layout import Layout
+    from workbench.studies.tokenizing.model import Model
 
 _OF_RUN = {
     *("model", "corpus", "subjects", "tokens", "document_bytes", "modes", "probes", "protocol"),
@@ -63,11 +63,11 @@ def command(
         name: value for name, value in locals().items() if name in _OF_RUN and value is not None
     }
 
-    from workbench.studies.unigram import layouts
+    from workbench.studies.layouts import layout
 
-    opened = [layouts.open_layout(each) for each in files or []]
+    opened = [open_layout(each) for each in files or []]
     if template:
-        sys.stdout.buffer.write((opened[0].path if opened else layouts.TEMPLATE).read_bytes())
+        sys.stdout.buffer.write((opened[0].path if opened else TEMPLATE).read_bytes())
         return
     if not opened:
         raise WorkbenchError("Give a C file. `workbench try --template > mine.c` makes one.")
@@ -75,12 +75,13 @@ def command(
         raise WorkbenchError(
             "--join measures with the saved run's options. Only --probes may vary."
         )
-    sweep = layouts.parse_defines(define or []), flags or [], cc or []
-    swept = [each for layout in opened for each in layouts.variants(layout, *sweep)]
+    sweep = parse_defines(define or []), flags or [], cc or []
+    swept = [each for layout in opened for each in variants(layout, *sweep)]
 
     from workbench.harness.run import load_run, refuse_used
-    from workbench.studies.model import Model
-    from workbench.studies.unigram import checking, disassembly, published
+    from workbench.studies.layouts import checking, disassembly
+    from workbench.studies.tokenizing.model import Model
+    from workbench.studies.unigram import published
 
     if out:
         refuse_used(out)
@@ -102,7 +103,7 @@ def _measure(
 ) -> "Run":
     from workbench.cli.progress import showing_progress
     from workbench.running import run
-    from workbench.studies.unigram import trial
+    from workbench.studies.layouts import trial
 
     chosen = (trial.FIRST_TIMING if quick else {}) | asked
     if "document_bytes" in asked and "tokens" not in asked:

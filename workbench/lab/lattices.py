@@ -14,8 +14,8 @@ from workbench.lab import drawing
 from workbench.lab.live import Live
 from workbench.lab.shown import ShownChart
 from workbench.report.export import Chart
-from workbench.studies.model import Model
-from workbench.studies.unigram.check_texts import vocabulary
+from workbench.studies.layouts.check_texts import vocabulary
+from workbench.studies.tokenizing.model import Model
 from workbench.studies.unigram.published import MODEL
 from workbench.tokenizer import Tokenizer
 

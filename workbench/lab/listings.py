@@ -16,9 +16,9 @@ from pygments.lexers import get_lexer_by_name
 from workbench.errors import WorkbenchError
 from workbench.lab.runs import find_layout
 from workbench.native.build import SOURCES
-from workbench.studies.unigram import disassembly
-from workbench.studies.unigram.layouts import TEMPLATE, Layout
-from workbench.tokenizer.stages import STAGES, source_of
+from workbench.studies.layouts import disassembly
+from workbench.studies.layouts.layout import TEMPLATE, Layout
+from workbench.studies.unigram.study import BY_NAME
 
 _BACKGROUNDS = {"+": "#D9ECF8", "-": "#FCE5D2"}  # blue and orange, which all readers tell apart
 _CONTEXT = 2
@@ -42,7 +42,7 @@ def locate(name: str | Path) -> Layout:
     """A `%%layout`, an example, "template", a stage, a path under `native/`, or any C file."""
     if found := find_layout(name):
         return found
-    ours = {"template": TEMPLATE, **{stage: source_of(stage) for stage in STAGES}}
+    ours = {"template": TEMPLATE, **{name: stage.path for name, stage in BY_NAME.items()}}
     path = ours.get(str(name)) or (Path(name) if Path(name).exists() else SOURCES / name)
     if not path.is_file():
         raise WorkbenchError(f"{name} is no stage, no layout that has passed, and no file.")

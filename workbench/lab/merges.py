@@ -16,8 +16,8 @@ from workbench.lab.bitstreams import pre_tokens
 from workbench.lab.live import Live
 from workbench.lab.shown import ShownChart
 from workbench.report.export import Chart
-from workbench.studies.bpe import MODEL
-from workbench.studies.peer_files import merges_of
+from workbench.studies.bpe.study import MODEL
+from workbench.studies.tokenizing.peer_files import merges_of
 from workbench.tokenizer.locate import locate
 
 if TYPE_CHECKING:

@@ -15,9 +15,9 @@ from workbench.harness.study import OnProgress, PathLike, Progress
 from workbench.lab import reference, shelf
 from workbench.lab.shown import Note
 from workbench.report import summary
-from workbench.studies.model import Model
-from workbench.studies.unigram import trial
-from workbench.studies.unigram.layouts import EXAMPLES, Layout, open_layout
+from workbench.studies.layouts import trial
+from workbench.studies.layouts.layout import EXAMPLES, Layout, open_layout
+from workbench.studies.tokenizing.model import Model
 from workbench.studies.unigram.published import MODEL
 
 LAYOUTS: dict[str, Layout] = {}  # those of this kernel that have passed their check

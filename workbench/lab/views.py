@@ -14,7 +14,7 @@ from workbench.lab.runs import stand_in
 from workbench.lab.shown import Note, Nothing, ShownChart, ShownTable
 from workbench.report import CHARTS, TABLES, NothingToShow, captions, export, spell
 from workbench.report.registry import Registry, View
-from workbench.tokenizer.stages import STAGES
+from workbench.studies.unigram.study import BY_NAME
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -75,7 +75,7 @@ def doctor() -> ShownTable:
 
 def our_stages() -> list[str]:
     """The post's last stage, and all that follow it."""
-    return list(STAGES)[list(STAGES).index("hugepages") :]
+    return list(BY_NAME)[list(BY_NAME).index("hugepages") :]
 
 
 def _view(known: Registry[Made], kind: str, name: str | Callable[..., Made]) -> View[Made]:

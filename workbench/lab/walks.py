@@ -14,9 +14,9 @@ from workbench.lab.shown import ShownChart
 from workbench.report import spell
 from workbench.report.export import Chart
 from workbench.report.machine import binary_size
-from workbench.studies.unigram.layouts import EXAMPLES
+from workbench.studies.layouts.layout import EXAMPLES
+from workbench.studies.layouts.tracing import Trace, trace
 from workbench.studies.unigram.published import MODEL
-from workbench.studies.unigram.tracing import Trace, trace
 from workbench.tokenizer.locate import locate
 
 if TYPE_CHECKING:

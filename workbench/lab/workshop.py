@@ -17,11 +17,11 @@ from workbench.harness.run import Run
 from workbench.lab import listings, runs, views
 from workbench.lab.shown import Note
 from workbench.report.export import write
-from workbench.studies.model import Model
-from workbench.studies.unigram import checking, trial
-from workbench.studies.unigram.layouts import Defines, Layout, parse_defines, variants
+from workbench.studies.layouts import checking, trial
+from workbench.studies.layouts.layout import Defines, Layout, parse_defines, variants
+from workbench.studies.tokenizing.model import Model
 from workbench.studies.unigram.published import MODEL
-from workbench.tokenizer.stages import STAGES
+from workbench.studies.unigram.study import BY_NAME
 
 _PARSER: Any = MagicArgumentParser(prog="%%layout")
 _PARSER.add_argument("name")
@@ -45,7 +45,7 @@ def layout_magic(line: str, cell: str) -> None:
         asked = _PARSER.parse_args(shlex.split(line))
     except (UsageError, ValueError) as error:
         raise WorkbenchError(f"%%layout: {error}. `%%layout?` shows its options.") from None
-    if not re.fullmatch(r"\w[\w.-]{0,59}", asked.name) or asked.name in (*STAGES, "workbench"):
+    if not re.fullmatch(r"\w[\w.-]{0,59}", asked.name) or asked.name in (*BY_NAME, "workbench"):
         raise WorkbenchError(f"Name the layout with one word of your own, not {asked.name!r}.")
     layout = Layout(asked.name, _as_file(asked.name, cell))
     for name in [name for name in runs.LAYOUTS if name.split()[0] == layout.name]:

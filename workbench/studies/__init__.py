@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 # Each module has a `STUDY`. Workers import this package, so nothing is imported until asked for.
 STUDIES = {
     "unigram": "workbench.studies.unigram.study",
-    "bpe": "workbench.studies.bpe",
-    "wordpiece": "workbench.studies.wordpiece",
-    "library": "workbench.studies.library",
+    "bpe": "workbench.studies.bpe.study",
+    "wordpiece": "workbench.studies.wordpiece.study",
+    "library": "workbench.studies.library.study",
     "lookup": "workbench.studies.lookup.study",
     "drafter": "workbench.studies.lookup.calls",
     "decoding": "workbench.studies.lookup.decoding",
     "serving": "workbench.studies.serving.study",
-    "machine": "workbench.studies.machine",
+    "machine": "workbench.studies.machine.study",
 }
 
 

@@ -12,7 +12,7 @@ from workbench.drafter.ids import as_ids
 from workbench.errors import WorkbenchError
 from workbench.harness.study import PathLike
 from workbench.studies.lookup.replay import chunk_starts
-from workbench.studies.oracle import oracle_ids
+from workbench.studies.tokenizing.oracle import oracle_ids
 from workbench.tokenizer.locate import locate
 
 MODEL = "openai-community/gpt2"

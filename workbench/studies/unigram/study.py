@@ -1,20 +1,42 @@
 """The Unigram study's declaration."""
 
 from dataclasses import replace
+from functools import partial
 
 from workbench.harness.study import Options, Plan, Study
-from workbench.studies.staged import TASKS, Staged
+from workbench.studies.tokenizing.plan import TASKS, Planner
+from workbench.studies.tokenizing.stages import TokenizerStage
+from workbench.studies.tokenizing.workloads import Sizes
 from workbench.studies.unigram.claims import CLAIMS
 from workbench.studies.unigram.published import CITATION, MODEL, PUBLISHED, SIZES
-from workbench.studies.workloads import Sizes
-from workbench.tokenizer.stages import STAGES
+
+_SYMBOL_TRIE = ("prebuilt.nodes", "model.all_scores")
+_on_symbols = partial(TokenizerStage, huge_pages=True, reads=_SYMBOL_TRIE)
+STAGES = (
+    TokenizerStage(
+        "hashmap", "a hash map per node, and a string per match", "indigo", "unigram/hashmap.c"
+    ),
+    TokenizerStage(
+        "baseline", "id and score in the node; no allocation", "blue", "unigram/baseline.c"
+    ),
+    TokenizerStage("darts", "a double array", "sky", "unigram/darts.c"),
+    TokenizerStage("packed", "one cache line per node", "teal", "unigram/packed.c"),
+    TokenizerStage("hugepages", "the nodes on 2 MB pages", "green", "unigram/hugepages.c"),
+    _on_symbols(
+        "symbols", "one look-up and one trie step per character", "olive", "unigram/symbols.c"
+    ),
+    _on_symbols("cached", "a cache of words", "sand", "unigram/cached.c"),
+    _on_symbols("lanes", "a search without branches, in vector lanes", "salmon", "unigram/lanes.c"),
+    _on_symbols("fast", "cuts wherever no piece can span", "orange", "unigram/fast.c"),
+)
+BY_NAME = {stage.name: stage for stage in STAGES}
 
 _FULL = Sizes(SIZES, detailed_tokens=(514,), most_inputs=400)
 _QUICK = Sizes((130, 514), detailed_tokens=(514,), most_inputs=134, most_documents=80)
 
 
 def plan(options: Options) -> Plan:
-    planned = Staged("Unigram", MODEL, STAGES, _FULL, _QUICK, ["documents"]).plan(options)
+    planned = Planner("Unigram", MODEL, STAGES, _FULL, _QUICK, ["documents"]).plan(options)
     if planned.details["model"] == MODEL:
         return planned
     notice = f"The published figures and claims are about {MODEL}."
@@ -22,5 +44,12 @@ def plan(options: Options) -> Plan:
 
 
 STUDY = Study(
-    "unigram", "A faster Unigram tokenizer", plan, CITATION, PUBLISHED, CLAIMS, tasks=TASKS
+    "unigram",
+    "A faster Unigram tokenizer",
+    plan,
+    CITATION,
+    PUBLISHED,
+    CLAIMS,
+    tasks=TASKS,
+    stages=STAGES,
 )

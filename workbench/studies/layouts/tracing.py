@@ -12,10 +12,10 @@ from workbench.errors import WorkbenchError
 from workbench.harness.machine import tool_version
 from workbench.harness.workload import Workload
 from workbench.native.build import NATIVE, Toolchain
-from workbench.studies.model import Model
-from workbench.studies.unigram import binutils, isolated
-from workbench.studies.unigram.isolated_cell import trace_loads
-from workbench.tokenizer.stages import compile_stage, source_of
+from workbench.studies.layouts import binutils, isolated
+from workbench.studies.layouts.isolated_cell import trace_loads
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.stages import compile_stage
 
 # Without optimization every load in the source is made, even one that was made just before.
 _GCC = ("-O0", "-fsanitize=kernel-address", "-U__SANITIZE_ADDRESS__")
@@ -28,18 +28,18 @@ class Trace:
     table_bytes: int
 
 
-def trace(stage: str | Path, text: str, model: Path, toolchain: Toolchain = NATIVE) -> Trace:
+def trace(stage: Path, text: str, model: Path, toolchain: Toolchain = NATIVE) -> Trace:
     Model(model).require("Unigram", "A walk through a trie")
     hooks = _CLANG if "clang" in tool_version(toolchain.command()) else _GCC
     toolchain = replace(toolchain, flags=(*toolchain.flags, *hooks))
-    source = _with_hooks(source_of(stage))
+    source = _with_hooks(stage)
     workload = Workload("trace", "replay", {}, [text])
     try:
         loads, size = isolated.perform(source, toolchain, model, workload, trace_loads)
     except isolated.Died as died:
-        raise WorkbenchError(f"{Path(stage).name} {died.how} while it was traced.") from None
+        raise WorkbenchError(f"{stage.name} {died.how} while it was traced.") from None
     if not loads:
-        raise WorkbenchError(f"For {text!r}, {Path(stage).name} read no table that it had built.")
+        raise WorkbenchError(f"For {text!r}, {stage.name} read no table that it had built.")
     frames = binutils.frames(compile_stage(source, toolchain), {code for *_, code in loads})
     places = {
         code: (chain[0].file.name, chain[0].line, chain[0].code()) if chain else ("?", 0, "")

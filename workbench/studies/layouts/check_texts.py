@@ -9,8 +9,8 @@ from pathlib import Path
 
 from workbench.corpus import builtin
 from workbench.harness.workload import Workload
-from workbench.studies.oracle import oracle_ids
-from workbench.studies.unigram.ties import close_calls
+from workbench.studies.layouts.ties import close_calls
+from workbench.studies.tokenizing.oracle import oracle_ids
 from workbench.tokenizer.models.scores import read_score
 
 _WORDS_A_TEXT = 1000

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.native.build import Toolchain
-from workbench.studies.calls import MAX_LENGTH, Calls, Pairs
+from workbench.studies.tokenizing.calls import MAX_LENGTH, Calls, Pairs
 
 Arrays = Sequence[NDArray[Any]]
 

@@ -11,8 +11,8 @@ from workbench.errors import WorkbenchError
 from workbench.harness.protocol import LEAST_FOR_P50
 from workbench.harness.study import Options, choose
 from workbench.harness.workload import Mode, Workload
-from workbench.studies.model import Model
-from workbench.studies.oracle import oracle_ids
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.oracle import oracle_ids
 
 DOCUMENT_BYTES = 2048
 MODES: tuple[Mode, ...] = ("replay", "unseen")

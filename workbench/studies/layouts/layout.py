@@ -12,9 +12,9 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.harness.subject import Subject
 from workbench.native.build import NATIVE, SOURCES, Toolchain
-from workbench.studies import subjects
-from workbench.studies.model import Model
-from workbench.tokenizer.stages import STAGES
+from workbench.studies.tokenizing import subjects
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.unigram.study import BY_NAME
 
 TEMPLATE = SOURCES / "layouts/template.c"
 EXAMPLES = {
@@ -48,7 +48,7 @@ def open_layout(file: str | os.PathLike[str]) -> Layout:
     if b"\0" in source:
         raise WorkbenchError(f"{file} holds NUL bytes, so it is no C source. Save it as UTF-8.")
     # An edited copy of darts.c is measured beside darts, and so needs another name.
-    return Layout(path.name if path.stem in STAGES else path.stem, path.absolute())
+    return Layout(path.name if path.stem in BY_NAME else path.stem, path.absolute())
 
 
 def variants(

@@ -9,17 +9,17 @@ from workbench.harness.study import Options, choose
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import NATIVE, Toolchain, compile_kernel
-from workbench.studies import calls, loaders, peers, stage_loader
 from workbench.studies.builds import build_details, source_details
-from workbench.studies.model import Model
+from workbench.studies.tokenizing import calls, loaders, peers
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.stages import TokenizerStage, compile_stage, load_in_worker
 from workbench.tokenizer.families import FAMILIES
-from workbench.tokenizer.stages import compile_stage
 
 
 def stage(
-    source: str | Path, model: Model, name: str = "", own: Toolchain = NATIVE, about: str = ""
+    source: TokenizerStage | Path, model: Model, name: str = "", own: Toolchain = NATIVE
 ) -> Subject:
-    """A stage by name, or a user's C file. `own` adds flags or a compiler to every build of it."""
+    """Our stage, or a user's C file. `own` adds flags or a compiler to every build of it."""
     if isinstance(source, Path):
         model.require("Unigram", "A C file")
         try:
@@ -35,11 +35,11 @@ def stage(
         details = build_details(compile_stage(source, toolchain), toolchain)
         if isinstance(source, Path):
             details |= source_details(source, toolchain)
-        return Launch(stage_loader.stage, arguments, details=details)
+        return Launch(load_in_worker, arguments, details=details)
 
     if isinstance(source, Path):
         return Subject(name or source.stem, "user", source.name, launch, True, _beyond_a_stage)
-    return Subject(name or source.rpartition("/")[2], "stage", about, launch, True, _beyond_a_stage)
+    return Subject(source.name, "stage", source.about, launch, True, _beyond_a_stage)
 
 
 def _beyond_a_stage(workload: Workload) -> str:

@@ -1,4 +1,4 @@
-"""The machine itself as a study: what a cache miss, a page walk, a branch and a malloc cost.
+"""The machine study's declaration.
 
 It has one subject. A workload is one point of a curve, and a call is `steps` operations.
 """
@@ -7,7 +7,7 @@ from workbench.harness.study import Options, Plan, Study, refuse
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain, compile_kernel
-from workbench.studies import machine_loader
+from workbench.studies.machine import loader
 
 _STEPS = 4000
 _SIZES = [2**power for power in range(13, 29)]
@@ -28,8 +28,8 @@ CURVES = {
 
 
 def _launch(toolchain: Toolchain) -> Launch:
-    binary = compile_kernel(machine_loader.KERNEL, toolchain)
-    return Launch(machine_loader.load, {"binary": binary}, details={"version": binary.stem})
+    binary = compile_kernel(loader.KERNEL, toolchain)
+    return Launch(loader.load, {"binary": binary}, details={"version": binary.stem})
 
 
 def plan(options: Options) -> Plan:

@@ -13,8 +13,8 @@ from workbench.harness.record import Measurement
 from workbench.harness.run import Run, new_folder, refuse_used
 from workbench.harness.runner import RunInterrupted, run_study
 from workbench.harness.study import OnProgress, Options
-from workbench.studies.model import Model
-from workbench.studies.unigram.layouts import Layout
+from workbench.studies.layouts.layout import Layout
+from workbench.studies.tokenizing.model import Model
 from workbench.studies.unigram.study import STUDY
 
 BESIDE = ("darts", "packed", "fast")

@@ -11,8 +11,8 @@ from itertools import islice
 
 from workbench.corpus import builtin
 from workbench.harness.workload import Workload
-from workbench.studies.model import Model
-from workbench.studies.workloads import DOCUMENT_BYTES, with_answers
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.workloads import DOCUMENT_BYTES, with_answers
 
 PERCENTS = (0, 25, 50, 75, 90, 100)
 _KNOWN_WORDS = 2_000

@@ -12,8 +12,8 @@ from workbench.harness.launcher import Lifeline, Lost, Setup, Worker
 from workbench.harness.subject import Launch
 from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain, compile_kernel
-from workbench.studies.unigram import isolated_cell
-from workbench.tokenizer.stages import compile_stage
+from workbench.studies.layouts import isolated_cell
+from workbench.studies.tokenizing.stages import compile_stage
 
 PATIENCE_S = 3  # for one text, which takes a sanitized build a few milliseconds
 BUILD_PATIENCE = 4  # times as long, for `build`

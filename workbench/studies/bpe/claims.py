@@ -1,12 +1,8 @@
-"""The BPE study: the gains of Hugging Face `tokenizers` 1.0 one step at a time, then ours."""
+"""What Hugging Face's announcement of `tokenizers` 1.0 claims."""
 
 from workbench.harness.record import Claim, Term
-from workbench.harness.study import Study
-from workbench.studies.staged import TASKS, Staged
-from workbench.studies.workloads import DOCUMENT_BYTES
-from workbench.tokenizer.stages import BPE_STAGES
+from workbench.studies.tokenizing.workloads import DOCUMENT_BYTES
 
-MODEL = "openai-community/gpt2"
 CITATION = "Hugging Face's announcement of tokenizers v1, measured on an Apple M4 Max"
 
 _OLD, _NEW = "tokenizers-0.23", "tokenizers-1.0"
@@ -95,6 +91,3 @@ CLAIMS = [
         low=1,
     ),
 ]
-
-_PLAN = Staged("BPE", MODEL, BPE_STAGES).plan
-STUDY = Study("bpe", "A faster BPE tokenizer", _PLAN, CITATION, claims=CLAIMS, tasks=TASKS)

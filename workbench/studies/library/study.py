@@ -1,10 +1,10 @@
-"""The library study's declaration. It suits a model of any family."""
+"""The library study's declaration."""
 
 from workbench.errors import WorkbenchError
 from workbench.harness.study import Options, Plan, Study, refuse
-from workbench.studies import subjects
-from workbench.studies.model import Model
-from workbench.studies.tasks import METRICS, TASKS, task_workloads
+from workbench.studies.tokenizing import subjects
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.tasks import METRICS, TASKS, task_workloads
 from workbench.studies.unigram.published import MODEL
 
 

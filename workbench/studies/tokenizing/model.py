@@ -8,7 +8,7 @@ from typing import Any
 
 from workbench.cache import cache_folder, replacing
 from workbench.errors import WorkbenchError
-from workbench.studies.calls import PairTemplate, Template
+from workbench.studies.tokenizing.calls import PairTemplate, Template
 from workbench.tokenizer import Tokenizer
 from workbench.tokenizer.locate import locate
 from workbench.tokenizer.pages import allocate

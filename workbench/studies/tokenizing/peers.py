@@ -8,9 +8,9 @@ from workbench.errors import WorkbenchError
 from workbench.harness.installs import Package
 from workbench.harness.subject import Launch, Subject
 from workbench.native.build import Toolchain
-from workbench.studies import calls, loaders, peer_files
-from workbench.studies.model import Model
-from workbench.studies.oracle import ORACLE
+from workbench.studies.tokenizing import calls, loaders, peer_files
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.oracle import ORACLE
 
 _EVERY_FAMILY = ("Unigram", "BPE", "WordPiece")
 

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
-from workbench.native.build import NATIVE, Toolchain
-from workbench.studies.unigram import binutils
-from workbench.studies.unigram.binutils import Frame
-from workbench.tokenizer.stages import compile_stage, source_of
+from workbench.native.build import NATIVE, SOURCES, Toolchain
+from workbench.studies.layouts import binutils
+from workbench.studies.layouts.binutils import Frame
+from workbench.studies.tokenizing.stages import compile_stage
 
 _ONCE_A_WORD = {"start_lattice", "backtrack"}
 
 
-def hot_loop(stage: str | Path, toolchain: Toolchain = NATIVE, function: str | None = None) -> str:
+def hot_loop(stage: Path, toolchain: Toolchain = NATIVE, function: str | None = None) -> str:
     """All that was inlined into `function`. By default: the trie walk, or else the whole search."""
     binary = compile_stage(stage, toolchain)
     code = binutils.instructions(binary)
@@ -23,11 +23,11 @@ def hot_loop(stage: str | Path, toolchain: Toolchain = NATIVE, function: str | N
 
     chosen = [at for at in within(function or "search") if "nop" not in code[at]]  # padding
     if not function:
-        walk = _lines_of_the_walk(source_of("darts").with_name("viterbi.h"))
+        walk = _lines_of_the_walk(SOURCES / "unigram/viterbi.h")
         on_walk = [at for at in chosen if any((f.file.name, f.line) in walk for f in frames[at])]
         chosen = on_walk or chosen
     if not chosen:
-        raise WorkbenchError(f"{Path(stage).name} has no code from `{function or 'search'}`.")
+        raise WorkbenchError(f"{stage.name} has no code from `{function or 'search'}`.")
 
     following = dict(zip(code, list(code)[1:], strict=False))
     lines, last, expected = [f"; {len(chosen)} instructions"], None, chosen[0]

@@ -14,7 +14,7 @@ import numpy as np
 
 from workbench.cache import cache_folder, replacing, write_whole
 from workbench.errors import WorkbenchError
-from workbench.studies.model import Model
+from workbench.studies.tokenizing.model import Model
 from workbench.tokenizer.byte_level import CHARACTERS, bytes_of
 
 _SENTENCEPIECE_FILES = (

@@ -1,25 +1,26 @@
 """The plan that the Unigram, BPE and WordPiece studies share: stages, the library and its peers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench.errors import WorkbenchError
 from workbench.harness.study import Options, Plan
 from workbench.harness.workload import Workload
-from workbench.studies import subjects
-from workbench.studies.model import Model
-from workbench.studies.repeats import repeat_workloads
-from workbench.studies.tasks import task_workloads
-from workbench.studies.workloads import Sizes, text_workloads
+from workbench.studies.tokenizing import subjects
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.repeats import repeat_workloads
+from workbench.studies.tokenizing.stages import TokenizerStage
+from workbench.studies.tokenizing.tasks import task_workloads
+from workbench.studies.tokenizing.workloads import Sizes, text_workloads
 
 TASKS = ("documents", "repeats", "threads")
 
 
 @dataclass(frozen=True)
-class Staged:
+class Planner:
     family: str
     model: str  # the default
-    stages: Mapping[str, str]  # each one's name for `compile_stage`, and what it adds
+    stages: Sequence[TokenizerStage]
     full: Sizes = Sizes((514,), detailed_tokens=(514,), most_inputs=400)  # noqa: RUF009 (frozen)
     quick: Sizes = Sizes((514,), (514,), most_inputs=134, most_documents=80)  # noqa: RUF009
     tasks: Sequence[str] = TASKS  # those measured when the user names no task, size or mode
@@ -31,7 +32,7 @@ class Staged:
                 f"{model.name} is a {model.family} model, and this study is of {self.family}: "
                 f"use `workbench run {model.family.lower()}`."
             )
-        stages = [subjects.stage(name, model, about=about) for name, about in self.stages.items()]
+        stages = [subjects.stage(each, model) for each in self.stages]
         chosen = subjects.chosen(model, options, stages)
         is_narrowed = options.tokens or options.document_bytes or options.modes
         tasks = options.tasks or (["documents"] if is_narrowed else self.tasks)

@@ -17,10 +17,10 @@ from workbench.harness import cores
 from workbench.harness.record import Metric
 from workbench.harness.study import Options
 from workbench.harness.workload import Workload
-from workbench.studies.calls import MAX_LENGTH, spell_rows
-from workbench.studies.model import Model
-from workbench.studies.oracle import oracle_ids, oracle_padded, oracle_texts
-from workbench.studies.workloads import DOCUMENT_BYTES
+from workbench.studies.tokenizing.calls import MAX_LENGTH, spell_rows
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.oracle import oracle_ids, oracle_padded, oracle_texts
+from workbench.studies.tokenizing.workloads import DOCUMENT_BYTES
 
 TASKS = ("queries", "documents", "long", "batch", "rerank", "decode", "load", "threads")
 METRICS = {"resident_bytes": Metric("memory", "B")}

@@ -14,14 +14,14 @@ from workbench.harness.launcher import Lifeline
 from workbench.harness.workload import Workload
 from workbench.native.build import SANITIZERS, SOURCES, BuildError, Toolchain
 from workbench.native.sanitizers import sanitizer_environment
-from workbench.studies.model import Model
-from workbench.studies.oracle import oracle_ids
-from workbench.studies.unigram import isolated
-from workbench.studies.unigram.check_texts import check_workload
-from workbench.studies.unigram.isolated_cell import first_mistake
-from workbench.studies.unigram.layouts import Layout
+from workbench.studies.layouts import isolated
+from workbench.studies.layouts.check_texts import check_workload
+from workbench.studies.layouts.isolated_cell import first_mistake
+from workbench.studies.layouts.layout import Layout
+from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.oracle import oracle_ids
+from workbench.studies.tokenizing.stages import compile_stage
 from workbench.tokenizer import Tokenizer
-from workbench.tokenizer.stages import compile_stage
 
 Outcome = Literal["passed", "does not compile", "wrong ids", "crashed", "timed out"]
 

@@ -1,0 +1,42 @@
+"""The BPE study's declaration."""
+
+from functools import partial
+
+from workbench.harness.study import Study
+from workbench.studies.bpe.claims import CITATION, CLAIMS
+from workbench.studies.tokenizing.plan import TASKS, Planner
+from workbench.studies.tokenizing.stages import TokenizerStage
+
+MODEL = "openai-community/gpt2"
+
+_MERGES = ("model.pairs.buckets", "model.pairs.slots", "model.merged", "model.token_trie")
+_stage = partial(TokenizerStage, family="BPE", reads=_MERGES)
+_on_huge_pages = partial(_stage, huge_pages=True)
+STAGES = (
+    _stage("naive", "a regular expression, and a new queue for each word", "indigo", "bpe/naive.c"),
+    _stage("scratch", "merges in memory that the caller owns", "blue", "bpe/scratch.c"),
+    _stage("linked", "small records, and candidates that are integers", "sky", "bpe/linked.c"),
+    _stage("bitstream", "the pattern as Boolean operations on masks", "teal", "bpe/bitstream.c"),
+    _stage("cached", "a cache of words", "sand", "bpe/cached.c"),
+    _on_huge_pages("hugepages", "the tables on 2 MB pages", "green", "bpe/cached.c"),
+    _on_huge_pages(
+        "symbols",
+        "one look-up per character, and a cache probed by the block",
+        "olive",
+        "bpe/symbols.c",
+    ),
+    _on_huge_pages("cuts", "cuts wherever no merge can span", "salmon", "bpe/cuts.c"),
+    _on_huge_pages("rounds", "new words merge in rounds, with no queue", "pine", "bpe/rounds.c"),
+    _on_huge_pages(
+        "fast",
+        "a table of the words that are one token",
+        "orange",
+        "bpe/fast.c",
+        reads=(*_MERGES, "prebuilt.whole_words"),
+    ),
+)
+
+_PLAN = Planner("BPE", MODEL, STAGES).plan
+STUDY = Study(
+    "bpe", "A faster BPE tokenizer", _PLAN, CITATION, claims=CLAIMS, tasks=TASKS, stages=STAGES
+)

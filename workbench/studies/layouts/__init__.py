@@ -1,0 +1,1 @@
+"""Users' own tries: checking, timing and disassembling them."""

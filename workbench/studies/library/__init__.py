@@ -1,0 +1,1 @@
+"""The library study: `Tokenizer` beside its peers, task by task, on a model of any family."""
