@@ -63,7 +63,7 @@ def command(
         name: value for name, value in locals().items() if name in _OF_RUN and value is not None
     }
 
-    from workbench.studies.layouts import layout
+    from workbench.studies.layouts.layout import TEMPLATE, open_layout, parse_defines, variants
 
     opened = [open_layout(each) for each in files or []]
     if template:

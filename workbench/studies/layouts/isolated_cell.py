@@ -12,7 +12,7 @@ from pathlib import Path
 from workbench.harness.cell import Cell
 from workbench.harness.subject import Loaded
 from workbench.native.build import Toolchain
-from workbench.studies import stage_loader
+from workbench.studies.tokenizing.stages import load_in_worker
 from workbench.tokenizer import Tokenizer
 
 _EVERY_SUBSTRING_UP_TO = 48  # characters
@@ -46,7 +46,7 @@ class Watch:
 def load(source: Path, toolchain: Toolchain, watch: Watch, patience_s: int) -> Loaded:
     os.dup2(os.open(watch.log, os.O_WRONLY | os.O_APPEND), 2)
     signal.alarm(patience_s)
-    loaded = stage_loader.stage(source, watch.model, toolchain)
+    loaded = load_in_worker(source, watch.model, toolchain)
     signal.alarm(0)
     return loaded
 
