@@ -65,9 +65,10 @@ static inline void append_triple(triple *all, size_t *end, triple item) {
     all[at] = item;
 }
 
+/* A digit of the number that has the hash above the id. */
 static inline size_t digit_of(triple item, int id_bits, int shift) {
-    return ((unsigned __int128)item.hash << id_bits | (uint32_t)item.next.id) >> shift &
-           (DIGITS - 1);
+    if (shift >= id_bits) return (item.hash >> (shift - id_bits)) % DIGITS;
+    return ((item.hash << id_bits | (uint32_t)item.next.id) >> shift) % DIGITS;
 }
 
 /* Sorts by the lowest `bits` of hash and id together. Returns whichever array holds the result. */

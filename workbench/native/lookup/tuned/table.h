@@ -65,7 +65,7 @@ static inline const tally *row_of(const table *rows, window last, int n) {
     return &find_slot(rows, key_of(last, n))->row;
 }
 
-/* The key's row. If it is new, the caller or_fail give it a follower at once. */
+/* The key's row. If it is new, the caller must give it a follower at once. */
 static inline tally *find_or_add_row(table *rows, window key) {
     slot *here = find_slot(rows, key);
     here->key = key;
@@ -117,7 +117,7 @@ static inline int key_length(window key) {
 }
 
 static status load_table(table *empty, const cache_file *file) {
-    /* Room for all first: records in hash order would pile up in a table that is still small. */
+    /* Reserve all first: records in hash order would pile up in a table that is still small. */
     reserve_rows(empty, file->records);
     EACH_RECORD(at, file) {
         window key = {~0ull, ~0ull};

@@ -10,7 +10,8 @@ from array import array
 from pathlib import Path
 
 import pytest
-from drafting import check_streams, open_stage, stream
+from drafting import stream
+from replaying import BY_NAME, check_streams, open_stage
 
 from workbench.drafter import rules
 from workbench.drafter.compiled import compile_library
@@ -18,7 +19,7 @@ from workbench.native.build import SANITIZERS, Toolchain
 from workbench.studies.lookup.replay import attempt_with_precheck, chunk_starts
 from workbench.studies.lookup.stages import STAGES, compile_stage
 
-each_stage = pytest.mark.parametrize("name", STAGES)
+each_stage = pytest.mark.parametrize("name", BY_NAME)
 COVERING = ("baseline", "bisect", "precheck", "tally", "fast")  # together they have all the loops
 
 _THIRDS = "5 1 2 6 1 2 7 1 3 8 1"
@@ -95,13 +96,13 @@ def test_no_warnings_from_clang():
     strict = Toolchain(flags=("-O0", "-Werror"), compiler="clang")
     assert compile_library(strict).is_file()
     for name in COVERING:
-        assert compile_stage(name, strict).is_file()
+        assert compile_stage(BY_NAME[name], strict).is_file()
 
 
 UNDER_SANITIZERS = f"""
-import pathlib, sys, drafting, test_cache_files as files
+import pathlib, sys, replaying, test_cache_files as files
 for name in {COVERING}:
-    drafting.check_streams(name, range(12))
+    replaying.check_streams(name, range(12))
 files.test_both_formats_hold_the_plain_counts(pathlib.Path(sys.argv[1]))
 files.test_damage_is_refused_or_harmless(pathlib.Path(sys.argv[1]))
 """

@@ -5,7 +5,7 @@ import sys
 from importlib.util import find_spec
 
 import pytest
-from drafting import binary_of
+from replaying import BY_NAME, binary_of
 
 import workbench
 from workbench import WorkbenchError
@@ -38,7 +38,7 @@ def test_the_reference_workload(tmp_path):
             stage.replay(chunk, 8)
         return stage.totals.drafted, stage.totals.accepted
 
-    for name in STAGES:
+    for name in BY_NAME:
         assert totals(name, b"", chunks[:3]) == (10_806, 2_480), name
         assert totals(name, static.records(), chunks[:3]) == (11_946, 2_816), name
     assert totals("fast", b"", chunks) == (266_660, 64_143)

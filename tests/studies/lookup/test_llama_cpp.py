@@ -5,7 +5,8 @@ import subprocess
 from array import array
 
 import pytest
-from drafting import from_file, open_stage, stream
+from drafting import from_file, stream
+from replaying import open_stage
 
 from workbench import Drafter
 from workbench.drafter import StaticCache
