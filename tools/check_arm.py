@@ -15,7 +15,9 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-sys.path[:0] = [str(ROOT), str(ROOT / "tests/tokenizer"), str(ROOT / "tests/lookup")]
+sys.path[:0] = [
+    str(ROOT / each) for each in ("", "tests/tokenizer", "tests/drafter", "tests/studies/lookup")
+]
 
 ONE_OF_EACH_FAMILY = ("xlm-r", "gpt2", "mbert")
 LIBRARY_NEEDS = ("cffi", "filelock", "msgspec", "numpy", "platformdirs", "regex", "xxhash")
@@ -47,7 +49,7 @@ def on_host(prefix, *names):
 
 
 def on_arm():
-    from drafting import check_streams
+    from replaying import check_streams
 
     from workbench import Tokenizer
 

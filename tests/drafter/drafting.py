@@ -1,14 +1,7 @@
 """What the drafting tests share: cache files written in plain Python, and seeded streams."""
 
-import random
 import struct
 from array import array
-from functools import cache
-
-from workbench.drafter import rules
-from workbench.drafter.compiled import Binary
-from workbench.studies.lookup.replay import replay
-from workbench.studies.lookup.stages import StageDrafter, compile_stage
 
 
 def to_file(counts):
@@ -39,5 +32,3 @@ def stream(rng, words, length):
         copied = tokens[start : start + rng.randint(2, 9)]
         tokens += copied if rng.random() < 0.3 else rng.choices(words, weights, k=3)
     return tokens[:length]
-
-

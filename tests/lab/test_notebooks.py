@@ -8,7 +8,7 @@ from workbench import WorkbenchError
 from workbench.lab import execution, reference, shelf
 
 # To save time these open the reference run, where it suits. Notebooks 3 and 11 measure as they do,
-# and so do their own solutions. tests/lookup and tests/serving measure the studies of 30 and 40.
+# and so do their own solutions. The studies of 30 and 40 are measured by their own tests.
 OPENING = ("04", "05", "06", "07", "08", "09", "20", "30", "40")
 NEEDS = {
     "02": ["Noto fonts"],

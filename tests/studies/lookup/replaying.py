@@ -1,17 +1,15 @@
 """Stages by name, and seeded replays to hold them against the rules."""
 
 import random
-import struct
 from array import array
 from functools import cache
+
+from drafting import from_file, stream, to_file
 
 from workbench.drafter import rules
 from workbench.drafter.compiled import Binary
 from workbench.studies.lookup.replay import replay
 from workbench.studies.lookup.stages import STAGES, StageDrafter, compile_stage
-
-
-from drafting import from_file, stream, to_file
 
 BY_NAME = {stage.name: stage for stage in STAGES}
 

@@ -17,7 +17,7 @@ from workbench.drafter import rules
 from workbench.drafter.compiled import compile_library
 from workbench.native.build import SANITIZERS, Toolchain
 from workbench.studies.lookup.replay import attempt_with_precheck, chunk_starts
-from workbench.studies.lookup.stages import STAGES, compile_stage
+from workbench.studies.lookup.stages import compile_stage
 
 each_stage = pytest.mark.parametrize("name", BY_NAME)
 COVERING = ("baseline", "bisect", "precheck", "tally", "fast")  # together they have all the loops

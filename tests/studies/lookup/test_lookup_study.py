@@ -12,7 +12,7 @@ from workbench import WorkbenchError
 from workbench.drafter import StaticCache
 from workbench.report import CHARTS, TABLES, plot
 from workbench.studies.lookup import llama, speculation
-from workbench.studies.lookup.stages import STAGES, StageDrafter
+from workbench.studies.lookup.stages import StageDrafter
 from workbench.studies.lookup.texts import REFERENCE, open_texts
 
 ONCE = {"quick": True, "rounds": 1, "probes": "clock", "html": False}

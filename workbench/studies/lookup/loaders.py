@@ -48,6 +48,9 @@ class _Replayer(ABC):
         """Start afresh with this static cache."""
 
     @abstractmethod
+    def replay(self, chunk: bytes) -> None: ...
+
+    @abstractmethod
     def static_bytes(self) -> int: ...
 
     @abstractmethod
@@ -144,15 +147,15 @@ class _LibraryReplayer(_Replayer):
 
 
 def stage(binary: Path, folder: Path) -> Loaded:
-    replayer = _StageReplayer(folder, Binary(binary))
-    return Loaded(
-        replayer.replay, replayer.answer, replayer.configure, replayer.figures, binary=binary
-    )
+    return _loaded(_StageReplayer(folder, Binary(binary)), binary)
 
 
 def library(binary: Path, folder: Path) -> Loaded:
     use_library(binary)
-    replayer = _LibraryReplayer(folder, "packed")
+    return _loaded(_LibraryReplayer(folder, "packed"), binary)
+
+
+def _loaded(replayer: _Replayer, binary: Path) -> Loaded:
     return Loaded(
         replayer.replay, replayer.answer, replayer.configure, replayer.figures, binary=binary
     )

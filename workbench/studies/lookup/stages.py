@@ -4,21 +4,47 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.drafter.compiled import Binary, Bytes, Instance, shared_declarations
+from workbench.harness.study import Stage
 from workbench.native.build import NATIVE, Kernel, Toolchain, compile_or_find
 
-STAGES = {
-    "baseline": "hash maps of hash maps; every row that is found is copied",
-    "nocopy": "rows are read in place",
-    "outermap": "a flat map from n-gram to row",
-    "bisect": "sorted rows, with the usual binary search",
-    "innervector": "sorted rows, with a search of fixed length",
-    "constmap": "a static cache used straight from its file's bytes",
-    "precheck": "thresholds are tested before scoring",
-    "tally": "rows keep their total and best follower, inside the table",
-    "verdicts": "a bit-packed static cache that stores its verdicts",
-    "filter": "a bit filter in front of the dynamic cache",
-    "fast": "no context rows for n-grams seen once",
-}
+STAGES = (
+    Stage(
+        "baseline",
+        "hash maps of hash maps; every row that is found is copied",
+        "blue",
+        "lookup/baseline.c",
+    ),
+    Stage("nocopy", "rows are read in place", "sky", "lookup/nocopy.c"),
+    Stage("outermap", "a flat map from n-gram to row", "teal", "lookup/outermap.c"),
+    Stage("bisect", "sorted rows, with the usual binary search", "green", "lookup/bisect.c"),
+    Stage(
+        "innervector",
+        "sorted rows, with a search of fixed length",
+        "indigo",
+        "lookup/innervector.c",
+    ),
+    Stage(
+        "constmap",
+        "a static cache used straight from its file's bytes",
+        "steel",
+        "lookup/constmap.c",
+    ),
+    Stage("precheck", "thresholds are tested before scoring", "pine", "lookup/precheck.c"),
+    Stage(
+        "tally",
+        "rows keep their total and best follower, inside the table",
+        "olive",
+        "lookup/tally.c",
+    ),
+    Stage(
+        "verdicts",
+        "a bit-packed static cache that stores its verdicts",
+        "sand",
+        "lookup/verdicts.c",
+    ),
+    Stage("filter", "a bit filter in front of the dynamic cache", "salmon", "lookup/filter.c"),
+    Stage("fast", "no context rows for n-grams seen once", "orange", "lookup/fast.c"),
+)
 
 _REPLAY_H = """
 typedef struct { uint64_t drafted, accepted, draft_ns, merge_ns; } replay_totals;
@@ -29,9 +55,9 @@ size_t static_size(const instance *);
 """
 
 
-def compile_stage(name: str, toolchain: Toolchain = NATIVE) -> Path:
-    files, declarations = (f"lookup/{name}.c", "lookup/replay.h"), shared_declarations() + _REPLAY_H
-    return compile_or_find(Kernel(f"lookup_{name}", files, declarations), toolchain)
+def compile_stage(stage: Stage, toolchain: Toolchain = NATIVE) -> Path:
+    files, declarations = (stage.file, "lookup/replay.h"), shared_declarations() + _REPLAY_H
+    return compile_or_find(Kernel(f"lookup_{stage.name}", files, declarations), toolchain)
 
 
 def static_format(binary: Binary) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from workbench.corpus.builtin import BUILT_IN
 from workbench.drafter.compiled import compile_library
 from workbench.harness.record import Metric
-from workbench.harness.study import Options, Plan, Study
+from workbench.harness.study import Options, Plan, Stage, Study
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain
@@ -48,7 +48,7 @@ _QUICK = _Size(("english",), 2_000_000, 7 * CHUNK, (0, 18, 100))
 def plan(options: Options) -> Plan:
     size, model = _QUICK if options.quick else _FULL, options.model or MODEL
     chunks = sizes(options, [CHUNK], minimum=8)
-    names = chosen_subjects(options, [*STAGES, "workbench", llama.NAME])
+    names = chosen_subjects(options, [*(each.name for each in STAGES), "workbench", llama.NAME])
     texts = open_texts(options.corpus or size.corpora, model, size.longest_text)
 
     files = StaticFiles()
@@ -61,7 +61,7 @@ def plan(options: Options) -> Plan:
             workloads += [replace(each, detailed=text is texts[0]) for each in made]
 
     vocabulary = 1 + max(int(text.ids.max()) for text in texts)
-    known = {name: _stage(name, files) for name in STAGES} | {
+    known = {each.name: _stage(each, files) for each in STAGES} | {
         "workbench": _library(files),
         llama.NAME: llama.subject(files.folder, vocabulary, MAX_DRAFT),
     }
@@ -80,14 +80,14 @@ class _Plan(Plan):
     files: StaticFiles  # deleted with the plan
 
 
-def _stage(name: str, files: StaticFiles) -> Subject:
+def _stage(stage: Stage, files: StaticFiles) -> Subject:
     def launch(toolchain: Toolchain) -> Launch:
-        binary = compile_stage(name, toolchain)
-        arguments = {"binary": binary, "folder": files.provide(name)}
+        binary = compile_stage(stage, toolchain)
+        arguments = {"binary": binary, "folder": files.provide(stage)}
         details = build_details(binary, toolchain)
         return Launch(loaders.stage, arguments, details=details)
 
-    return Subject(name, "stage", STAGES[name], launch)
+    return Subject(stage.name, "stage", stage.about, launch)
 
 
 def _library(files: StaticFiles) -> Subject:
@@ -99,4 +99,13 @@ def _library(files: StaticFiles) -> Subject:
     return Subject("workbench", "library", "workbench.Drafter, in a Python loop", launch)
 
 
-STUDY = Study("lookup", "Faster prompt-lookup drafting", plan, CITATION, PUBLISHED, CLAIMS, METRICS)
+STUDY = Study(
+    "lookup",
+    "Faster prompt-lookup drafting",
+    plan,
+    CITATION,
+    PUBLISHED,
+    CLAIMS,
+    METRICS,
+    stages=STAGES,
+)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from workbench.drafter import StaticCache, rules
 from workbench.drafter.compiled import Binary
+from workbench.harness.study import Stage
 from workbench.harness.workload import Workload
 from workbench.studies.lookup import loaders
 from workbench.studies.lookup.published import MAX_DRAFT, parameters
@@ -37,7 +38,7 @@ class StaticFiles:
         self._names.add(name)
         return name, static
 
-    def provide(self, stage: str) -> Path:
+    def provide(self, stage: Stage) -> Path:
         """The folder, once it has the files that this stage loads."""
         binary = Binary(compile_stage(stage))
         with self._lock:
