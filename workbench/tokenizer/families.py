@@ -18,7 +18,7 @@ void free_encoder(encoder *);
 
 @dataclass(frozen=True)
 class Family:
-    folder: str  # under native/; it has model.h, fast.c and trace.h
+    folder: str  # under native/; it has model.h, fast.c and offsets.h
 
     @property
     def model(self) -> str:
@@ -31,7 +31,7 @@ class Family:
         return Kernel(name, (files[0], *headers, *files[1:]), declarations(*headers) + functions)
 
     def library(self) -> Kernel:
-        files = (f"{self.folder}/fast.c", f"{self.folder}/trace.h", "tokenizer/python/library.h")
+        files = (f"{self.folder}/fast.c", f"{self.folder}/offsets.h", "tokenizer/python/library.h")
         return self.kernel(self.folder + "_library", files, _LIBRARY_FUNCTIONS)
 
 

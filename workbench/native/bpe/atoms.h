@@ -1,4 +1,5 @@
-/* atoms.h: the tokens that a word starts out as, before any merge. */
+/* atoms.h: the atoms of a word are the tokens that it starts out as, before any merge: one for each
+ * byte, or for each character. Gives `atoms_of` and `next_atom`, and `whole_token`. */
 #pragma once
 #include "bpe/pairs.h"
 #include "tokenizer/symbols/trie.h"
@@ -23,17 +24,26 @@ static inline bool is_continuation(uint32_t byte) { return (byte & ~0x3F) == 0x8
 static inline bool next_atom(atom_reader *atoms) {
     const bpe_model *model = atoms->model;
     while (atoms->at < atoms->size) {
-        const uint8_t *byte = atoms->word + (atoms->start = atoms->at++);
+        atoms->start = atoms->at;
+        atoms->at++;
+        const uint8_t *byte = atoms->word + atoms->start;
         atoms->id = model->byte_ids[*byte];
         if (model->character_ids.pages && !is_continuation(*byte)) {
             uint32_t own = look_up(model->character_ids, read_utf8(byte));
-            if (own != NO_TOKEN || atoms->id == NO_TOKEN) /* else it falls back to its bytes */
-                atoms->id = own, atoms->at += utf8_size(*byte) - 1;
+            if (own != NO_TOKEN || atoms->id == NO_TOKEN) { /* else it falls back to its bytes */
+                atoms->id = own;
+                atoms->at += utf8_size(*byte) - 1;
+            }
         }
-        if (atoms->id != NO_TOKEN) return atoms->after_unknown = false, true;
+        if (atoms->id != NO_TOKEN) {
+            atoms->after_unknown = false;
+            return true;
+        }
         if (model->unknown_id == NO_TOKEN || (model->fuses_unknowns && atoms->after_unknown))
             continue;
-        return atoms->id = model->unknown_id, atoms->after_unknown = true;
+        atoms->id = model->unknown_id;
+        atoms->after_unknown = true;
+        return true;
     }
     return false;
 }

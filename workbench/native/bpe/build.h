@@ -1,6 +1,8 @@
-/* build.h: fill the table of pairs.h, and find the tokens for known.h, once per model. */
+/* build.h: gives Python the functions that fill the table of pairs.h, and that find the tokens for
+ * whole_words.h. */
 #pragma once
-#include "bpe/linked_merge.h"
+#define NO_PLAIN_STAGE
+#include "bpe/linked.c"
 
 #define EMPTY_SLOT UINT64_MAX
 
@@ -19,7 +21,8 @@ static bool try_pilot(const pair_table *pairs, const uint64_t *entries, size_t c
     if (*slot != EMPTY_SLOT) return false;
     *slot = *entries;
     if (try_pilot(pairs, entries + 1, count - 1, pilot)) return true;
-    return *slot = EMPTY_SLOT, false;
+    *slot = EMPTY_SLOT;
+    return false;
 }
 
 /* The entries of a bucket come together, and the large buckets first, while there is most room. */
@@ -29,8 +32,10 @@ static bool place_pairs(const pair_table *pairs, const uint64_t *entries, const 
         while (end < count && buckets[end] == buckets[start]) end++;
         if (end - start > 64) return false;
         uint16_t pilot = 0;
-        while (!try_pilot(pairs, entries + start, end - start, pilot))
-            if (++pilot == 0) return false;
+        while (!try_pilot(pairs, entries + start, end - start, pilot)) {
+            if (pilot == UINT16_MAX) return false;
+            pilot++;
+        }
         uint32_t *bucket = (uint32_t *)pairs->buckets + buckets[start];
         for (size_t i = start; i < end; i++)
             *bucket |= pilot | filter_bit(hash_of_key(entries[i] >> RANK_BITS));
@@ -64,5 +69,6 @@ static void find_whole_tokens(const bpe_model *model, const uint8_t *text, const
                               size_t count, uint8_t *are_whole) {
     whole_job job = {model, text, starts, count, .are_whole = are_whole};
     attempt(merge_each_token, &job);
-    release_merge(&job.scratch), release(&job.ids);
+    release_merge(&job.scratch);
+    release(&job.ids);
 }

@@ -3,11 +3,10 @@
  *   entry: [ key: up to 31 bytes, then their count | up to 7 ids | count ]      one cache line
  *
  * Words come in batches, so that their entries can be fetched together. Expect a gain where words
- * repeat, and a loss where they do not: a miss pays for the look-up and the store as well. */
-#include "bpe/bitstream.h"
-#include "bpe/linked_merge.h"
-#include "memory/pages.h"
-#include "probes/phases.h"
+ * repeat, and a loss where they do not: a miss pays for the look-up and the store as well.
+ * The cache, 4 MB that are read at random, is on 2 MB pages from the start. */
+#define encode_words encode_cached_words
+#include "bpe/bitstream.c"
 
 #define ENTRY_BITS 16
 #define KEY_BYTES 32
@@ -47,12 +46,14 @@ static inline void encode_missed(const bpe_model *model, merge_scratch *scratch,
     encode_word(model, scratch, word, size, ids);
     enter_phase(PHASE_CACHE);
     if (size >= KEY_BYTES || ids->count - first > ENTRY_IDS) return;
-    entry->key = key_of(word, size), entry->count = ids->count - first;
+    entry->key = key_of(word, size);
+    entry->count = ids->count - first;
     memcpy(entry->ids, ids->items + first, sizeof entry->ids);
 }
 
-static inline void encode_words(const bpe_model *model, merge_scratch *scratch, arena *memory,
-                                const uint8_t *bytes, const u32_buffer *words, u32_buffer *ids) {
+static inline void encode_cached_words(const bpe_model *model, merge_scratch *scratch,
+                                       arena *memory, const uint8_t *bytes, const u32_buffer *words,
+                                       u32_buffer *ids) {
     enter_phase(PHASE_CACHE);
     if (!memory->mappings)
         allocate_on(memory, sizeof(cache_entry) << ENTRY_BITS, CACHE_LINE, TRANSPARENT_HUGE_PAGES);
@@ -63,7 +64,8 @@ static inline void encode_words(const bpe_model *model, merge_scratch *scratch, 
         size_t count = MIN((words->count - done) / 2, WORDS_PER_BATCH);
         for (size_t i = 0; i < count; i++) {
             keys[i] = key_of(bytes + batch[2 * i], batch[2 * i + 1] - batch[2 * i]);
-            __builtin_prefetch(entries[i] = cache + place_of(keys[i]));
+            entries[i] = cache + place_of(keys[i]);
+            __builtin_prefetch(entries[i]);
         }
         for (size_t i = 0; i < count; i++) {
             if (memcmp(&keys[i], &entries[i]->key, KEY_BYTES)) {
@@ -76,5 +78,3 @@ static inline void encode_words(const bpe_model *model, merge_scratch *scratch, 
         }
     }
 }
-
-#include "bpe/plain_stage.h"

@@ -1,10 +1,14 @@
 /* fast.c: do not merge what the vocabulary holds whole. Compare rounds.c. This is `Tokenizer`.
  *
  * A word that misses the cache is first looked for among the tokens that merge back to themselves
- * (symbols/known.h). Expect most on the language that the model was trained on. */
-#include "bpe/safe_cuts.h"
-#include "bpe/rounds.h"
-#include "tokenizer/symbols/cache.h"
+ * (tokenizer/symbols/whole_words.h). Expect most on the language that the model was trained on. */
+#define encode_chunk encode_with_whole_words
+#include "bpe/rounds.c"
 
-#define encode_segments encode_cached_or_known
-#include "tokenizer/symbols/stage.h"
+static inline void encode_with_whole_words(workspace *work, const symbol *text, size_t length) {
+    const symbol_tables *tables = &work->tables->symbols;
+    size_t segments = hash_segments(work->cache, text, length);
+    size_t misses = find_misses(work->cache, text, segments, tables);
+    misses = look_up_whole_words(work->cache, tables, text, misses);
+    search_and_append(work, text, segments, misses);
+}

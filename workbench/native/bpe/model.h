@@ -1,4 +1,4 @@
-/* model.h: a BPE model, as Python hands it over.
+/* model.h: gives `bpe_model`, as Python fills it.
  * cffi parses this file, so it holds declarations only. */
 #pragma once
 #include "tokenizer/symbols/tables.h"
@@ -13,13 +13,13 @@ typedef struct {
 
 typedef enum { SPLIT_NOWHERE, SPLIT_AT_MARKS, SPLIT_GPT2, SPLIT_CL100K } split_kind;
 
-/* A split pattern that bitstream.h knows. */
+/* A split pattern that bitstream.c knows. */
 typedef struct {
     split_kind kind;
     uint32_t digit_group;      /* digits go in groups of at most this many; 0 for whole runs */
     bool digits_first;         /* digits are isolated before the pattern runs */
     uint32_t first_common;     /* symbols below this are bytes, the apostrophe or hold unknowns */
-    const uint32_t *utf8; /* the UTF-8 of each symbol, from the low byte up */
+    const uint32_t *utf8;      /* the UTF-8 of each symbol, from the low byte up */
 } split_rules;
 
 typedef struct {
@@ -37,10 +37,10 @@ typedef struct {
     pair_table pairs;
     const uint32_t *merged;      /* the token that the merge of each rank makes... */
     uint32_t first_merged;       /* ...or, if that is absent, that the first does */
-    const symbol_node *token_trie; /* with `ignore_merges`: a trie of tokens, by their bytes plus one */
+    const symbol_node *token_trie; /* with `ignore_merges`: the tokens, by their bytes plus one */
 
-    /* For our own stages: four places for the atoms of each symbol, and how many are used. The
-     * count is zero for a symbol with an unknown part. */
+    /* For the stages on symbols: four places for the atoms of each symbol, and how many are used.
+     * The count is zero for a symbol with an unknown part. */
     const uint32_t *atoms;
     const uint8_t *atom_counts;
 } bpe_model;

@@ -1,4 +1,4 @@
-/* pairs.h: the rank of the merge of two tokens, with no probing and no branch.
+/* pairs.h: gives `rank_of`: the rank of the merge of two tokens, with no probing and no branch.
  *
  *   bucket: [ filter: 16 | pilot: 16 ]        slot: [ left: 21 | right: 21 | rank: 22 ]
  *

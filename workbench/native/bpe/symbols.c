@@ -1,10 +1,9 @@
-/* symbols.c: read the string where it lies, in passes without branches. Compare cached.c.
+/* symbols.c: read the string where it lies, with one look-up per character. Compare blocks.c.
  *
- * One look-up per character gives its symbol and class (symbols/map.h), and the cache is probed a
- * block at a time, with no branch on a hit (symbols/cache.h). Expect most where words repeat. */
-#include "bpe/word_cuts.h"
-#include "tokenizer/symbols/one_by_one.h"
-#include "tokenizer/symbols/cache.h"
-
-#define encode_segments encode_cached
-#include "tokenizer/symbols/stage.h"
+ * The plain preparation copies the text for each step, and only then looks each character up in a
+ * table of two levels. Here one flat table normalizes a character and gives its symbol and class
+ * (`map_block` in tokenizer/symbols/map.h, which all three families share).
+ * Expect `prepare` to shrink, which shows most where words repeat and little is left to merge. */
+#define encode_text encode_by_table
+#include "bpe/blocks.c"
+#include "tokenizer/symbols/by_table.h"

@@ -35,11 +35,15 @@ static void compress(const piece_trie *plain, size_t from, piece_trie *runs, nod
     piece_node end = plain->items[from];
     while (end.child_count == 1 && end.id == NO_TOKEN && head->length + 1 <= LONGEST_RUN) {
         end = plain->items[end.first_child];
-        head->run[head->length++] = end.label;
+        head->run[head->length] = end.label;
+        head->length++;
     }
     size_t first = runs->count;
     runs->items[to] = (piece_node){first, end.child_count, end.id, plain->items[from].label};
-    for (size_t i = 0; i < end.child_count; i++) push(runs, (piece_node){0}), push(made, (node){0});
+    for (size_t i = 0; i < end.child_count; i++) {
+        push(runs, (piece_node){0});
+        push(made, (node){0});
+    }
     for (size_t i = 0; i < end.child_count; i++)
         compress(plain, end.first_child + i, runs, made, first + i);
 }
@@ -47,7 +51,8 @@ static void compress(const piece_trie *plain, size_t from, piece_trie *runs, nod
 static void build(layout *trie, const piece_trie *pieces, arena *memory) {
     piece_trie runs = {.model = pieces->model};
     node_buffer made = {0};
-    push(&runs, (piece_node){0}), push(&made, (node){0});
+    push(&runs, (piece_node){0});
+    push(&made, (node){0});
     compress(pieces, 0, &runs, &made, 0);
 
     placement placed = {0};
@@ -58,12 +63,15 @@ static void build(layout *trie, const piece_trie *pieces, arena *memory) {
     for (size_t at = 0; at < runs.count; at++) { /* parents come first, and tell their children */
         node *each = &made.items[at];
         each->base = placed.bases.items[at];
-        each->id = runs.items[at].id, each->score = piece_of(&runs, at).score;
+        each->id = runs.items[at].id;
+        each->score = piece_of(&runs, at).score;
         trie->nodes[placed.slots.items[at]] = *each;
         for (size_t i = 0; i < runs.items[at].child_count; i++)
             made.items[runs.items[at].first_child + i].check = placed.slots.items[at];
     }
-    release_placement(&placed), release(&runs), release(&made);
+    release_placement(&placed);
+    release(&runs);
+    release(&made);
 }
 
 static inline node_id step(const layout *trie, node_id at, uint8_t byte) {

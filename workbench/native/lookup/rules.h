@@ -9,7 +9,6 @@
 #define NO_TOKEN (-1)
 #define NGRAM_MAX 4
 #define GOLDEN_RATIO 0x9E3779B97F4A7C15ull /* the multiplier of Fibonacci hashing */
-#define UNUSED __attribute__((unused))
 
 typedef BUFFER(token) token_buffer;
 

@@ -1,4 +1,4 @@
-/* arena.h: what Python sees of an arena. cffi parses this file, so it holds declarations only. */
+/* arena.h: gives `arena`, which pages.h allocates from. cffi parses it: declarations only. */
 #pragma once
 #include <stddef.h>
 

@@ -1,4 +1,5 @@
-/* buffer.h: growable arrays that keep their memory, so a warm encode allocates nothing. */
+/* buffer.h: growable arrays that keep their memory, so a warm encode allocates nothing.
+ * Gives BUFFER(type), which starts zeroed, and `reserve`, `push`, `append` and `release`. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,6 +16,7 @@ typedef BUFFER(uint32_t) u32_buffer;
 #undef MAX
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define UNUSED __attribute__((unused))
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 /* Every buffer has this many bytes after its capacity, for vectors that overshoot the end. */
@@ -51,14 +53,21 @@ __attribute__((noinline, unused)) static void *grow(void *items, size_t *capacit
     return items;
 }
 
-/* Make room for `more` items after the last, and return where they go. */
-#define reserve(buffer, more)                                                                  \
-    ((unlikely((buffer)->count + (more) >= (buffer)->capacity)                                 \
-          ? (buffer)->items = grow((buffer)->items, &(buffer)->capacity,                       \
-                                   (buffer)->count + (more) + 1, sizeof *(buffer)->items)      \
-          : (buffer)->items) + (buffer)->count)
+/* Make room for `more` items after the last, and return where they go.
+ * A block in parentheses has the value of its last statement, in gcc and clang. */
+#define reserve(buffer, more)                                                              \
+    ({                                                                                     \
+        if (unlikely((buffer)->count + (more) >= (buffer)->capacity))                      \
+            (buffer)->items = grow((buffer)->items, &(buffer)->capacity,                   \
+                                   (buffer)->count + (more) + 1, sizeof *(buffer)->items); \
+        (buffer)->items + (buffer)->count;                                                 \
+    })
 
-#define push(buffer, item) (*reserve(buffer, 1) = (item), (void)(buffer)->count++)
+#define push(buffer, item)            \
+    ({                                \
+        *reserve(buffer, 1) = (item); \
+        (void)(buffer)->count++;      \
+    })
 
 #define append(buffer, source, length)                                                         \
     do {                                                                                       \
@@ -67,6 +76,10 @@ __attribute__((noinline, unused)) static void *grow(void *items, size_t *capacit
         (buffer)->count += added_;                                                             \
     } while (0)
 
-#define release(buffer)                             \
-    (free((buffer)->items), (buffer)->items = NULL, \
-     (void)((buffer)->count = (buffer)->capacity = 0))
+#define release(buffer)                        \
+    ({                                         \
+        free((buffer)->items);                 \
+        (buffer)->items = NULL;                \
+        (buffer)->count = 0;                   \
+        (void)((buffer)->capacity = 0);        \
+    })

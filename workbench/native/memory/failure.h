@@ -1,6 +1,6 @@
 /* failure.h: leave an encode that cannot go on, from any depth.
  * Every allocation hangs on a buffer or an arena that outlives the call, so jumping out leaks
- * nothing, and the loops need no error checks. */
+ * nothing, and the loops need no error checks. Gives `fail`, and `attempt`, which it returns to. */
 #pragma once
 #include <setjmp.h>
 #include <stddef.h>

@@ -1,9 +1,23 @@
-/* pages.h: zeroed memory on pages of a chosen size. */
+/* pages.h: zeroed memory on pages of a chosen size.
+ * Gives `allocate_table`, `allocate_huge_table`, `allocate_object` and `release_arena`. */
 #pragma once
 #include <sys/mman.h>
 
-#include "memory/buffer.h"
 #include "memory/arena.h"
+#include "memory/buffer.h"
+
+/* Under AddressSanitizer, a guard follows each table, so that reading past its end is caught. */
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#define GUARD_BYTES(size) MIN(MAX(size, 64), 65536)
+#else
+#define GUARD_BYTES(size) 0
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#endif
 
 #define CACHE_LINE 64
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -44,23 +58,14 @@ static inline mapping *add_mapping(arena *memory, size_t size, page_source sourc
     }
     if (!made.start) fail(OUT_OF_MEMORY);
     mapping *kept = malloc(sizeof made);
-    if (!kept) munmap(made.start, made.size), fail(OUT_OF_MEMORY);
+    if (!kept) {
+        munmap(made.start, made.size);
+        fail(OUT_OF_MEMORY);
+    }
     *kept = made;
-    return memory->mappings = kept;
+    memory->mappings = kept;
+    return kept;
 }
-
-/* Under AddressSanitizer, a guard follows each table, so that reading past its end is caught. */
-#ifndef __has_feature
-#define __has_feature(feature) 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-#include <sanitizer/asan_interface.h>
-#define GUARD_BYTES(size) MIN(MAX(size, 64), 65536)
-#else
-#define GUARD_BYTES(size) 0
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
-#endif
 
 static inline void *allocate_on(arena *memory, size_t size, size_t alignment, page_source source) {
     mapping *last = memory->mappings;

@@ -1,6 +1,7 @@
 /* double_array.h: give each trie node a slot, so that child = base[parent] + label (Aoe, 1989).
  * First fit, depth first, so a word's path tends to stay within a few cache lines. No two
- * parents share a base: a slot's label is then enough to tell whose child it is. */
+ * parents share a base: a slot's label is then enough to tell whose child it is.
+ * Gives `place_nodes`, which fills a `placement`, and `release_placement`. */
 #pragma once
 #include "unigram/piece_trie.h"
 
@@ -8,12 +9,14 @@ typedef struct {
     u32_buffer slots, bases; /* of each piece_trie node; a leaf's base is 0, which no parent has */
     size_t size;             /* slots to allocate, so that base + any label stays inside */
     BUFFER(uint64_t) taken_slots, taken_bases;
-    size_t search_from[2];   /* for only children, and for families: before it, all is crowded */
+    size_t search_from[2];   /* for only children, and for siblings: before it, all is crowded */
 } placement;
 
 static inline void release_placement(placement *placed) {
-    release(&placed->slots), release(&placed->bases);
-    release(&placed->taken_slots), release(&placed->taken_bases);
+    release(&placed->slots);
+    release(&placed->bases);
+    release(&placed->taken_slots);
+    release(&placed->taken_bases);
 }
 
 /* The 64 bits from bit `at` on. */
@@ -26,8 +29,10 @@ static inline size_t find_base(placement *placed, const piece_node *children, si
                                size_t labels) {
     size_t *from = &placed->search_from[count > 1], first = *from - MIN(*from, children[0].label);
     for (size_t base = first;; base += 64) {
-        while (placed->taken_slots.count < (base + labels) / 64 + 3)
-            push(&placed->taken_slots, 0), push(&placed->taken_bases, 0);
+        while (placed->taken_slots.count < (base + labels) / 64 + 3) {
+            push(&placed->taken_slots, 0);
+            push(&placed->taken_bases, 0);
+        }
         uint64_t unfit = bits_from(placed->taken_bases.items, base);
         for (size_t i = 0; i < count && ~unfit; i++)
             unfit |= bits_from(placed->taken_slots.items, base + children[i].label);
@@ -46,7 +51,8 @@ static inline void place_children(placement *placed, const piece_trie *trie, siz
     placed->taken_bases.items[base / 64] |= 1ull << base % 64;
     placed->size = MAX(placed->size, base + labels);
     for (size_t child = first; child < first + count; child++) {
-        size_t slot = placed->slots.items[child] = base + trie->items[child].label;
+        size_t slot = base + trie->items[child].label;
+        placed->slots.items[child] = slot;
         placed->taken_slots.items[slot / 64] |= 1ull << slot % 64;
     }
     for (size_t child = first; child < first + count; child++)
@@ -57,6 +63,7 @@ static inline void place_children(placement *placed, const piece_trie *trie, siz
 static inline void place_nodes(placement *placed, const piece_trie *trie, size_t labels) {
     reserve(&placed->slots, trie->count)[0] = 0;
     (void)reserve(&placed->bases, trie->count);
-    push(&placed->taken_slots, 1), push(&placed->taken_bases, 1);
+    push(&placed->taken_slots, 1);
+    push(&placed->taken_bases, 1);
     place_children(placed, trie, 0, labels);
 }

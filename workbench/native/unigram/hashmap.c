@@ -27,8 +27,10 @@ typedef struct {
 static uint64_t hash_string(string text) {
     uint64_t hash = text.size, word = 0;
     size_t at = 0;
-    for (; at + 8 <= text.size; at += 8)
-        memcpy(&word, text.bytes + at, 8), hash = mix_hash(hash ^ word);
+    for (; at + 8 <= text.size; at += 8) {
+        memcpy(&word, text.bytes + at, 8);
+        hash = mix_hash(hash ^ word);
+    }
     for (word = 0; at < text.size; at++) word = word << 8 | text.bytes[at];
     return mix_hash(hash ^ word);
 }
@@ -118,12 +120,13 @@ static void search(const layout *trie, search_scratch *scratch, const uint8_t *w
         while (best[end].id == model->unknown_id && start > 0 &&
                best[start].id == model->unknown_id)
             start = best[start].start;
-        tokens[count++] = new_string(word + start, end - start);
+        tokens[count] = new_string(word + start, end - start);
+        count++;
     }
     free(best);
     bool lacks_unknown = false;
-    while (count) {
-        string token = tokens[--count];
+    for (; count; count--) {
+        string token = tokens[count - 1];
         uint32_t id = id_of(trie, token);
         if (id != NO_TOKEN) push(ids, id);
         else if (model->unknown_id == NO_TOKEN) lacks_unknown = true;

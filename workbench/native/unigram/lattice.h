@@ -1,4 +1,5 @@
-/* lattice.h: the table of best paths that a Viterbi search fills, in memory that is reused. */
+/* lattice.h: the table of best paths that a Viterbi search fills, in memory that is reused.
+ * Gives `start_lattice`, `offer` and `backtrack`. */
 #pragma once
 #include "probes/phases.h"
 #include "unigram/unknown.h"
@@ -31,8 +32,10 @@ static inline void offer(path_end *best, size_t start, size_t end, uint32_t id, 
 
 static inline void reverse_ids(uint32_t *first, uint32_t *end) {
     for (; first + 1 < end; first++) {
-        uint32_t last = *--end;
-        *end = *first, *first = last;
+        end--;
+        uint32_t last = *end;
+        *end = *first;
+        *first = last;
     }
 }
 

@@ -19,6 +19,7 @@
 #include "probes/phases.h"
 #include "tokenizer/text/utf8.h"
 #include "unigram/double_array.h"
+#include "unigram/lattice.h"
 
 /* Means whatever the layout likes, except that every walk starts at ROOT. */
 typedef uint64_t node_id;
@@ -34,5 +35,3 @@ static inline piece piece_of(const piece_trie *pieces, size_t node) {
     uint32_t id = pieces->items[node].id;
     return (piece){id, id == NO_TOKEN ? 0 : pieces->model->scores[id]};
 }
-
-#include "unigram/lattice.h"

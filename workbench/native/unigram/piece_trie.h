@@ -1,4 +1,4 @@
-/* piece_trie.h: the vocabulary as a trie in the simplest form, for layouts to convert.
+/* piece_trie.h: gives `piece_trie`, the vocabulary as the simplest trie, for layouts to convert.
  * It exists only while a layout is built. Node 0 is the root, a parent comes before its
  * children, and the children of a node sit together, in the order of their keys' text. */
 #pragma once
@@ -29,8 +29,10 @@ static inline uint32_t key_label(sorted_keys keys, size_t key, size_t depth) {
 /* Fill in `node`, the prefix of `depth` labels that keys low..high share. */
 static inline void grow_subtrie(piece_trie *trie, size_t node, sorted_keys keys, size_t low,
                                 size_t high, size_t depth) {
-    if (low < high && keys.starts[keys.ids[low] + 1] - keys.starts[keys.ids[low]] == depth)
-        trie->items[node].id = keys.ids[low++];
+    if (low < high && keys.starts[keys.ids[low] + 1] - keys.starts[keys.ids[low]] == depth) {
+        trie->items[node].id = keys.ids[low];
+        low++;
+    }
     size_t first = trie->count;
     for (size_t key = low; key < high; key++) {
         uint32_t label = key_label(keys, key, depth);

@@ -1,6 +1,7 @@
 /* swiss_table.h: a hash map of the kind that Rust's standard library has, for tables that are
  * filled once. One control byte per bucket holds seven bits of the key's hash, and a look-up
  * compares a group of eight at once before it touches a bucket.
+ * Gives `new_swiss_table`, `claim_bucket` and `find_bucket`.
  *
  *   [ buckets, last first | control bytes | copy of the first group ]
  *                         ^ control                                    */

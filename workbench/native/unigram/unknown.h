@@ -1,4 +1,4 @@
-/* unknown.h: what a run of unknown characters becomes. */
+/* unknown.h: gives `append_unknown`: what a run of unknown characters becomes. */
 #pragma once
 #include "tokenizer/text/added_tokens.h"
 #include "unigram/model.h"

@@ -1,6 +1,7 @@
 /* viterbi.h: the search that every layout shares. From each character, walk the trie as far as
  * the word allows, and offer each piece met on the way to the position where it ends.
- * It is included after the layout, so that `step` is inlined into the loop. */
+ * Needs `layout`, `build`, `step` and `piece_at` before it, so that `step` is inlined into the
+ * loop. Gives `search`, and with plain_stage.h a whole encoder. */
 #pragma once
 
 static inline void search(const layout *trie, search_scratch *scratch, const uint8_t *word,

@@ -1,4 +1,4 @@
-/* avx2.h: the helpers of portable.h on eight lanes. */
+/* avx2.h: gives the helpers of portable.h on eight lanes. Needs a build for AVX2. */
 #pragma once
 #include "vector/x86.h"
 
@@ -34,8 +34,11 @@ static uint8_t packing_orders[256][8];
 
 __attribute__((constructor)) static void fill_packing_orders(void) {
     for (int chosen = 0; chosen < 256; chosen++)
-        for (int lane = 0, count = 0; lane < 8; lane++)
-            if (chosen >> lane & 1) packing_orders[chosen][count++] = lane;
+        for (int lane = 0, count = 0; lane < 8; lane++) {
+            if (!(chosen >> lane & 1)) continue;
+            packing_orders[chosen][count] = lane;
+            count++;
+        }
 }
 
 HOT lanes left_pack(lanes values, lane_bits chosen) {

@@ -1,4 +1,4 @@
-/* avx512.h: the helpers of portable.h on sixteen lanes. */
+/* avx512.h: gives the helpers of portable.h on sixteen lanes. Needs a build for AVX-512. */
 #pragma once
 #include "vector/x86.h"
 
@@ -38,7 +38,9 @@ HOT lanes left_pack(lanes values, lane_bits chosen) {
 
 HOT lanes running_sums(lanes values) {
 #define MOVED_UP(by) (lanes) _mm512_alignr_epi32((__m512i)values, _mm512_setzero_si512(), 16 - by)
-    values += MOVED_UP(1), values += MOVED_UP(2), values += MOVED_UP(4);
+    values += MOVED_UP(1);
+    values += MOVED_UP(2);
+    values += MOVED_UP(4);
     return values + MOVED_UP(8);
 #undef MOVED_UP
 }
@@ -55,8 +57,9 @@ HOT lanes look_up_bytes(const uint32_t table[256], const uint8_t *bytes) {
     UNROLLED for (int i = 0; i < 8; i++)
         found[i] = _mm512_permutex2var_epi32(_mm512_loadu_si512(table + 32 * i), index,
                                              _mm512_loadu_si512(table + 32 * i + 16));
-    UNROLLED for (int left = 4, bit = 32; left; left /= 2, bit *= 2) {
-        __mmask16 odd = _mm512_test_epi32_mask(index, _mm512_set1_epi32(bit));
+    UNROLLED for (int level = 0; level < 3; level++) {
+        int left = 4 >> level;
+        __mmask16 odd = _mm512_test_epi32_mask(index, _mm512_set1_epi32(32 << level));
         UNROLLED for (int i = 0; i < left; i++)
             found[i] = _mm512_mask_blend_epi32(odd, found[2 * i], found[2 * i + 1]);
     }

@@ -1,5 +1,6 @@
-/* portable.h: the helpers of lanes.h in plain C. */
+/* portable.h: gives the operations that C has no operator for, in plain C, on four lanes. */
 #pragma once
+#include "vector/lane_types.h"
 
 #define EACH_LANE(lane) for (int lane = 0; lane < LANES; lane++)
 
@@ -34,7 +35,10 @@ HOT lanes lanes_max(lanes a, lanes b) { return if_below(a, b, b, a); }
 /* The chosen lanes, moved to the front. Each lane after them is zero or a lane of `values`. */
 HOT lanes left_pack(lanes values, lane_bits chosen) {
     uint32_t packed[LANES] = {0}, count = 0;
-    EACH_LANE(i) packed[count] = values[i], count += chosen >> i & 1;
+    EACH_LANE(i) {
+        packed[count] = values[i];
+        count += chosen >> i & 1;
+    }
     return load_lanes(packed);
 }
 
@@ -75,7 +79,9 @@ HOT void gather_pairs(const void *table, const uint32_t *indexes, lanes *first, 
 /* Whether 32 bytes, under a mask, equal 32 others. */
 HOT bool masked_equal(const void *bytes, const void *mask, const void *others) {
     uint64_t a[4], m[4], b[4], difference = 0;
-    memcpy(a, bytes, 32), memcpy(m, mask, 32), memcpy(b, others, 32);
+    memcpy(a, bytes, 32);
+    memcpy(m, mask, 32);
+    memcpy(b, others, 32);
     for (int i = 0; i < 4; i++) difference |= (a[i] & m[i]) ^ b[i];
     return !difference;
 }
@@ -83,7 +89,8 @@ HOT bool masked_equal(const void *bytes, const void *mask, const void *others) {
 /* Copy 32 bytes, under a mask. */
 HOT void copy_masked(void *to, const void *bytes, const void *mask) {
     uint64_t a[4], m[4];
-    memcpy(a, bytes, 32), memcpy(m, mask, 32);
+    memcpy(a, bytes, 32);
+    memcpy(m, mask, 32);
     for (int i = 0; i < 4; i++) a[i] &= m[i];
     memcpy(to, a, 32);
 }

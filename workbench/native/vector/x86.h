@@ -1,6 +1,8 @@
-/* x86.h: what the AVX2 and AVX-512 helpers share. */
+/* x86.h: what the AVX2 and AVX-512 helpers share. Needs a build for AVX2 or better. */
 #pragma once
 #include <immintrin.h>
+
+#include "vector/lane_types.h"
 
 HOT bool masked_equal(const void *bytes, const void *mask, const void *others) {
     __m256i difference = (_mm256_loadu_si256(bytes) & _mm256_loadu_si256(mask)) ^

@@ -1,4 +1,4 @@
-/* model.h: a WordPiece model, as Python hands it over.
+/* model.h: gives `wordpiece_model`, as Python fills it.
  * cffi parses this file, so it holds declarations only. */
 #pragma once
 #include "tokenizer/text/post_processor.h"

@@ -2,7 +2,7 @@
  * but reading no more of a long text than it must.
  *
  * Needs: a family's `fast.c` and `trace.h` before it, for `tables`, `workspace`, `encode_text`,
- *        `encode_part`, `encode_tail` and `encode_traced`.
+ *        `encode_part`, `encode_tail` and `encode_with_offsets`.
  * Gives: `worker`, `row`, `row_options`, `template_of` and `encode_row`. */
 #pragma once
 #include <sys/types.h>
@@ -57,7 +57,7 @@ static inline special_template template_of(const tables *built, const row *r,
 static id_range encode_side(const tables *built, worker *w, text_view text, size_t wanted,
                            const row_options *options) {
     size_t start = w->ids.count;
-    if (options->spans) encode_traced(built, &w->work, text, &w->ids, &w->spans);
+    if (options->spans) encode_with_offsets(built, &w->work, text, &w->ids, &w->spans);
     else if (wanted >= MAX_ITEMS) encode_text(built, &w->work, text, &w->ids);
     else if (options->keep_tail) encode_tail(built, &w->work, text, &w->ids, wanted);
     else encode_part(built, &w->work, text, 0, &w->ids, start + wanted);

@@ -1,7 +1,7 @@
-/* build.h: lay out the tables of trie.h and known.h, once per model. */
+/* build.h: gives Python the functions that lay out trie.h's and whole_words.h's tables. */
 #pragma once
 #include "unigram/double_array.h"
-#include "tokenizer/symbols/known.h"
+#include "tokenizer/symbols/whole_words.h"
 
 typedef struct {
     sorted_keys keys;
@@ -24,8 +24,10 @@ static void *build_symbol_trie(const uint16_t *symbols, const uint32_t *starts,
                                const uint32_t *costs, size_t *size) {
     trie_job job = {{{symbols, 0, 2}, starts, sorted}, key_count, symbol_count, .costs = costs};
     symbol_node *nodes = NULL;
-    if (attempt(place_symbol_trie, &job) == SUCCESS)
-        nodes = calloc(*size = job.placed.size, sizeof(symbol_node));
+    if (attempt(place_symbol_trie, &job) == SUCCESS) {
+        *size = job.placed.size;
+        nodes = calloc(*size, sizeof(symbol_node));
+    }
     for (size_t at = 0; nodes && at < job.trie.count; at++) {
         piece_node source = job.trie.items[at];
         uint32_t filter = 0, slot = job.placed.slots.items[at];
@@ -36,24 +38,25 @@ static void *build_symbol_trie(const uint16_t *symbols, const uint32_t *starts,
         nodes[slot].base_filter = job.placed.bases.items[at] << FILTER_BITS | filter;
         nodes[slot].id = source.id;
     }
-    release(&job.trie), release_placement(&job.placed);
+    release(&job.trie);
+    release_placement(&job.placed);
     return nodes;
 }
 
 /* Add the tokens `ids`, the earlier ones first. Token i is symbols[starts[i]..starts[i + 1]]. */
 static void fill_whole_words(uint32_t *table, size_t lines, const uint16_t *symbols,
-                       const uint32_t *starts, const uint32_t *ids, size_t count) {
+                             const uint32_t *starts, const uint32_t *ids, size_t count) {
     for (const uint32_t *id = ids; id < ids + count; id++) {
         size_t length = starts[*id + 1] - starts[*id];
-        if (!length || length > KNOWN_SYMBOLS) continue;
-        known_word word = {.id = *id};
+        if (!length || length > WHOLE_WORD_SYMBOLS) continue;
+        whole_word word = {.id = *id};
         memcpy(word.key, symbols + starts[*id], length * sizeof(symbol));
         word.key[0] |= CUT;
         uint32_t sum = 0;
         for (size_t i = 0; i < length; i++)
             sum += mix_symbols(all_lanes(word.key[i]),
                                all_lanes(i + 1 < length ? word.key[i + 1] : CUT))[0];
-        known_word *line = (known_word *)table + known_place(finish_hash(sum), lines);
+        whole_word *line = (whole_word *)table + line_of(finish_hash(sum), lines);
         if (!line[1].key[0]) line[line[0].key[0] != 0] = word;
     }
 }

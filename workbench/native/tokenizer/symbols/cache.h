@@ -4,12 +4,15 @@
  *   entry: [ key: 16 symbols | up to 7 ids | count ]        one cache line, in a ring
  *
  * New entries are written one after the other, so a new word costs no cache miss of its own.
- * Each step is a loop over a whole chunk of text, and none branches on a hit: hash, look up,
- * compare, give each miss an entry, search the misses as one batch, merge. The whole key is
- * compared, so ids never depend on what was encoded before. */
+ * Each step is a loop over a whole chunk of text, and none branches on a hit. The whole key is
+ * compared, so ids never depend on what was encoded before.
+ *
+ * Gives the steps `hash_segments`, `find_misses`, `look_up_whole_words` and `search_and_append`;
+ * and `encode_in_chunks`, an `encode_segments`. Needs what batches.h needs, and after it an
+ * `encode_chunk` that takes those steps. */
 #pragma once
-#include "tokenizer/symbols/known.h"
-#include "tokenizer/symbols/uncached.h"
+#include "tokenizer/symbols/batches.h"
+#include "tokenizer/symbols/whole_words.h"
 
 #define INDEX_BITS 17
 #define ENTRIES 65536
@@ -17,8 +20,8 @@
 #define RING_LEAD 128  /* entries */
 #define CHUNK 4096     /* symbols */
 
-/* Counts that send the merge elsewhere. */
-enum { IN_BATCH = ENTRY_IDS + 1, UNDECIDED };
+/* Counts that say that an entry does not hold its ids. */
+enum { IN_BATCH = ENTRY_IDS + 1, NEEDS_EXACT_SEARCH };
 
 typedef struct {
     _Alignas(CACHE_LINE) segment_key key;
@@ -35,7 +38,7 @@ typedef struct word_cache {
     uint16_t entry_of[CHUNK];
 
     uint16_t missed[CHUNK + 1];   /* the segment of each miss */
-    uint16_t searched[BATCH + 1]; /* the same, less repeats, for one batch */
+    uint16_t searched[BATCH + 1]; /* the length of each segment of `batch` */
     symbol batch[BATCH + KEY_SYMBOLS + 2 * LANES];
 } word_cache;
 
@@ -63,9 +66,10 @@ HOT uint16_t *index_of(word_cache *cache, size_t segment) {
     return &cache->index[cache->hashes[segment] >> (32 - INDEX_BITS)];
 }
 
-/* Point each segment at its entry, list those that have none, and return how many. */
+/* Point each segment at its entry, list those that have none, and return how many.
+ * `tables` is NULL, unless the misses will go to `look_up_whole_words`. */
 HOT size_t find_misses(word_cache *restrict cache, const symbol *text, size_t count,
-                                 const symbol_tables *recalled) {
+                       const symbol_tables *tables) {
     SCALAR_LOOP(i, count) {
         cache->entry_of[i] = *index_of(cache, i);
         __builtin_prefetch(&cache->entries[cache->entry_of[i]]);
@@ -76,37 +80,42 @@ HOT size_t find_misses(word_cache *restrict cache, const symbol *text, size_t co
         size_t start = cache->starts[i], entry = cache->entry_of[i];
         bool hit = masked_equal(text + start, key_mask(cache->starts[i + 1] - start),
                                 &cache->entries[entry].key);
-        bool doomed = (uint16_t)(entry - next_entry) <= CHUNK; /* the ring may overwrite it */
-        if (recalled) { /* a miss will want its line of known words; a hit asks for the first */
-            size_t place = known_place(cache->hashes[i], recalled->whole_word_lines);
-            __builtin_prefetch((const known_word *)recalled->whole_words + (place & (hit - (size_t)1)));
+        bool about_to_be_evicted = (uint16_t)(entry - next_entry) <= CHUNK;
+        if (tables) { /* a miss will want its line of whole words; a hit asks for the first */
+            size_t line = line_of(cache->hashes[i], tables->whole_word_lines) & (hit - (size_t)1);
+            __builtin_prefetch((const whole_word *)tables->whole_words + line);
         }
         cache->missed[misses] = i;
-        misses += !hit | doomed;
+        misses += !hit | about_to_be_evicted;
     }
     return misses;
 }
 
-/* Give an entry to each miss that is a known word, and return how many misses remain. */
-static inline size_t recall_known(word_cache *restrict cache, const symbol_tables *symbols,
-                                  const symbol *text, size_t misses) {
-    const known_word *whole_words = (const known_word *)symbols->whole_words;
+/* Give an entry to each miss that is one token, and return how many misses remain. */
+static inline size_t look_up_whole_words(word_cache *restrict cache, const symbol_tables *symbols,
+                                         const symbol *text, size_t misses) {
+    const whole_word *whole_words = (const whole_word *)symbols->whole_words;
     segment_key key;
     size_t remaining = 0;
     uint16_t next_entry = cache->next_entry;
     for (size_t miss = 0; miss < misses; miss++) {
         size_t i = cache->missed[miss], start = cache->starts[i];
         copy_masked(&key, text + start, key_mask(cache->starts[i + 1] - start));
-        const known_word *line = whole_words + known_place(cache->hashes[i], symbols->whole_word_lines);
-        bool is_second = is_known_as(line + 1, &key), found = is_second | is_known_as(line, &key);
+        const whole_word *line = whole_words + line_of(cache->hashes[i], symbols->whole_word_lines);
+        bool is_second = has_key(line + 1, &key);
+        bool found = is_second | has_key(line, &key);
         /* Written either way, and kept only if the word was found. */
         cache_entry *entry = &cache->entries[next_entry];
-        entry->key = key, entry->ids[0] = line[is_second].id, entry->count = 1;
+        entry->key = key;
+        entry->ids[0] = line[is_second].id;
+        entry->count = 1;
         entry->key.quarters[0] &= -(uint64_t)found;
         uint16_t *place = index_of(cache, i);
-        cache->entry_of[i] = next_entry, *place = found ? next_entry : *place;
+        cache->entry_of[i] = next_entry;
+        *place = found ? next_entry : *place;
         cache->missed[remaining] = i;
-        next_entry += found, remaining += !found;
+        next_entry += found;
+        remaining += !found;
     }
     cache->next_entry = next_entry;
     return remaining;
@@ -132,12 +141,14 @@ static inline gathered gather_misses(word_cache *restrict cache, const symbol *t
             cache->entry_of[i] = *place;
             continue;
         }
-        cache->entry_of[i] = *place = entry;
+        *place = entry;
+        cache->entry_of[i] = entry;
         copy_masked(&cache->entries[entry].key, segment, key_mask(length));
         memcpy(cache->batch + done.symbols, segment, KEY_SYMBOLS * sizeof(symbol));
         if (unlikely(length > KEY_SYMBOLS))
             memcpy(cache->batch + done.symbols, segment, length * sizeof(symbol));
-        cache->searched[done.searched++] = length;
+        cache->searched[done.searched] = length;
+        done.searched++;
         done.symbols += length;
     }
     cache->batch[done.symbols] = CUT;
@@ -147,21 +158,23 @@ static inline gathered gather_misses(word_cache *restrict cache, const symbol *t
 /* Put the search's ids into the new entries. One that cannot hold them loses its key. */
 static inline void fill_entries(word_cache *restrict cache, const batch_result *found) {
     for (size_t i = 0; i < found->segments; i++) {
-        cache_entry *entry = &cache->entries[cache->next_entry++];
+        cache_entry *entry = &cache->entries[cache->next_entry];
+        cache->next_entry++;
         uint32_t first = found->bounds[i], count = found->bounds[i + 1] - first;
         memcpy(entry->ids, found->ids + first, sizeof entry->ids + sizeof entry->count);
         entry->count = count;
-        if (unlikely(found->doubted[i] | (count > ENTRY_IDS) |
+        if (unlikely(found->needs_exact_search[i] | (count > ENTRY_IDS) |
                      (cache->searched[i] >= KEY_SYMBOLS))) {
             if (count > ENTRY_IDS || cache->searched[i] >= KEY_SYMBOLS) entry->key.quarters[0] = 0;
-            entry->ids[0] = first, entry->ids[1] = count;
-            entry->count = found->doubted[i] ? UNDECIDED : IN_BATCH;
+            entry->ids[0] = first;
+            entry->ids[1] = count;
+            entry->count = found->needs_exact_search[i] ? NEEDS_EXACT_SEARCH : IN_BATCH;
         }
     }
 }
 
-__attribute__((noinline)) static void merge_rare(workspace *work, cache_entry *entry,
-                                                 const symbol *segment, size_t length) {
+__attribute__((noinline)) static void append_rare(workspace *work, cache_entry *entry,
+                                                  const symbol *segment, size_t length) {
     if (entry->count == IN_BATCH) {
         append(work->ids, work->found->ids + entry->ids[0], entry->ids[1]);
         return;
@@ -175,7 +188,7 @@ __attribute__((noinline)) static void merge_rare(workspace *work, cache_entry *e
 }
 
 /* Append the ids of segments from..to. */
-static inline void merge(workspace *work, const symbol *text, size_t from, size_t to) {
+static inline void append_ids(workspace *work, const symbol *text, size_t from, size_t to) {
     word_cache *restrict cache = work->cache;
     u32_buffer *ids = work->ids;
     uint32_t *out =
@@ -185,8 +198,8 @@ static inline void merge(workspace *work, const symbol *text, size_t from, size_
         size_t count = entry->count;
         if (unlikely(count > ENTRY_IDS)) {
             ids->count = out - ids->items;
-            merge_rare(work, entry, text + cache->starts[i],
-                       cache->starts[i + 1] - cache->starts[i]);
+            append_rare(work, entry, text + cache->starts[i],
+                        cache->starts[i + 1] - cache->starts[i]);
             out = ids->items + ids->count;
             continue;
         }
@@ -196,45 +209,48 @@ static inline void merge(workspace *work, const symbol *text, size_t from, size_
     ids->count = out - ids->items;
 }
 
-static inline void encode_chunk(workspace *work, const symbol *text, size_t length, bool recalls) {
+/* Search the misses, a batch at a time, and append the ids of all `count` segments in order. */
+HOT void search_and_append(workspace *work, const symbol *text, size_t count, size_t misses) {
     word_cache *cache = work->cache;
-    size_t count = hash_segments(cache, text, length),
-           misses = find_misses(cache, text, count, recalls ? &work->tables->symbols : NULL);
-    uint16_t first_entry = cache->next_entry;
-    if (recalls) misses = recall_known(cache, &work->tables->symbols, text, misses);
     cache->missed[misses] = count;
-    for (size_t miss = 0, merged = 0; merged < count;) {
+    for (size_t miss = 0, appended = 0; appended < count;) {
         gathered done = gather_misses(cache, text, cache->missed + miss, misses - miss);
         if (done.searched) {
-            const batch_result *found = search_afresh(work, cache->batch, done.symbols);
+            const batch_result *found = run_search(work, cache->batch, done.symbols);
             enter_phase(PHASE_CACHE);
             fill_entries(cache, found);
         }
-        size_t ready = cache->missed[miss += done.misses];
-        merge(work, text, merged, ready);
-        merged = ready;
+        miss += done.misses;
+        size_t ready = cache->missed[miss];
+        append_ids(work, text, appended, ready);
+        appended = ready;
         if (miss < misses && !done.misses) { /* one segment that fills more than a batch */
             append_exactly(work, text + cache->starts[ready],
                            cache->starts[ready + 1] - cache->starts[ready]);
-            miss++, merged++;
+            miss++;
+            appended++;
         }
     }
-    /* The ring's next lines arrive while the next chunk is being prepared. */
-    for (uint16_t entry = first_entry; entry != cache->next_entry; entry++)
-        __builtin_prefetch(&cache->entries[(uint16_t)(entry + RING_LEAD)], 1);
 }
 
-/* `text` is `length` symbols of whole segments, then a CUT. */
-static inline void encode_chunks(workspace *work, const symbol *text, size_t length, bool recalls) {
-    if (2 * work->seldom_repeated > length) return encode_uncached(work, text, length);
+/* In both, `text` is `length` symbols of whole segments, then a CUT. */
+static inline void encode_chunk(workspace *work, const symbol *text, size_t length);
+
+static inline void encode_in_chunks(workspace *work, const symbol *text, size_t length) {
     enter_phase(PHASE_CACHE);
     if (unlikely(!work->cache)) work->cache = allocate_scratch(work, sizeof(word_cache));
+    word_cache *cache = work->cache;
     for (size_t start = 0, end; start < length; start = end) {
         end = fitting_end(text, start, length, CHUNK);
-        if (end > start) encode_chunk(work, text + start, end - start, recalls);
-        else append_exactly(work, text + start, (end = segment_end(text, start)) - start);
+        if (end == start) { /* one segment that fills more than a chunk */
+            end = segment_end(text, start);
+            append_exactly(work, text + start, end - start);
+            continue;
+        }
+        uint16_t first_new = cache->next_entry;
+        encode_chunk(work, text + start, end - start);
+        /* The ring's next lines arrive while the next chunk is being prepared. */
+        for (uint16_t entry = first_new; entry != cache->next_entry; entry++)
+            __builtin_prefetch(&cache->entries[(uint16_t)(entry + RING_LEAD)], 1);
     }
 }
-
-#define encode_cached(work, text, length) encode_chunks(work, text, length, false)
-#define encode_cached_or_known(work, text, length) encode_chunks(work, text, length, true)

@@ -1,5 +1,5 @@
-/* tables.h: the tables of our own stages, which work on symbols: the characters that matter to a
- * model, numbered densely. tokenizer/symbols.py builds them.
+/* tables.h: gives `symbol_tables`, for the stages that work on symbols: the characters that matter
+ * to a model, numbered densely. workbench/tokenizer/symbols.py builds them.
  * cffi parses this file, so it holds declarations only. */
 #pragma once
 #include "tokenizer/text/pipeline.h"
@@ -11,16 +11,16 @@ typedef struct {
 } symbol_node;
 
 typedef struct {
-    const uint32_t *map;        /* the entry of each character of the input; see entries.h */
+    const uint32_t *map;        /* the info of each character of the input; see char_info.h */
     size_t map_size;            /* zero if this pipeline needs the plain preparation */
-    const uint32_t *expansions; /* a count, then that many entries */
-    char_table normalized;      /* the entry of each character that is normalized already */
-    uint32_t space;             /* the entry that a prefix space has */
+    const uint32_t *expansions; /* a count, then that many infos */
+    char_table normalized;      /* the info of each character that is normalized already */
+    uint32_t space;             /* the info that a prefix space has */
     size_t margin;              /* how many anchors away the normalizer can reach */
     bool has_edge_steps;        /* Strip or Prepend */
-    bool byte_fallback;            /* a character that has no symbol becomes its bytes */
+    bool byte_fallback;         /* a character that has no symbol becomes its bytes */
 
     const symbol_node *nodes;   /* a double array */
-    const uint32_t *whole_words;      /* lines of known.h */
+    const uint32_t *whole_words; /* see whole_words.h */
     size_t whole_word_lines;
 } symbol_tables;

@@ -1,6 +1,6 @@
 /* trie.h: a double array over symbols, twelve bytes a node.
  * One step per character, where a byte trie takes three for Chinese, Hindi or Thai. Bases are
- * unique, so a node's own label does the work of `check`. */
+ * unique, so a node's own label does the work of `check`. Gives `symbol` and `descend`. */
 #pragma once
 #include "tokenizer/symbols/tables.h"
 

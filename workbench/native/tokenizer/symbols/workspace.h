@@ -1,10 +1,10 @@
-/* workspace.h: the tables that all threads share, and the memory that each has for itself.
- * A family of models includes it after defining `family_model`, `family_scratch`,
- * `release_scratch` and IDS_PER_SYMBOL, and supplies the functions declared at the end. */
+/* workspace.h: gives `tables`, which all threads share, and `workspace`, which each has for itself.
+ * Needs a model family's `family_model`, `family_scratch`, `release_scratch` and IDS_PER_SYMBOL
+ * before it, and the functions that are declared at the end after it. */
 #pragma once
 #include "memory/pages.h"
 #include "probes/phases.h"
-#include "tokenizer/symbols/entries.h"
+#include "tokenizer/symbols/char_info.h"
 #include "tokenizer/text/prepare.h"
 
 typedef struct {
@@ -20,8 +20,8 @@ typedef struct {
     uint32_t ids[IDS_PER_SYMBOL * BATCH + 2 * LANES];
     uint32_t bounds[1 + BATCH + LANES]; /* segment i has ids[bounds[i]..bounds[i + 1]] */
     size_t segments;
-    bool doubted[BATCH];                /* these ids may be wrong: search it again, exactly */
-    bool any_doubted;
+    bool needs_exact_search[BATCH];     /* these ids may be wrong */
+    bool any_needs_exact_search;
 } batch_result;
 
 typedef struct {
@@ -29,11 +29,11 @@ typedef struct {
     u32_buffer *ids;
 
     normalizer_scratch normalizer;
-    u32_buffer looked_up;   /* the entry of each character of one block */
-    u32_buffer entries;     /* the same, normalized */
-    BUFFER(symbol) symbols; /* the same, less spaces that do not count, and with cuts marked */
-    size_t seldom_repeated; /* how many of those are of a script whose segments are whole phrases */
-    family_scratch own;
+    u32_buffer looked_up;     /* the char_info of each character of one block */
+    u32_buffer infos;         /* the same, normalized */
+    BUFFER(symbol) symbols;   /* the same, less spaces that do not count, and with cuts marked */
+    size_t spaceless_symbols; /* how many of those are of a script that has no spaces */
+    family_scratch family;
 
     /* Large and of fixed size, so on huge pages. Each is allocated when it is first needed. */
     arena memory;
@@ -42,19 +42,22 @@ typedef struct {
 } workspace;
 
 static void build_tables(tables *built, const family_model *model, const void *prebuilt,
-                         arena *memory) {
-    (void)memory;
+                         arena *memory UNUSED) {
     *built = (tables){model, *(const symbol_tables *)prebuilt};
 }
 
 /* Give back the buffers, which have grown to fit the longest word so far. The cache stays. */
 static void release_buffers(workspace *work) {
-    release_normalizer(&work->normalizer), release_scratch(&work->own);
-    release(&work->looked_up), release(&work->entries), release(&work->symbols);
+    release_normalizer(&work->normalizer);
+    release_scratch(&work->family);
+    release(&work->looked_up);
+    release(&work->infos);
+    release(&work->symbols);
 }
 
 static void release_workspace(workspace *work) {
-    release_buffers(work), release_arena(&work->memory);
+    release_buffers(work);
+    release_arena(&work->memory);
 }
 
 /* Never from the reserved pool: a forked child that writes there dies if the pool is empty. */
@@ -62,18 +65,18 @@ static inline void *allocate_scratch(workspace *work, size_t size) {
     return allocate_on(&work->memory, size, CACHE_LINE, TRANSPARENT_HUGE_PAGES);
 }
 
-/* A gap starts. `entries` holds one empty entry, as context, and then the prefix space if any. */
-static inline void start_gap(workspace *work);
+/* A span starts. `infos` holds one empty info, as context, and then the prefix space if any. */
+static inline void start_span(workspace *work);
 
-/* Move entries to `symbols`, with a CUT on the first of each segment. Some may have to wait. */
-static inline void cut_entries(workspace *work, bool gap_ends);
+/* Move infos to `symbols`, with a CUT on the first of each segment. Some may have to wait. */
+static inline void cut_segments(workspace *work, bool span_ends);
 
-/* Whether the ids from `entry` on are the same whatever came `before`, and up to it. */
-static inline bool starts_afresh(const tables *built, uint32_t before, uint32_t entry);
+/* Whether the ids from `info` on are the same whatever came `before`, and up to it. */
+static inline bool is_restart_point(const tables *built, char_info before, char_info info);
 
-/* `text` is `length` symbols of whole segments, then a CUT. */
-static inline void search_batch(workspace *work, const symbol *text, size_t length,
-                                batch_result *found);
+/* Write the ids of one segment of a batch, and return how many. */
+static inline size_t search_segment(workspace *work, const symbol *text, size_t length,
+                                    uint32_t *ids);
 
 /* Append the ids of the segment that comes next, however long it is. Returns whether it has the
  * same ids wherever it stands. */
@@ -82,5 +85,5 @@ static bool append_exactly(workspace *work, const symbol *text, size_t length);
 /* Whether two neighbouring ids may yet become one, in `finish_ids`. */
 static inline bool may_fuse(const workspace *work, uint32_t before, uint32_t id);
 
-/* A gap is done, and its ids start at `first`. */
+/* A span is done, and its ids start at `first`. */
 static inline void finish_ids(workspace *work, size_t first);

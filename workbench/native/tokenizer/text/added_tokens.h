@@ -1,5 +1,6 @@
-/* added_tokens.h: split text into gaps between added tokens, leftmost and then longest.
- * A gap is scanned only as far as its reader asks, so truncation never reads a whole document. */
+/* added_tokens.h: find added tokens, leftmost and then longest. Gives `text_span`, the ordinary
+ * text between two of them, and `extend_span`, which scans only as far as its caller asks: so
+ * truncation never reads a whole document. */
 #pragma once
 #include "tokenizer/text/text.h"
 #include "vector/lanes.h"
@@ -7,13 +8,15 @@
 #define NO_TOKEN UINT32_MAX
 
 typedef struct {
-    size_t start, end; /* text[start..end] is in the gap; more may be, until it is `closed` */
+    size_t start, end; /* text[start..end] is in the text_span; more may be, until it is `closed` */
     bool closed;
     uint32_t token;    /* the id of the token that closed it, or NO_TOKEN at the end of the text */
     size_t next;       /* where that token ends */
-} gap;
+} text_span;
 
-static inline gap gap_from(size_t start) { return (gap){start, start, false, NO_TOKEN, start}; }
+static inline text_span span_from(size_t start) {
+    return (text_span){start, start, false, NO_TOKEN, start};
+}
 
 typedef uint8_t byte_lanes __attribute__((vector_size(sizeof(lanes))));
 typedef uint16_t short_lanes __attribute__((vector_size(sizeof(lanes))));
@@ -73,7 +76,10 @@ static inline size_t longest_token(const added_tokens *set, text_view text, size
         low = first_from(set, low, high, depth, code);
         if (low == high || set->codes[set->starts[low] + depth] != code) break;
         high = first_from(set, low, high, depth, code + 1);
-        if (token_length(set, low) == depth + 1) found = low++;
+        if (token_length(set, low) == depth + 1) {
+            found = low;
+            low++;
+        }
     }
     return found;
 }
@@ -83,32 +89,37 @@ static inline bool touches_word(const added_tokens *set, text_view text, size_t 
            (end < text.length && look_up(set->is_word, char_at(text, end)));
 }
 
-/* Close the gap if a token starts at `at`. */
-static inline bool close_at(const added_tokens *set, text_view text, gap *g, size_t at) {
+/* Close the span if a token starts at `at`. */
+static inline bool close_at(const added_tokens *set, text_view text, text_span *span, size_t at) {
     size_t token = longest_token(set, text, at);
     if (token == NO_TOKEN) return false;
     size_t end = at + token_length(set, token), flags = set->flags[token];
     if (flags & SINGLE_WORD && touches_word(set, text, at, end)) return false;
-    while (flags & LSTRIP && at > g->start && is_whitespace(char_at(text, at - 1))) at--;
+    while (flags & LSTRIP && at > span->start && is_whitespace(char_at(text, at - 1))) at--;
     while (flags & RSTRIP && end < text.length && is_whitespace(char_at(text, end))) end++;
-    *g = (gap){g->start, at, true, set->ids[token], end};
+    *span = (text_span){span->start, at, true, set->ids[token], end};
     return true;
 }
 
-/* Scan until the gap is closed or reaches `wanted`. It never stops after whitespace, which the
+/* Scan until the span is closed or reaches `wanted`. It never stops after whitespace, which the
  * next token might yet swallow. */
-static inline void extend_gap(const added_tokens *set, text_view text, gap *g, size_t wanted) {
-    if (g->closed || g->end >= wanted) return;
+static inline void extend_span(const added_tokens *set, text_view text, text_span *span,
+                               size_t wanted) {
+    if (span->closed || span->end >= wanted) return;
     size_t end = set->ids_size ? MIN(wanted, text.length) : text.length;
     while (end < text.length && is_whitespace(char_at(text, end - 1))) end++;
-    for (size_t at = g->end; set->ids_size && (at = skip_ordinary(set, text, at, end)) < end; at++)
-        if (close_at(set, text, g, at)) return;
-    g->end = g->next = end;
-    g->closed = end == text.length;
+    for (size_t at = span->end; set->ids_size; at++) {
+        at = skip_ordinary(set, text, at, end);
+        if (at >= end) break;
+        if (close_at(set, text, span, at)) return;
+    }
+    span->end = end;
+    span->next = end;
+    span->closed = end == text.length;
 }
 
-static inline gap whole_gap(const added_tokens *set, text_view text, size_t start) {
-    gap g = gap_from(start);
-    extend_gap(set, text, &g, SIZE_MAX);
-    return g;
+static inline text_span whole_span(const added_tokens *set, text_view text, size_t start) {
+    text_span span = span_from(start);
+    extend_span(set, text, &span, SIZE_MAX);
+    return span;
 }

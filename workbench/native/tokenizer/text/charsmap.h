@@ -1,6 +1,7 @@
 /* charsmap.h: SentencePiece's precompiled character map, applied as Hugging Face applies it.
  * The rules are a Darts-clone trie over UTF-8 whose leaves point into NUL-terminated strings.
- * The trie comes straight from tokenizer.json, so every index is checked. */
+ * The trie comes straight from tokenizer.json, so every index is checked.
+ * Gives `apply_charsmap`. */
 #pragma once
 #include "tokenizer/text/graphemes.h"
 #include "tokenizer/text/utf8.h"
@@ -27,23 +28,28 @@ static inline const uint8_t *shortest_rule(const normalizer_step *map, const uin
 }
 
 /* Replace in[start..end] if it is under six bytes and a rule matches a prefix of it. */
-static inline bool apply_rule(const normalizer_step *map, const codes *in, size_t start, size_t end,
-                              codes *out) {
+static inline bool apply_rule(const normalizer_step *map, const code_buffer *in, size_t start,
+                              size_t end, code_buffer *out) {
     uint8_t key[5 + 4];
     size_t size = 0;
-    for (size_t at = start; at < end; at++)
-        if ((size += write_utf8(key + size, in->items[at])) >= 6) return false;
+    for (size_t at = start; at < end; at++) {
+        size += write_utf8(key + size, in->items[at]);
+        if (size >= 6) return false;
+    }
     const uint8_t *rule = shortest_rule(map, key, size);
     if (!rule) return false;
     size_t unused = end - start;
-    for (; *rule; rule += utf8_size(*rule), unused -= unused > 0)
+    for (; *rule; rule += utf8_size(*rule)) {
         put_counted(out, read_utf8(rule), unused > 0);
+        unused -= unused > 0;
+    }
     /* At the very start no code can use them up, and the oracle's offsets lag by as many. */
     if (out->origins.count) out->origins.items[out->origins.count - 1] += unused;
     return true;
 }
 
-static inline void apply_charsmap(const normalizer_step *map, const codes *in, codes *out) {
+static inline void apply_charsmap(const normalizer_step *map, const code_buffer *in,
+                                  code_buffer *out) {
     for (size_t start = 0, end; start < in->count; start = end) {
         bool ascii_pair = start + 1 < in->count && (in->items[start] | in->items[start + 1]) < 0x80;
         end =

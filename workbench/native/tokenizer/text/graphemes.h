@@ -1,4 +1,4 @@
-/* graphemes.h: extended grapheme clusters, by the rules of Unicode Standard Annex 29. */
+/* graphemes.h: gives `cluster_end`: extended grapheme clusters, by Unicode Standard Annex 29. */
 #pragma once
 #include "tokenizer/text/text.h"
 
@@ -16,7 +16,7 @@ static inline bool hangul_joins(int before, int after) {
 }
 
 /* The end of the cluster that starts at `start`. */
-static inline size_t cluster_end(char_table classes, const codes *text, size_t start) {
+static inline size_t cluster_end(char_table classes, const code_buffer *text, size_t start) {
     int before = look_up(classes, text->items[start]) & G_CLASS;
     if (before == G_CR && start + 1 < text->count && text->items[start + 1] == '\n')
         return start + 2;

@@ -1,25 +1,27 @@
-/* normalize.h: run the normalizer's steps in order, each from one buffer into the other. */
+/* normalize.h: gives `normalize`, which runs the steps in order, from one buffer into the other. */
 #pragma once
 #include "tokenizer/text/charsmap.h"
 #include "tokenizer/text/normal_forms.h"
 #include "tokenizer/text/replace.h"
 
-/* Which ends of a gap a stretch of text touches. Strip and Prepend act only there. */
+/* Which ends of a span some text touches. Strip and Prepend act only there. */
 enum { AT_START = 1, AT_END = 2 };
 
 typedef struct {
-    codes text, spare;
-    u32_buffer spans;
+    code_buffer text, spare;
+    u32_buffer matches; /* the start and end of each match of a pattern */
 } normalizer_scratch;
 
 static inline void release_normalizer(normalizer_scratch *scratch) {
-    release_codes(&scratch->text), release_codes(&scratch->spare), release(&scratch->spans);
+    release_codes(&scratch->text);
+    release_codes(&scratch->spare);
+    release(&scratch->matches);
 }
 
 static inline void apply_step(const normalizer_step *step, normalizer_scratch *scratch, int edges) {
-    const codes *in = &scratch->text;
-    codes *out = &scratch->spare;
-    clear_codes(out, in->traced);
+    const code_buffer *in = &scratch->text;
+    code_buffer *out = &scratch->spare;
+    clear_codes(out, in->has_origins);
     out->start = in->start;
     size_t start = 0, end = in->count;
     switch (step->kind) {
@@ -28,7 +30,7 @@ static inline void apply_step(const normalizer_step *step, normalizer_scratch *s
     case NORMAL_FORM: apply_normal_form(step, in, out); break;
     case REPLACE: replace_literal(step, in, out); break;
     case REPLACE_RUN: replace_runs(step, in, out); break;
-    case REPLACE_PATTERN: replace_pattern(step, in, out, &scratch->spans); break;
+    case REPLACE_PATTERN: replace_pattern(step, in, out, &scratch->matches); break;
     case SURROUND: surround(step, in, out); break;
     case STRIP_LEFT:
         while (edges & AT_START && start < end && is_whitespace(in->items[start])) start++;
@@ -43,7 +45,7 @@ static inline void apply_step(const normalizer_step *step, normalizer_scratch *s
         copy_range(out, in, start, end);
         break;
     }
-    codes result = *out;
+    code_buffer result = *out;
     scratch->spare = scratch->text;
     scratch->text = result;
 }

@@ -1,4 +1,4 @@
-/* pipeline.h: the text pipeline of a tokenizer.json, as Python hands it over.
+/* pipeline.h: gives `text_pipeline`: the text steps of a tokenizer.json, as Python fills it.
  * cffi parses this file, so it holds declarations only. */
 #pragma once
 #include <stdbool.h>
@@ -13,7 +13,7 @@ typedef struct {
 
 /* Python's search for a pattern. Writes the start and end of each match, and returns how many, or
  * -1 if it gave up. */
-typedef int64_t (*match_finder)(const uint32_t *codes, size_t count, uint32_t *spans);
+typedef int64_t (*match_finder)(const uint32_t *codes, size_t count, uint32_t *matches);
 
 typedef enum {
     CHARSMAP,   /* table: grapheme classes; data: the trie; strings: the replacements */

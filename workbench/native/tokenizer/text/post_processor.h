@@ -1,4 +1,4 @@
-/* post_processor.h: the post-processor. cffi parses this file, so it holds declarations only.
+/* post_processor.h: gives `special_template`. cffi parses this file: declarations only.
  *
  *   ids[0..first_at]   first text   ids[first_at..second_at]   second text   ids[second_at..] */
 #pragma once

@@ -1,4 +1,4 @@
-/* prepare.h: the plain preparation, one pass per step of tokenizer.json:
+/* prepare.h: gives `prepare`, the plain preparation, with one pass per step of tokenizer.json:
  *
  *   raw added tokens -> normalizer -> normalized added tokens -> word marks
  *
@@ -8,22 +8,22 @@
 #include "tokenizer/text/added_tokens.h"
 #include "tokenizer/text/normalize.h"
 
-/* Where prepared text goes. `start` and `end` are positions in the input, if it is traced. */
+/* Where prepared text goes. `start` and `end` are positions in the input, with `has_origins`. */
 typedef struct {
-    void (*take_text)(void *self, const codes *marked);
+    void (*take_text)(void *self, const code_buffer *marked);
     void (*take_token)(void *self, uint32_t id, size_t start, size_t end);
     void *self;
-    bool traced;
-} receiver;
+    bool has_origins;
+} text_sink;
 
 static inline bool wants_prefix(const text_pipeline *pipeline, bool opens_text) {
     return pipeline->prefix == PREFIX_ALWAYS || (pipeline->prefix == PREFIX_FIRST && opens_text);
 }
 
 /* Spaces become marks, or whitespace is dropped and each word gets one. */
-static inline void mark_words(const text_pipeline *pipeline, const codes *in, size_t start,
-                              size_t end, bool opens_text, codes *out) {
-    clear_codes(out, in->traced);
+static inline void mark_words(const text_pipeline *pipeline, const code_buffer *in, size_t start,
+                              size_t end, bool opens_text, code_buffer *out) {
+    clear_codes(out, in->has_origins);
     bool owes_mark = wants_prefix(pipeline, opens_text);
     for (size_t at = start; at < end; at++) {
         uint32_t code = in->items[at];
@@ -32,44 +32,48 @@ static inline void mark_words(const text_pipeline *pipeline, const codes *in, si
             continue;
         }
         if (pipeline->marking == MARK_SPACES && code == ' ') code = pipeline->mark;
-        if (owes_mark && code != pipeline->mark) put(out, pipeline->mark, in, at);
+        if (owes_mark && code != pipeline->mark) put_code(out, pipeline->mark, in, at);
         owes_mark = false;
-        put(out, code, in, at);
+        put_code(out, code, in, at);
     }
 }
 
 /* The start and end of each word that a pattern finds or, without one, of the whole text. */
-static inline void find_words(const text_pipeline *pipeline, const codes *marked,
+static inline void find_words(const text_pipeline *pipeline, const code_buffer *marked,
                               u32_buffer *words) {
-    if (pipeline->find_words) return find_spans(pipeline->find_words, marked, words);
+    if (pipeline->find_words) {
+        find_matches(pipeline->find_words, marked, words);
+        return;
+    }
     words->count = 0;
-    push(words, 0), push(words, marked->count);
+    push(words, 0);
+    push(words, marked->count);
 }
 
 /* Prepare text[start..end], which lies between raw added tokens. */
-static inline void prepare_gap(const text_pipeline *pipeline, normalizer_scratch *scratch,
-                               text_view text, size_t start, size_t end, receiver to) {
+static inline void prepare_span(const text_pipeline *pipeline, normalizer_scratch *scratch,
+                                text_view text, size_t start, size_t end, text_sink to) {
     if (start == end) return;
-    read_codes(&scratch->text, text, start, end, to.traced);
+    read_codes(&scratch->text, text, start, end, to.has_origins);
     normalize(pipeline, scratch, AT_START | AT_END);
-    const codes *normalized = &scratch->text;
+    const code_buffer *normalized = &scratch->text;
     const uint32_t *origins = normalized->origins.items;
-    for (gap g = gap_from(0); g.next < normalized->count;) {
-        g = whole_gap(&pipeline->normalized_tokens, view_of(normalized), g.next);
-        mark_words(pipeline, normalized, g.start, g.end, start == 0 && g.start == 0,
+    for (text_span span = span_from(0); span.next < normalized->count;) {
+        span = whole_span(&pipeline->normalized_tokens, view_of(normalized), span.next);
+        mark_words(pipeline, normalized, span.start, span.end, start == 0 && span.start == 0,
                    &scratch->spare);
         if (scratch->spare.count) to.take_text(to.self, &scratch->spare);
-        if (g.token == NO_TOKEN) continue;
-        to.take_token(to.self, g.token, to.traced ? origin_start(origins[g.end]) : 0,
-                      to.traced ? origin_end(origins[g.next - 1]) : 0);
+        if (span.token == NO_TOKEN) continue;
+        to.take_token(to.self, span.token, to.has_origins ? origin_start(origins[span.end]) : 0,
+                      to.has_origins ? origin_end(origins[span.next - 1]) : 0);
     }
 }
 
 static inline void prepare(const text_pipeline *pipeline, normalizer_scratch *scratch,
-                           text_view text, receiver to) {
-    for (gap g = gap_from(0); g.next < text.length;) {
-        g = whole_gap(&pipeline->raw_tokens, text, g.next);
-        prepare_gap(pipeline, scratch, text, g.start, g.end, to);
-        if (g.token != NO_TOKEN) to.take_token(to.self, g.token, g.end, g.next);
+                           text_view text, text_sink to) {
+    for (text_span span = span_from(0); span.next < text.length;) {
+        span = whole_span(&pipeline->raw_tokens, text, span.next);
+        prepare_span(pipeline, scratch, text, span.start, span.end, to);
+        if (span.token != NO_TOKEN) to.take_token(to.self, span.token, span.end, span.next);
     }
 }

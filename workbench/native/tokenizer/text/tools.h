@@ -1,4 +1,4 @@
-/* tools.h: the normalizer as Python needs it while it compiles a model. */
+/* tools.h: gives `apply_step_to_each`: the normalizer, as Python needs it to compile a model. */
 #pragma once
 #include "tokenizer/text/normalize.h"
 
@@ -28,9 +28,9 @@ static void run_step_job(void *argument) {
 
 /* Apply one step to each of `count` strings alone. The caller frees the result; NULL on failure. */
 static uint32_t *apply_step_to_each(const normalizer_step *step, const uint32_t *codes,
-                                    const uint32_t *starts, size_t count, bool whole_gaps,
+                                    const uint32_t *starts, size_t count, bool at_edges,
                                     uint32_t *result_starts) {
-    step_job job = {step, codes, starts, count, whole_gaps ? AT_START | AT_END : 0,
+    step_job job = {step, codes, starts, count, at_edges ? AT_START | AT_END : 0,
                     .result_starts = result_starts};
     if (attempt(run_step_job, &job) != SUCCESS) release(&job.result);
     release_normalizer(&job.scratch);

@@ -1,4 +1,4 @@
-/* utf8.h: code points to UTF-8 and back. */
+/* utf8.h: gives `write_utf8` and `read_utf8`: code points to UTF-8 and back. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -9,9 +9,15 @@ static inline size_t utf8_size(uint8_t lead) {
 }
 
 static inline size_t write_utf8(uint8_t *out, uint32_t code) {
-    if (code < 0x80) return out[0] = code, 1;
+    if (code < 0x80) {
+        out[0] = code;
+        return 1;
+    }
     size_t size = code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, code >>= 6) out[i] = 0x80 | (code & 0x3F);
+    for (size_t i = size - 1; i > 0; i--) {
+        out[i] = 0x80 | (code & 0x3F);
+        code >>= 6;
+    }
     out[0] = 0xF00 >> size | code;
     return size;
 }

@@ -1,8 +1,9 @@
-/* match.h: find every piece of a batch, breadth first.
+/* match.h: gives `match_pieces`, which finds every piece of a batch, breadth first.
  * All walks take their first step, then those still alive take their second, and so on. The
  * survivors are left-packed, so the end of a walk is data and not a branch, and the loads of one
- * round do not wait for each other: their cache misses overlap. Part of lane_search.h. */
+ * round do not wait for each other: their cache misses overlap. */
 #pragma once
+#include "unigram/symbols/lane_search.h"
 
 /* Addressing cannot scale by twelve, so the lists count 32-bit words. */
 HOT lanes words_before(lanes slot) { return slot * (uint32_t)(sizeof(symbol_node) / 4); }
@@ -19,7 +20,7 @@ HOT size_t match_round(lane_search *restrict search, const symbol_node *nodes, c
     uint32_t *next_slots = search->slots + (depth + 1) * BATCH;
     size_t alive = 0, matches = 0;
     lanes item = (lane_numbers() + (uint32_t)(depth * BATCH)) << ITEM_SHIFT;
-    for (size_t i = 0; i < count; i += LANES, item += LANES << ITEM_SHIFT) {
+    for (size_t i = 0; i < count; i += LANES) {
         lanes label_cost, base_filter;
         gather_pairs(nodes, slots + i, &label_cost, &base_filter);
         lanes positions = depth ? load_lanes(search->positions + i) : lane_numbers() + (uint32_t)i;
@@ -34,14 +35,16 @@ HOT size_t match_round(lane_search *restrict search, const symbol_node *nodes, c
         if (depth) {
             append_lanes(search->matched_cells, matches, cells, pieces);
             matches = append_lanes(search->matched, matches, ~(item | cost), pieces);
-        } else { /* every symbol is a piece, or has a stand-in */
-            found = first_lanes(count - i), going = found & may_continue(base_filter, next);
+        } else { /* every symbol is a piece, or has a placeholder */
+            found = first_lanes(count - i);
+            going = found & may_continue(base_filter, next);
             store_lanes(search->matched + i, ~(item | cost));
         }
         append_lanes(search->positions, alive, positions, going);
         append_lanes(search->cells, alive, cells, going);
         alive = append_lanes(next_slots, alive, words_before((base_filter >> FILTER_BITS) + next),
                              going);
+        item += LANES << ITEM_SHIFT;
     }
     store_lanes(next_slots + alive, all_lanes(0));
     store_lanes(search->positions + alive, all_lanes(0));
@@ -59,7 +62,7 @@ static inline void match_pieces(lane_search *search, const symbol_node *nodes, c
                     words_before((widen_shorts(text + at) & SYMBOL_MASK) + node_base(nodes[0])));
     store_lanes(search->slots + length, all_lanes(0));
     size_t alive = match_round(search, nodes, text, 0, length), depth = 1;
-    for (; alive && depth < DEEPEST; depth++)
+    for (; alive && depth < MAX_DEPTH; depth++)
         alive = match_round(search, nodes, text, depth, alive);
     search->deepest = depth;
     search->too_long = alive;

@@ -1,4 +1,5 @@
-/* viterbi.h: Viterbi on integer costs, one row of lanes at a time. Part of lane_search.h.
+/* viterbi.h: Viterbi on integer costs, one row of lanes at a time.
+ * Gives `find_best_paths` and `keep_best_paths`.
  *
  * Why integers give the oracle's ids. A cost is a negated score in some unit, rounded to the
  * nearest, so a path over r symbols is off by at most r/2 units, and the difference between two
@@ -6,16 +7,18 @@
  * since they stay below 2^49 units, which adds r/16. Any other path than the winner joins it for
  * the last time at some position, by another last piece, and there it costs at least what the
  * runner-up does. So if at every position on the winner the runner-up trails by more than
- * r + r/16, the oracle picks the winner too. If not, the segment is doubted: exact.h decides. */
+ * r + r/16, the oracle picks the winner too. If not, `search_exactly` decides the segment. */
 #pragma once
+#include "unigram/symbols/lane_search.h"
 
 HOT void fill_rows(lane_search *restrict search, size_t deepest) {
-    lanes *totals = search->totals + DEEPEST;
+    lanes *totals = search->totals + MAX_DEPTH;
     lanes empty = search->totals[0]; /* zero, but the compiler cannot turn it into memset calls */
     for (size_t row = 0; row < search->rows; row++) {
         lanes best = all_lanes(UINT32_MAX), runner_up = best, winner = best;
         /* The shortest piece comes last, as only it has to wait for the row before. */
-        UNROLLED for (size_t depth = DEEPEST; depth-- > 0;) {
+        UNROLLED for (size_t length = MAX_DEPTH; length > 0; length--) {
+            size_t depth = length - 1;
             if (depth >= deepest) continue;
             lanes cell = search->planes[depth][row];
             search->planes[depth][row] = empty; /* for the next batch */
@@ -26,7 +29,8 @@ HOT void fill_rows(lane_search *restrict search, size_t deepest) {
         }
         totals[row] = best;
         lanes certain_from = all_lanes((row + 1) + (row + 1) / 16 + 2);
-        search->winners[row] = if_below(runner_up - best, certain_from, ~winner | DOUBTED, ~winner);
+        search->winners[row] =
+            if_below(runner_up - best, certain_from, ~winner | CLOSE_CALL, ~winner);
     }
 }
 
@@ -35,15 +39,15 @@ static inline void find_best_paths(lane_search *search) {
     if (search->deepest <= 4) fill_rows(search, 4);
     else if (search->deepest <= 8) fill_rows(search, 8);
     else if (search->deepest <= 12) fill_rows(search, 12);
-    else fill_rows(search, DEEPEST);
+    else fill_rows(search, MAX_DEPTH);
 }
 
 /* Follow the winners back from the end of each lane, and clear all others. */
 static inline void keep_best_paths(lane_search *restrict search) {
     lanes rows_left = load_lanes(search->lane_lengths);
-    for (size_t row = search->rows; row-- > 0;) {
+    for (ptrdiff_t row = search->rows - 1; row >= 0; row--) {
         lanes winner = search->winners[row], here = all_lanes(row);
-        lanes length = (winner >> LENGTH_SHIFT & (DEEPEST - 1)) + 1;
+        lanes length = (winner >> LENGTH_SHIFT & (MAX_DEPTH - 1)) + 1;
         search->winners[row] = if_below(here, rows_left, (winner & ~NO_COST) | 1, all_lanes(0));
         rows_left = if_below(here, rows_left, rows_left - length, rows_left);
     }

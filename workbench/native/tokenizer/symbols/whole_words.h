@@ -1,15 +1,16 @@
-/* known.h: the segments that are one token, which the vocabulary tells in advance.
+/* whole_words.h: a table of the segments that are one token, which the vocabulary tells in advance.
  *
  *   line: [ key: 14 symbols | id ] [ key: 14 symbols | id ]
  *
  * Most English words that are new to the cache are in here, and cost one line instead of a search.
- * A token that finds its line full is left out, and is searched like any other word. */
+ * A token that finds its line full is left out, and is searched like any other word.
+ * Gives `whole_word`, and the keys and the hash that this table shares with cache.h. */
 #pragma once
 #include "tokenizer/symbols/trie.h"
 #include "vector/lanes.h"
 
 #define KEY_SYMBOLS 16 /* a key ends in a zero, so a longer segment never equals one */
-#define KNOWN_SYMBOLS 14
+#define WHOLE_WORD_SYMBOLS 14
 
 /* A segment, with the CUT on its first symbol, and then zeros. */
 typedef struct {
@@ -17,9 +18,9 @@ typedef struct {
 } segment_key;
 
 typedef struct {
-    symbol key[KNOWN_SYMBOLS];
+    symbol key[WHOLE_WORD_SYMBOLS];
     uint32_t id;
-} known_word;
+} whole_word;
 
 /* A mask of 32 bytes that keeps the first `length` symbols. */
 static inline const void *key_mask(size_t length) {
@@ -37,8 +38,8 @@ HOT lanes mix_symbols(lanes here, lanes next) {
 #define finish_hash(sum) ((sum) * 0x85EBCA6B)
 
 /* The first of the two words in the line of a hash. */
-HOT size_t known_place(uint32_t hash, size_t lines) { return 2 * (hash * (uint64_t)lines >> 32); }
+HOT size_t line_of(uint32_t hash, size_t lines) { return 2 * (hash * (uint64_t)lines >> 32); }
 
-HOT bool is_known_as(const known_word *word, const segment_key *key) {
-    return masked_equal(word, key_mask(KNOWN_SYMBOLS), key);
+HOT bool has_key(const whole_word *word, const segment_key *key) {
+    return masked_equal(word, key_mask(WHOLE_WORD_SYMBOLS), key);
 }
