@@ -14,7 +14,10 @@ static int counting;
 uint64_t allocation_calls, allocation_bytes;
 
 void allocation_window(int open) {
-    if (open) allocation_calls = allocation_bytes = 0;
+    if (open) {
+        allocation_calls = 0;
+        allocation_bytes = 0;
+    }
     counting = open;
 }
 

@@ -1,4 +1,4 @@
-/* clock.h: the clock that times everything. */
+/* clock.h: the clock that times everything. Needs nothing. Gives `now_ns` and `read_ns`. */
 #pragma once
 #include <stdint.h>
 #include <time.h>

@@ -34,7 +34,7 @@ void counted_loop(uint64_t turns) {
 #elif defined(__aarch64__)
     __asm__ volatile("1: subs %0, %0, 1\n b.ne 1b" : "+r"(turns) : : "cc");
 #else
-    while (--turns) OPAQUE(turns);
+    for (; turns > 1; turns--) OPAQUE(turns);
 #endif
 }
 
@@ -83,7 +83,8 @@ static void **node_at(char *start, size_t index, size_t stride) {
 
 void free_ring(void) {
     if (ring) munmap(ring, ring_bytes);
-    ring = position = NULL;
+    ring = NULL;
+    position = NULL;
 }
 
 /* Returns 0 if there is no memory. `stride` is a multiple of 64. */

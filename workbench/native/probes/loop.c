@@ -48,7 +48,8 @@ size_t time_calls(void *call, void *inputs, void *errors, uint64_t budget_ns, ui
     while (done < count && before - start < budget_ns) {
         if (!call_once(call, PyList_GET_ITEM((PyObject *)inputs, done), errors)) break;
         uint64_t after = now_ns();
-        ns[done++] = after - before;
+        ns[done] = after - before;
+        done++;
         before = after;
     }
     used->wall_ns += before - start;

@@ -9,6 +9,7 @@ int perf_failed;
 void perf_window(int open) {
     const char *command = open ? "enable\n" : "disable\n";
     char ack[sizeof "ack\n"];
-    if (write(perf_control, command, strlen(command)) < 0 || read(perf_ack, ack, sizeof ack) <= 0)
-        perf_failed = 1;
+    ssize_t written = write(perf_control, command, strlen(command));
+    ssize_t answered = written < 0 ? -1 : read(perf_ack, ack, sizeof ack);
+    if (answered <= 0) perf_failed = 1;
 }

@@ -15,7 +15,7 @@ static timer_t timer;
 static volatile sig_atomic_t sampling;
 static uint64_t random_state;
 
-static void arm(void) {
+static void set_timer(void) {
     random_state = random_state * 6364136223846793005u + 1442695040888963407u;
     long gap = SHORTEST_GAP_NS + (long)(random_state >> 33) % GAP_SPREAD_NS;
     timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = gap}, NULL);
@@ -26,7 +26,7 @@ static void take_sample(int signal) {
     if (!sampling) return;
     unsigned phase = (unsigned)*watched_phase;
     if (phase < PHASES) phase_samples[phase]++;
-    arm();
+    set_timer();
 }
 
 /* Returns 0 if the system has no timer to give. */
@@ -34,10 +34,11 @@ int prepare_sampler(uint64_t seed) {
     struct sigaction action = {.sa_handler = take_sample, .sa_flags = SA_RESTART};
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGPROF};
     random_state = seed;
-    return !sigaction(SIGPROF, &action, NULL) && !timer_create(CLOCK_MONOTONIC, &event, &timer);
+    if (sigaction(SIGPROF, &action, NULL) != 0) return 0;
+    return timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
 }
 
 void sampler_window(int open) {
     sampling = open;
-    if (open) arm();
+    if (open) set_timer();
 }
