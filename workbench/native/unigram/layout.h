@@ -1,4 +1,4 @@
-/* layout.h: what a stage file starts from. It then plugs in at one of two seams.
+/* layout.h: gives all that a stage file starts from. The file plugs in at one of two seams.
  *
  * At the layout, it defines these, and ends with #include "unigram/viterbi.h":
  *

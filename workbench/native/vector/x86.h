@@ -1,4 +1,4 @@
-/* x86.h: what the AVX2 and AVX-512 helpers share. Needs a build for AVX2 or better. */
+/* x86.h: gives what the AVX2 and AVX-512 helpers share. Needs a build for AVX2 or better. */
 #pragma once
 #include <immintrin.h>
 

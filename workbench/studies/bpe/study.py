@@ -18,13 +18,9 @@ STAGES = (
     _stage("linked", "small records, and candidates that are integers", "sky", "bpe/linked.c"),
     _stage("bitstream", "the pattern as Boolean operations on masks", "teal", "bpe/bitstream.c"),
     _stage("cached", "a cache of words", "sand", "bpe/cached.c"),
-    _on_huge_pages("hugepages", "the tables on 2 MB pages", "green", "bpe/cached.c"),
-    _on_huge_pages(
-        "symbols",
-        "one look-up per character, and a cache probed by the block",
-        "olive",
-        "bpe/symbols.c",
-    ),
+    _on_huge_pages("hugepages", "the tables on 2 MB pages", "green", "bpe/hugepages.c"),
+    _on_huge_pages("blocks", "the cache probed a block at a time", "lime", "bpe/blocks.c"),
+    _on_huge_pages("symbols", "one look-up prepares a character", "olive", "bpe/symbols.c"),
     _on_huge_pages("cuts", "cuts wherever no merge can span", "salmon", "bpe/cuts.c"),
     _on_huge_pages("rounds", "new words merge in rounds, with no queue", "pine", "bpe/rounds.c"),
     _on_huge_pages(

@@ -22,9 +22,8 @@ STAGES = (
     TokenizerStage("darts", "a double array", "sky", "unigram/darts.c"),
     TokenizerStage("packed", "one cache line per node", "teal", "unigram/packed.c"),
     TokenizerStage("hugepages", "the nodes on 2 MB pages", "green", "unigram/hugepages.c"),
-    _on_symbols(
-        "symbols", "one look-up and one trie step per character", "olive", "unigram/symbols.c"
-    ),
+    _on_symbols("chartrie", "one trie step per character", "pine", "unigram/chartrie.c"),
+    _on_symbols("symbols", "one look-up prepares a character", "olive", "unigram/symbols.c"),
     _on_symbols("cached", "a cache of words", "sand", "unigram/cached.c"),
     _on_symbols("lanes", "a search without branches, in vector lanes", "salmon", "unigram/lanes.c"),
     _on_symbols("fast", "cuts wherever no piece can span", "orange", "unigram/fast.c"),
