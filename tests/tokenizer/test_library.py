@@ -10,7 +10,7 @@ from samples import documents, edge_cases, random_texts
 from toys import TOYS, write
 
 from workbench import Padding, Tokenizer, Truncation
-from workbench.tokenizer.recent_characters import is_recent
+from workbench.tokenizer.swap.recent_characters import is_recent
 
 # Those that differ from the real models in how they are cut, traced or decoded.
 SOME_TOYS = [
