@@ -16,7 +16,7 @@ lab: .venv/has-lab
 test: lint pytest
 
 pytest: .venv/has-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(OPTIONS)
+	PYTHONHASHSEED=0 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(OPTIONS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

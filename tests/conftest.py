@@ -1,4 +1,5 @@
 import os
+import random
 import shlex
 import signal
 
@@ -11,6 +12,12 @@ from workbench.native.sanitizers import sanitizer_environment
 # A job in the background starts with Ctrl-C ignored, and would hand that on to the commands that
 # the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """For code under test that draws from the global generator, as the order of subjects does."""
+    random.seed(0)
 
 
 @pytest.fixture

@@ -125,9 +125,9 @@ def _found_difference(backend: Any, tokenizer: Tokenizer) -> str | None:
                         return f"they differ on {item!r}"
     except Exception as error:  # such as a model without an unknown token
         return str(error)
-    for is_pair, empty in enumerate(["", ("", "")]):
-        if backend.num_special_tokens_to_add(bool(is_pair)) != len(tokenizer.encode(empty)):
-            return "its template has been changed in place"
+    lengths = [len(tokenizer.encode("")), len(tokenizer.encode(("", "")))]
+    if lengths != [backend.num_special_tokens_to_add(is_pair) for is_pair in (False, True)]:
+        return "its template has been changed in place"
     return None
 
 
