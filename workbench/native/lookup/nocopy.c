@@ -1,6 +1,6 @@
 /* nocopy.c: read rows where they lie. Compare baseline.c: in C++ the change is one `&`.
  *
- * Expect the largest gain of all the stages: drafting no longer allocates. */
+ * Expect several times the speed: reading a row no longer allocates. */
 #ifndef REPLACES_ROW
 #include "lookup/published/hashed_row.h"
 #endif
