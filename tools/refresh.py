@@ -9,7 +9,7 @@ import typer
 import workbench
 from workbench import lab
 from workbench.cli.progress import showing_progress
-from workbench.lab import execution, shelf
+from workbench.lab import execution, notebook_files
 from workbench.lab import reference as shipped
 from workbench.report import export
 
@@ -57,12 +57,14 @@ def notebooks(
     store: Annotated[bool, typer.Option(help="Save the outputs in the notebooks.")] = True,
 ) -> None:
     """Run notebooks, from the reference runs where those suit, and store their outputs."""
-    paths = [path for path in shelf.shipped() if path.name.startswith(tuple(names or [""]))]
+    paths = [
+        path for path in notebook_files.shipped() if path.name.startswith(tuple(names or [""]))
+    ]
     if not paths:
         raise typer.BadParameter(f"No notebook's name starts with any of {names}.")
     for path in paths:
         start = time.monotonic()
-        notebook = execution.execute(path, {shelf.SAVED_RUN: "" if live else shipped.NAME})
+        notebook = execution.execute(path, {notebook_files.SAVED_RUN: "" if live else shipped.NAME})
         if store:
             execution.store(notebook, path)
         print(f"{path.name}: {time.monotonic() - start:.0f} s, {path.stat().st_size >> 10} KB")

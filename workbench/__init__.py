@@ -40,3 +40,12 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def import_views() -> None:
+    """Fill `report.TABLES` and `report.CHARTS`. It is here so that `report` need know no study."""
+    from workbench import studies
+
+    for module in ("charts", "tables", "cells"):
+        import_module(f"workbench.report.{module}")
+    studies.import_views()

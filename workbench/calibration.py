@@ -10,9 +10,9 @@ from itertools import combinations
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
-from workbench.harness import known
+from workbench.harness import known_kernels
 from workbench.harness.runner import run_study
-from workbench.harness.stretch import stretched
+from workbench.harness.slowdown import stretched
 from workbench.harness.study import OnProgress, Options, Plan, Progress, Study
 from workbench.harness.workload import Workload
 from workbench.report.compare import Test, compare_subjects
@@ -69,5 +69,7 @@ def _plan(subject: str | None) -> Plan:
         return find_study("unigram").plan(
             Options(subjects=[subject], tokens=[514], modes=["replay"])
         )
-    chase = known.subject("chase", ring=(4096, 64))  # 256 KB: out of L1 and within L2, like a trie
+    chase = known_kernels.subject(
+        "chase", ring=(4096, 64)
+    )  # 256 KB: out of L1 and within L2, like a trie
     return Plan([chase], [Workload("ring", "replay", {"steps": 16_384}, inputs=[16_384])])

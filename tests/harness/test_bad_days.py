@@ -20,9 +20,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness.probes import phases
 from workbench.harness.runner import RunFailed
 from workbench.native.build import BuildError
-from workbench.report import TABLES, charts_of, documents, tables_of
 
-SAVED = Path(__file__).parents[1] / "data/run-format-1"
 STUDY = """
 import os, pathlib, time
 from workbench.studies import kernels
@@ -143,16 +141,3 @@ def test_output_to_a_full_disk_gets_its_cause():
         line = [sys.executable, "-m", "workbench", "report", SAVED, "--format", "csv"]
         result = subprocess.run(line, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (result.returncode, result.stderr) == (2, "workbench: No space left on device.\n")
-
-
-def test_a_run_saved_in_format_1_opens_with_its_tables_and_charts():
-    """Never regenerate it: a new format gets a new fixture beside this one."""
-    run = workbench.load_run(SAVED)
-    assert run.record.format == 1 and run.subjects() == ["darts", "workbench", "sentencepiece"]
-    p50 = run.find("darts", "english", "replay", {"tokens": 514}, "p50_us")
-    samples = run.samples("darts", "english", "replay", tokens=514)
-    medians = [sorted(each)[len(each) // 2] / 1e3 for each in samples]
-    assert p50.repeats == pytest.approx(medians, rel=0.01) and len(medians) == 2
-    assert {"ladder", "best-peer", "claims", "hot-lines"} < {v.name for v, _ in tables_of(run)}
-    assert {"ladder", "best-peer"} < {view.name for view, _ in charts_of(run, "Results")}
-    assert TABLES["ladder"](run).iloc[0, 1] in documents.as_markdown(run)

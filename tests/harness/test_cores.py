@@ -3,10 +3,12 @@
 from types import SimpleNamespace
 
 import pytest
+from toy_runs import toy
 
 from workbench.harness import cores
-from workbench.harness.figures import Figures
 from workbench.harness.probes import clock
+from workbench.harness.results import Results
+from workbench.harness.study import Plan
 from workbench.harness.workload import Workload
 
 
@@ -37,8 +39,10 @@ def test_the_default_core_is_a_performance_core(tmp_path, monkeypatch, files):
 
 
 def test_a_later_crash_keeps_the_mark_of_contention():
-    bench = SimpleNamespace(figures=Figures(), why_not=lambda *_: "crashed")
-    cell = SimpleNamespace(name="s"), Workload("w", "replay", {})
-    clock._summarize(bench, *cell, {0: clock._Turn({"p50_us": 1}, 9, "shared")})
-    note = bench.figures.get(*cell, "p50_us").note
-    assert clock.CONTENDED in note and "crashed" in note
+    subject, workload = cell = toy("s", None), Workload("w", "replay", {})
+    results = Results(Plan([subject], [workload]))
+    results.skip(*cell, "crashed")
+    turns = {0: clock._Turn({"p50_us": 1}, 9, "shared")}
+    clock._summarize(SimpleNamespace(results=results), *cell, turns)
+    found = results.get(*cell, "p50_us")
+    assert found.contended and "crashed" in found.note

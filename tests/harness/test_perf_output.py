@@ -4,14 +4,16 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from toy_runs import toy
 
 from workbench.harness import cores
-from workbench.harness.figures import Figures
 from workbench.harness.microarchitecture import identify
 from workbench.harness.probes import perf, perf_stat
 from workbench.harness.probes.perf_stat import parse
 from workbench.harness.protocol import PROTOCOLS
 from workbench.harness.record import Machine
+from workbench.harness.results import Results
+from workbench.harness.study import Plan
 from workbench.harness.workload import Workload
 
 SHAPES = {
@@ -99,24 +101,25 @@ def test_multiplexed_events_are_counted_apart_or_labelled(tmp_path, counters, so
         output.write_text("".join(f"{totals[e[:-2]]};;{e};9;{percent:.2f};;\n" for e in events))
         return 2
 
-    bench = SimpleNamespace(scratch=tmp_path, protocol=PROTOCOLS["quick"], figures=Figures())
-    subject, workload = SimpleNamespace(name="s"), Workload("w", "replay", {})
+    subject, workload = toy("s", None), Workload("w", "replay", {})
+    results = Results(Plan([subject], [workload]))
+    bench = SimpleNamespace(scratch=tmp_path, protocol=PROTOCOLS["quick"], results=results)
     session = SimpleNamespace(perform=perform)
     counts = perf._count(bench, session, workload, list(totals), {name: name for name in totals})
     perf._summarize(bench, subject, workload, [counts])
     expected = {"l2_accesses": 400, "l2_miss_rate": 0.25, "l3_miss_rate": 0.1}
     for metric, value in expected.items():
-        found = bench.figures.get(subject, workload, metric)
+        found = bench.results.get(subject, workload, metric)
         assert (found.value, found.source) == (value, source)
 
 
 @pytest.mark.parametrize(("mode", "rate"), [("replay", None), ("unseen", 0.875)])
 def test_a_rate_needs_enough_distinct_events(mode, rate):
-    bench = SimpleNamespace(figures=Figures())
-    cell = SimpleNamespace(name="s"), Workload("w", mode, {}, inputs=["text"] * 50)
+    subject, workload = cell = toy("s", None), Workload("w", mode, {}, inputs=["text"] * 50)
+    bench = SimpleNamespace(results=Results(Plan([subject], [workload])))
     counts = {"l3_accesses": perf._Count(8, 1), "l3_misses": perf._Count(7, 1)}
     perf._summarize(bench, *cell, [counts])
-    assert bench.figures.value(*cell, "l3_miss_rate") == rate
+    assert bench.results.value(*cell, "l3_miss_rate") == rate
 
 
 STAND_IN = """#!/bin/sh

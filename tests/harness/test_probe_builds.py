@@ -6,15 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from workbench.harness import known, loop
+from workbench.harness import known_kernels, loop
 from workbench.harness.probes import valgrind
 from workbench.native.build import SOURCES, Kernel, Toolchain, compile_kernel
 
 UNDER_SANITIZERS = """
 import sys, toy_runs
-from workbench.harness import known
-subjects = [known.subject(name) for name in ("add_chain", "flip_coins", "allocate")]
-subjects += [known.subject("chase", ring=(100, 4096)), toy_runs.toy("raises", toy_runs.shout)]
+from workbench.harness import known_kernels
+subjects = [known_kernels.subject(name) for name in ("add_chain", "flip_coins", "allocate")]
+subjects += [known_kernels.subject("chase", ring=(100, 4096))]
+subjects += [toy_runs.toy("raises", toy_runs.shout)]
 run = toy_runs.measure(sys.argv[1], subjects, [toy_runs.replay(640)], rounds=1)
 assert run.frame.query("metric == 'p50_us'").value.notna().sum() == 4, run.record.notices
 assert "AttributeError" in toy_runs.figure(run, "raises", "p50_us").note
@@ -28,7 +29,11 @@ def test_no_warnings(compiler):
     ]
     if valgrind.why_not():
         files = [file for file in files if "callgrind" not in file.name]
-    for kernel in [loop.KERNEL, known.KERNEL, *(Kernel(file.stem, (file,)) for file in files)]:
+    for kernel in [
+        loop.KERNEL,
+        known_kernels.KERNEL,
+        *(Kernel(file.stem, (file,)) for file in files),
+    ]:
         assert compile_kernel(kernel, Toolchain(flags=("-Werror",), compiler=compiler)).is_file()
 
 

@@ -12,7 +12,7 @@ import toy_runs
 from toy_runs import figure, measure, replay, toy
 
 from workbench.errors import WorkbenchError
-from workbench.harness import known, machine
+from workbench.harness import known_kernels, machine
 from workbench.harness.probes import geometry, perf, perf_stat, valgrind
 from workbench.harness.subject import Launch, Subject
 from workbench.native.build import Kernel, compile_kernel
@@ -35,8 +35,8 @@ RINGS = {
 
 @pytest.fixture(scope="module")
 def simulated(tmp_path_factory):
-    subjects = [known.subject("counted_loop"), known.subject("flip_coins")]
-    subjects += [known.subject("chase", name, ring) for name, ring in RINGS.items()]
+    subjects = [known_kernels.subject("counted_loop"), known_kernels.subject("flip_coins")]
+    subjects += [known_kernels.subject("chase", name, ring) for name, ring in RINGS.items()]
     folder = tmp_path_factory.mktemp("simulated")
     return measure(folder, subjects, [replay(STEPS)], probes=["clock", "valgrind"], geometry=SMALL)
 
@@ -134,7 +134,7 @@ def test_a_users_valgrind_options_and_march_do_not_reach_the_simulator(tmp_path,
     def launch(asked):
         toolchain = replace(asked, flags=("-march=skylake-avx512", *asked.flags))
         binary = compile_kernel(Kernel("wide", (source,), "void wide(unsigned long);"), toolchain)
-        return Launch(known._load, {"binary": binary, "function": "wide", "ring": None})
+        return Launch(known_kernels._load, {"binary": binary, "function": "wide", "ring": None})
 
     workloads = [replay(2, "guarded"), replay(1, "unguarded")]
     run = measure(tmp_path, [Subject("s", "user", "", launch)], workloads, probes=["valgrind"])
@@ -145,10 +145,10 @@ def test_a_users_valgrind_options_and_march_do_not_reach_the_simulator(tmp_path,
 
 def test_allocations_are_exact_or_unavailable(tmp_path):
     subjects = [
-        known.subject("allocate"),
-        known.subject("allocate", "visible peer", role="peer"),
-        known.subject("counted_loop"),
-        known.subject("counted_loop", "silent peer", role="peer"),
+        known_kernels.subject("allocate"),
+        known_kernels.subject("allocate", "visible peer", role="peer"),
+        known_kernels.subject("counted_loop"),
+        known_kernels.subject("counted_loop", "silent peer", role="peer"),
         toy("hidden peer", toy_runs.own_allocator, "peer"),
     ]
     run = measure(tmp_path, subjects, [replay(200)], probes=["allocations"])
@@ -166,6 +166,7 @@ def test_the_sampler_finds_known_shares(tmp_path):
     source.write_text("""
         #include "probes/known.c"
         #include "probes/phases.h"
+        enum { PHASE_PREPARE = 1, PHASE_SEARCH, PHASE_BACKTRACK };
         static __attribute__((noinline)) void work(uint64_t adds) { add_chain(adds); }
         void shares(uint64_t adds) {
             enter_phase(PHASE_PREPARE), work(2 * adds);
@@ -176,7 +177,7 @@ def test_the_sampler_finds_known_shares(tmp_path):
 
     def launch(toolchain):
         binary = compile_kernel(Kernel("shares", (source,), "void shares(uint64_t);"), toolchain)
-        return Launch(known._load, {"binary": binary, "function": "shares", "ring": None})
+        return Launch(known_kernels._load, {"binary": binary, "function": "shares", "ring": None})
 
     subjects = [
         Subject("s", "stage", "", launch, marks_phases=True),
@@ -203,7 +204,7 @@ def test_perf_counts_only_the_window(tmp_path, monkeypatch):
 
 @needs_counters
 def test_perf_counts_known_kernels(tmp_path):
-    subjects = [known.subject(name) for name in ("counted_loop", "flip_coins", "add_chain")]
+    subjects = [known_kernels.subject(name) for name in ("counted_loop", "flip_coins", "add_chain")]
     run = measure(tmp_path, subjects, [replay(2**20)], probes=["perf"])
     assert figure(run, "counted_loop", "instructions").value == pytest.approx(2**21, rel=0.01)
     assert figure(run, "flip_coins", "branch_misses").value == pytest.approx(2**19, rel=0.1)
@@ -235,7 +236,9 @@ def test_a_missing_or_failing_tool_costs_only_its_metrics(
 ):
     scripts = dict.fromkeys(["perf", "valgrind"], script) if script else {}
     _only_these_tools(tmp_path / "bin", monkeypatch, scripts)
-    run = measure(tmp_path, [known.subject("allocate")], [replay(8)], probes=["all"], rounds=1)
+    run = measure(
+        tmp_path, [known_kernels.subject("allocate")], [replay(8)], probes=["all"], rounds=1
+    )
     assert figure(run, "allocate", "p50_us").value > 0
     assert figure(run, "allocate", "allocations").value == 8
     missing = figure(run, "allocate", "instructions")

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from workbench.harness import cores
-from workbench.harness.launcher import Lifeline, Lost, Setup, Worker
+from workbench.harness.launcher import CellFailed, Lifeline, Setup, Worker
 from workbench.harness.subject import Launch
 
 STUCK_WHILE_LOADING = """
@@ -42,6 +42,6 @@ def test_a_worker_that_starts_on_a_cut_lifeline_ends(tmp_path):
     lifeline.cut()
     launch = Launch(lambda: time.sleep(20))
     worker = Worker(launch, Setup(lifeline=lifeline), tmp_path, cores.allowed()[0], 0)
-    with pytest.raises(Lost, match="SIGKILL"):
+    with pytest.raises(CellFailed, match="SIGKILL"):
         worker.wait_until_loaded()
     worker.close()

@@ -9,6 +9,8 @@ from pathlib import Path
 from workbench.harness.subject import Launch, Loaded, Subject
 from workbench.harness.workload import Workload
 
+PHASES = {"prepare": "prepare", "search": "search", "backtrack": "backtrack"}
+
 
 def toy(name, loader, role="stage", **arguments):
     path = os.pathsep.join([str(Path(__file__).parent), str(Path(__file__).parents[2])])
@@ -20,7 +22,7 @@ def measure(folder, subjects, workloads, progress=None, **options):
     from workbench.harness.runner import run_study
     from workbench.harness.study import Options, Plan, Study
 
-    study = Study("toy", "Toys", lambda _: Plan(subjects, workloads))
+    study = Study("toy", "Toys", lambda _: Plan(subjects, workloads), phases=PHASES)
     chosen = Options(**{"quick": True, "probes": ["clock"], **options})
     return run_study(study, chosen, Path(folder) / "run", progress)
 

@@ -6,7 +6,7 @@ import pytest
 import regex
 
 from workbench import Tokenizer, WorkbenchError
-from workbench.lab import bitstreams, merges
+from workbench.studies.bpe.drawings import bitstreams, merges
 from workbench.studies.bpe.study import MODEL
 from workbench.tokenizer.byte_level import bytes_of
 

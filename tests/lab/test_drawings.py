@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from workbench import WorkbenchError, lab
-from workbench.lab.records import RECORDS
 from workbench.native.build import NATIVE, SOURCES, Toolchain
 from workbench.studies.layouts.tracing import trace
+from workbench.studies.unigram.drawings.records import RECORDS
 from workbench.studies.unigram.published import MODEL
 from workbench.studies.unigram.study import BY_NAME
 from workbench.tokenizer.locate import locate

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 from workbench import WorkbenchError, lab, load_run
 from workbench.cli import build_app
 from workbench.lab import runs
-from workbench.report import TABLES, export, latex, markdown, spell, style
-from workbench.report.styles import STYLES
+from workbench.report import TABLES, export, formatting, latex, markdown, palette
+from workbench.report.themes import STYLES
 
 SUBJECT = r"[a]_b & 50% #1 $x^2$ {\end} ~<i>|`*"
 CORPUS = 'né -- "中文" мир ไทย'
@@ -64,7 +64,7 @@ def test_the_latex_report_compiles(run, tmp_path):
 def test_any_character_compiles_in_a_cell_and_in_a_caption(tmp_path):
     codes = [*range(0x250), 0x301, 0x2028, 0x202E, 0x4E2D, 0xFEFF, 0x1F600]
     rows = [[chr(code), f"a{chr(code) * 2}b"] for code in codes]
-    table = latex.as_latex(spell.table("", ["[", "*"], rows), "".join(map(chr, codes[:200])))
+    table = latex.as_latex(formatting.table("", ["[", "*"], rows), "".join(map(chr, codes[:200])))
     compile_latex(f"{latex.PREAMBLE}\\begin{{document}}{table}\\end{{document}}", tmp_path)
 
 
@@ -106,7 +106,7 @@ def test_styles_change_the_size_and_keep_the_colours(run, name):
     image = Image.open(io.BytesIO(chart.render("png", name, dpi=50).image)).convert("RGB")
     assert image.width == int(50 * STYLES[name].width)
     colours = {bytes(colour).hex() for _, colour in image.getcolors(10**6)}
-    assert style.colour("darts")[1:].lower() in colours
+    assert palette.colour(run, "darts")[1:].lower() in colours
     assert chart.render("pdf", name).image.startswith(b"%PDF")
 
 

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from workbench import WorkbenchError, lab
 from workbench.harness.run import Run
-from workbench.lab import reference, runs, shelf
-from workbench.lab.shown import Nothing, ShownChart
+from workbench.lab import notebook_files, reference, runs
+from workbench.report.shown import Nothing, ShownChart
 
 SMALL_MODEL = "google-t5/t5-small"
 
@@ -14,7 +14,7 @@ SMALL_MODEL = "google-t5/t5-small"
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv(shelf.SAVED_RUN, raising=False)
+    monkeypatch.delenv(notebook_files.SAVED_RUN, raising=False)
     return lab.measure(subjects="darts,packed,fast", saved="reference")
 
 
@@ -148,7 +148,7 @@ def test_only_the_sizes_and_modes_that_were_named_are_borrowed(run):
 
 
 def test_a_standing_run_is_opened_only_where_it_suits(run, monkeypatch):
-    monkeypatch.setenv(shelf.SAVED_RUN, "reference")
+    monkeypatch.setenv(notebook_files.SAVED_RUN, "reference")
     monkeypatch.setattr(runs, "measure_now", lambda *_: Run(replace(run.record, notices=[])))
     assert reference.is_reference(lab.measure(subjects=["darts"]))
     assert not reference.is_reference(lab.measure(subjects=["darts"], corpus="code"))

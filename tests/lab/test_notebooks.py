@@ -5,7 +5,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from workbench import WorkbenchError
-from workbench.lab import execution, reference, shelf
+from workbench.lab import execution, notebook_files, reference
 
 # To save time these open the reference run, where it suits. Notebooks 3 and 11 measure as they do,
 # and so do their own solutions. The studies of 30 and 40 are measured by their own tests.
@@ -27,14 +27,16 @@ def with_its_needs(path):
     return pytest.param(path, id=path.stem, marks=pytest.mark.needs(*NEEDS.get(path.name[:2], ())))
 
 
-@pytest.mark.parametrize("path", list(map(with_its_needs, shelf.shipped())))
+@pytest.mark.parametrize("path", list(map(with_its_needs, notebook_files.shipped())))
 def test_runs_with_its_solutions(path):
     saved = reference.NAME if path.name.startswith(OPENING) else ""
-    ran = execution.execute(path, {shelf.SMALL: "1", shelf.SAVED_RUN: saved}, solutions=True)
+    ran = execution.execute(
+        path, {notebook_files.SMALL: "1", notebook_files.SAVED_RUN: saved}, solutions=True
+    )
     assert pictures(ran) >= pictures(nbformat.read(path, 4))
 
 
-@pytest.mark.parametrize("path", shelf.shipped(), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", notebook_files.shipped(), ids=lambda path: path.stem)
 def test_can_be_read_without_running(path):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)

@@ -28,7 +28,7 @@ def command(
     ] = None,
 ) -> None:
     """Open the notebooks in JupyterLab. A copy that you have edited is never overwritten."""
-    from workbench.lab import shelf
+    from workbench.lab import notebook_files
 
     if not copy and not (find_spec("jupyterlab") and find_spec("ipywidgets")):
         raise WorkbenchError("This needs JupyterLab: pip install '.[lab]' in the project's folder.")
@@ -37,11 +37,11 @@ def command(
 
         load_run(run)  # refuse it here, and not in every notebook
         run = str(Path(run).absolute())
-    for edited in shelf.copy_notebooks(copy or folder):
+    for edited in notebook_files.copy_notebooks(copy or folder):
         print(f"Kept your {edited}. Delete it to get the original back.", flush=True)
     if copy:
         print(f"The notebooks are in {copy}.")
         return
     start = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={folder.absolute()}"]
-    environment = os.environ | ({shelf.SAVED_RUN: run} if run else {})
+    environment = os.environ | ({notebook_files.SAVED_RUN: run} if run else {})
     os.execve(sys.executable, [*start, *(jupyter or [])], environment)

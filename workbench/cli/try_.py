@@ -118,7 +118,7 @@ def _measure(
 
 
 def _show(run: "Run", briefly: bool) -> None:
-    from workbench.report import TABLES, NothingToShow, spell, summary, terminal
+    from workbench.report import TABLES, NothingToShow, formatting, summary, terminal
     from workbench.report.html import save_html
 
     print()
@@ -130,7 +130,7 @@ def _show(run: "Run", briefly: bool) -> None:
         terminal.show_run(run)
     else:
         terminal.show_table(table)
-        print(spell.LEGEND, *(f"Note: {each}" for each in summary.notices(run)), sep="\n")
+        print(formatting.LEGEND, *(f"Note: {each}" for each in summary.notices(run)), sep="\n")
     sys.stdout.flush()  # the report takes a few seconds more
     save_html(run, (run.folder or Path()) / "report.html")
     print(f"Report: {run.folder}/report.html")

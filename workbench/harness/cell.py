@@ -24,7 +24,7 @@ class Cell:
         workload = self.workload
         self.loop.call(workload.warm_up if workload.mode == "unseen" else self.inputs(replays))
 
-    def own_figures(self) -> dict[str, float]:
+    def own_metrics(self) -> dict[str, float]:
         return dict(self.subject.figures(self.workload)) if self.subject.figures else {}
 
     def inputs(self, replays: int) -> Sequence[Any]:
@@ -39,12 +39,12 @@ class Timing:
     empty_call_ns: int | None
     off_cpu: float  # the share of the window in which something else had the core
     page_faults: int
-    figures: dict[str, float]
+    own_metrics: dict[str, float]
     facts: dict[str, str]
 
 
 def check(cell: Cell) -> tuple[list[int], dict[str, float]] | None:
-    """Which inputs got a wrong answer, and the subject's own figures. None if it has no oracle.
+    """Which inputs got a wrong answer, and the subject's own metrics. None if it has no oracle.
 
     The calls are those that will be timed, in their order, so caches are in the same state.
     """
@@ -56,7 +56,7 @@ def check(cell: Cell) -> tuple[list[int], dict[str, float]] | None:
     indices = (position % len(expected) for position in range(len(inputs)))
     pairs = zip(indices, inputs, strict=True)
     wrong = sorted({index for index, each in pairs if answer(call(each)) != expected[index]})
-    return wrong, cell.own_figures()
+    return wrong, cell.own_metrics()
 
 
 def time_calls(cell: Cell, protocol: Protocol) -> Timing:
@@ -77,9 +77,9 @@ def time_calls(cell: Cell, protocol: Protocol) -> Timing:
         if workload.empty_input is not None:
             empty = sorted(cell.loop.time([workload.empty_input] * 200, budget_s=0.005))
             empty_call_ns = empty[len(empty) // 2]
-    figures = cell.own_figures()
+    own_metrics = cell.own_metrics()
     facts = dict(subject.facts()) if subject.facts else {}
-    return Timing(array("Q", ns), empty_call_ns, off_cpu, page_faults, figures, facts)
+    return Timing(array("Q", ns), empty_call_ns, off_cpu, page_faults, own_metrics, facts)
 
 
 def _replay(cell: Cell, protocol: Protocol) -> list[int]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
-from workbench.harness import cores, known, machine
+from workbench.harness import cores, known_kernels, machine
 from workbench.harness.cores import CPUS, read
 from workbench.harness.microarchitecture import identify
 from workbench.harness.probes import perf, perf_stat, valgrind
@@ -35,7 +35,7 @@ def examine(cpu: int | None = None) -> list[Finding]:
     cores.require(cpu)
     with cores.claim(first=cpu) as (chosen,):
         try:
-            load(known.KERNEL)
+            load(known_kernels.KERNEL)
             broken = ""
         except WorkbenchError as error:
             broken = str(error)
@@ -117,7 +117,9 @@ def _neighbours(cpu: int) -> Iterator[Finding]:
 
 def _noise(cpu: int) -> Finding:
     """The same millisecond of work, 300 times."""
-    times = known.times_ns(cpu, load(known.KERNEL).lib.add_chain, 2**22, repeats=300)
+    times = known_kernels.times_ns(
+        cpu, load(known_kernels.KERNEL).lib.add_chain, 2**22, repeats=300
+    )
     ranks = statistics.quantiles(times, n=100)
     spread, tail = (ranks[74] - ranks[24]) / ranks[49], ranks[98] / ranks[49] - 1
     found = f"a fixed loop varies by {spread:.1%} (quartiles), and its p99 is {tail:.1%} over p50"

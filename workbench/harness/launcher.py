@@ -33,7 +33,7 @@ _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
 _GRACE_S = 10
 
 
-class Lost(Exception):
+class CellFailed(Exception):
     """A cell, or a whole subject, could not be measured. The message says why."""
 
 
@@ -68,7 +68,7 @@ class Worker:
 
     def __init__(self, launch: Launch, setup: Setup, loop: Path, cpu: int, timeout_s: int) -> None:
         self._timeout_s = timeout_s * setup.slowdown
-        self._loaded: tuple[float, tuple[Any, Any]] | Lost | None = None
+        self._loaded: tuple[float, tuple[Any, Any]] | CellFailed | None = None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(self._timeout_s + _GRACE_S if timeout_s else None)
@@ -105,9 +105,9 @@ class Worker:
         if self._loaded is None:
             try:
                 self._loaded = self._receive()
-            except Lost as lost:
-                self._loaded = lost
-        if isinstance(self._loaded, Lost):
+            except CellFailed as failure:
+                self._loaded = failure
+        if isinstance(self._loaded, CellFailed):
             raise self._loaded
         return self._loaded
 
@@ -145,14 +145,14 @@ class Worker:
             reply = pickle.load(self._replies)
         except TimeoutError:
             self.kill()
-            self._loaded = Lost(f"timed out after {self._timeout_s} s")
+            self._loaded = CellFailed(f"timed out after {self._timeout_s} s")
             raise self._loaded from None
         except (EOFError, OSError, pickle.UnpicklingError):
             self.kill()
-            self._loaded = Lost(describe_exit(self._process.wait()) + self._last_words())
+            self._loaded = CellFailed(describe_exit(self._process.wait()) + self._last_words())
             raise self._loaded from None
         if isinstance(reply, Failure):
-            raise Lost(reply.reason)
+            raise CellFailed(reply.reason)
         return reply
 
     def _last_words(self) -> str:

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from workbench.harness import known
+from workbench.harness import known_kernels
 from workbench.harness.cores import CPUS, read
 from workbench.harness.record import Cache, Machine
 from workbench.native import cpu as features
@@ -37,7 +37,7 @@ def describe(cpu: int, measure_clock: bool = True) -> Machine:
         governor=read(CPUS / f"cpu{cpu}/cpufreq/scaling_governor"),
         transparent_huge_pages=chosen[1] if chosen else "",
         reserved_huge_pages=int(fields(read(Path("/proc/meminfo"))).get("HugePages_Total", 0)),
-        core_ghz=round(known.core_ghz(cpu), 3) if measure_clock else 0.0,
+        core_ghz=round(known_kernels.core_ghz(cpu), 3) if measure_clock else 0.0,
     )
 
 

@@ -34,16 +34,6 @@ METRICS = {
     "pages_touched": Metric("4 KB pages touched"),
     "allocations": Metric("allocations"),
     "allocated_bytes": Metric("allocated", "B"),
-    "prepare_share": Metric("prepare", "%"),
-    "search_share": Metric("search", "%"),
-    "backtrack_share": Metric("backtrack", "%"),
-    "cache_share": Metric("word cache", "%"),
-    "outside_share": Metric("the call", "%"),
-    "prepare_us": Metric("prepare", "µs"),
-    "search_us": Metric("search", "µs"),
-    "backtrack_us": Metric("backtrack", "µs"),
-    "cache_us": Metric("word cache", "µs"),
-    "outside_us": Metric("the call", "µs"),
 }
 
 # Counts that software keeps, and that no neighbour or scheduler can move.
@@ -55,10 +45,10 @@ def is_time(metric: str) -> bool:
     return metric.endswith(("_us", "_ms", "_per_s"))
 
 
-def is_exact(figure: Measurement) -> bool:
+def is_exact(measurement: Measurement) -> bool:
     """Whether another process would give the same number. One sample of anything else is noisy."""
-    if is_time(figure.metric) or figure.source == "estimated":
+    if is_time(measurement.metric) or measurement.source == "estimated":
         return False
-    if figure.low is not None:
-        return figure.low == figure.high
-    return figure.source == "simulated" or figure.metric in _DETERMINISTIC
+    if measurement.low is not None:
+        return measurement.low == measurement.high
+    return measurement.source == "simulated" or measurement.metric in _DETERMINISTIC

@@ -1,6 +1,6 @@
 """The format of `run.json`. Saved runs must open in every later release.
 
-A new field needs a default. Any other change needs a new `FORMAT` and a migration in `run.py`.
+A new field needs a default. Any other change needs a new `FORMAT` and a step in `migrations.py`.
 """
 
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from msgspec import Struct
 from workbench.harness.subject import Role
 from workbench.harness.workload import Mode
 
-FORMAT = 1
+FORMAT = 2
 
 Source = Literal["counted", "simulated", "estimated", "published", "unavailable"]
 Status = Literal["complete", "interrupted", "failed"]
@@ -36,6 +36,9 @@ class Measurement(Struct, frozen=True, omit_defaults=True):
     high: float | None = None
     note: str = ""
     repeats: list[float | None] = []  # each round's value
+    contended: bool = False  # something else had the core while it was timed
+    differs: bool = False  # in this cell, the subject's answers are not the oracle's
+    interrupted: bool = False  # it has no value only because the run was stopped
 
 
 class Hotspot(Struct, frozen=True):
@@ -86,6 +89,7 @@ class SubjectRecord(Struct, frozen=True):
     role: Role
     about: str
     details: dict[str, str] = {}
+    colour: str = ""
 
 
 class WorkloadRecord(Struct, frozen=True):
@@ -100,7 +104,7 @@ class WorkloadRecord(Struct, frozen=True):
 
 
 class Term(Struct, frozen=True):
-    """Names one figure of a run, on the study's first corpus."""
+    """Names one measurement of a run, on the study's first corpus."""
 
     subject: str
     metric: str
@@ -109,17 +113,17 @@ class Term(Struct, frozen=True):
 
 
 class Claim(Struct, frozen=True, omit_defaults=True):
-    """A published statement: `above`, or `above / below`, lies between `low` and `high`."""
+    """A published statement: `numerator`, or its ratio to `denominator`, lies within a range."""
 
     number: str
     text: str
     published: str
-    above: Term | None = None
-    below: Term | float | None = None
+    numerator: Term | None = None
+    denominator: Term | float | None = None
     low: float | None = None
     high: float | None = None
     unit: str = "x"
-    note: str = ""  # without `above`, why no run can test it
+    note: str = ""  # without a numerator, why no run can test it
 
 
 class Record(Struct, kw_only=True):
@@ -134,7 +138,7 @@ class Record(Struct, kw_only=True):
     options: dict[str, Any]
     machine: Machine
     cpus: list[int]
-    details: dict[str, str] = {}  # the model, its hash, the simulated geometry, tools' versions
+    details: dict[str, str] = {}  # the plan's, the simulated geometry, and tools' versions
     notices: list[str] = []
     metrics: dict[str, Metric]
     subjects: list[SubjectRecord]
@@ -143,3 +147,6 @@ class Record(Struct, kw_only=True):
     hotspots: list[Hotspot] = []
     published: list[Measurement] = []
     claims: list[Claim] = []
+    views: list[str] = []  # as `Study.views`
+    phases: list[str] = []  # each has the metrics NAME_share and NAME_us
+    is_reference: bool = False  # it ships with the package, and is not of the reader's machine

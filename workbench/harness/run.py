@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from workbench.cache import write_whole, writing
 from workbench.errors import WorkbenchError
+from workbench.harness.migrations import migrate
 from workbench.harness.record import FORMAT, Hotspot, Measurement, Metric, Record
 from workbench.harness.subject import Role
 from workbench.harness.workload import Parameters
@@ -36,16 +37,16 @@ class Run:
 
     def __repr__(self) -> str:
         record = self.record
-        return f"<Run {record.study}, {record.status}, {len(record.measurements)} figures>"
+        return f"<Run {record.study}, {record.status}, {len(record.measurements)} measurements>"
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """The tidy table: one row for each figure."""
+        """The tidy table: one row for each measurement."""
         return tidy(self.record.measurements)
 
     @cached_property
     def published(self) -> pd.DataFrame:
-        """The study's published figures, with the same columns."""
+        """The study's published measurements, with the same columns."""
         return tidy(self.record.published)
 
     @cached_property
@@ -100,19 +101,19 @@ class Run:
 
 
 def legible(record: Record) -> Record:
-    """A file's name need not be UTF-8, and JSON must be. Its stray bytes are spelled `\\xe9`."""
+    """A file's name need not be UTF-8, and JSON must be. Its stray bytes are written `\\xe9`."""
 
-    def spelled(value: object) -> object:
+    def escaped(value: object) -> object:
         if isinstance(value, str):
             return value.encode(errors="surrogateescape").decode(errors="backslashreplace")
         if isinstance(value, dict):
-            return {spelled(key): spelled(each) for key, each in value.items()}
-        return list(map(spelled, value)) if isinstance(value, list | tuple) else value
+            return {escaped(key): escaped(each) for key, each in value.items()}
+        return list(map(escaped, value)) if isinstance(value, list | tuple) else value
 
     try:
         msgspec.json.encode(record)  # far quicker than visiting every value
     except UnicodeEncodeError:
-        return msgspec.convert(spelled(msgspec.to_builtins(record)), Record)
+        return msgspec.convert(escaped(msgspec.to_builtins(record)), Record)
     return record
 
 
@@ -124,7 +125,7 @@ def tidy(measurements: Sequence[Measurement]) -> pd.DataFrame:
 
 def _table(rows: Sequence[Measurement] | Sequence[Hotspot], columns: Sequence[str]) -> pd.DataFrame:
     """Each parameter gets a column, and is part of a row's key."""
-    sizes = {"tokens": 0} | {name: size for row in rows for name, size in row.parameters.items()}
+    sizes = {name: size for row in rows for name, size in row.parameters.items()}
     records = [{**row.parameters, **msgspec.structs.asdict(row)} for row in rows]
     table = pd.DataFrame(records, columns=["subject", "workload", *sizes, *columns])
     return table.astype({name: "Int64" for name, size in sizes.items() if isinstance(size, int)})
@@ -145,11 +146,15 @@ def load_run(path: str | os.PathLike[str]) -> Run:
                 f"{file} has run format {found}, and this release reads up to {FORMAT}. "
                 "Upgrade tokenizer-workbench."
             )
+        if found < FORMAT:
+            return Run(msgspec.convert(migrate(msgspec.json.decode(text)), Record), file.parent)
         return Run(msgspec.json.decode(text, type=Record), file.parent)
     except OSError as error:
         raise WorkbenchError(f"Cannot read the run {file}: {error.strerror}.") from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise WorkbenchError(f"{file} is not a saved run: {error}.") from error
+    except (KeyError, TypeError, AttributeError) as error:  # in a migration
+        raise WorkbenchError(f"{file} is not a saved run: {error!r}.") from error
 
 
 def refuse_used(out: Path) -> None:

@@ -15,15 +15,18 @@ from types import ModuleType
 from workbench.errors import WorkbenchError
 from workbench.harness import cores, loop, machine
 from workbench.harness.bench import Bench
+from workbench.harness.checker import Checker
 from workbench.harness.metrics import METRICS
 from workbench.harness.probes import allocations, clock, estimates, geometry, perf, phases, valgrind
 from workbench.harness.protocol import PROTOCOLS, Protocol
 from workbench.harness.record import FORMAT, Record, Status, SubjectRecord, WorkloadRecord
+from workbench.harness.results import Results
 from workbench.harness.run import Run, legible, new_folder, refuse_used
-from workbench.harness.study import OnProgress, Options, Progress, Study, choose, refuse
+from workbench.harness.scheduler import Scheduler
+from workbench.harness.study import OnProgress, Options, Plan, Progress, Study, choose, refuse
 from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
-from workbench.native.build import BuildError, compile_kernel
+from workbench.native.build import NATIVE, BuildError, compile_kernel
 
 # In the order that they run. The first checks every subject's answers, on all the spare cores.
 PROBES: dict[str, ModuleType] = {
@@ -75,15 +78,17 @@ def run_study(
     most_cores = max(workload.cores for workload in plan.workloads)
     with cores.claim(most_cores, options.cpu) as cpus, _scratch() as scratch:
         facts = machine.describe(cpus[0])
-        bench = Bench(plan, options, protocol, facts, cpus, scratch, progress)
-        bench.prepare()
+        scheduler = Scheduler(plan.workloads, protocol, cpus, scratch, progress)
+        results = Results(plan)
+        checker = Checker(plan, scheduler, results)
+        _prepare(plan, scheduler, results)
         folder = new_folder(study.name, out)
 
         def save(status: Status, with_samples: bool) -> Run:
             record = _record(study, bench, probes, status, started, time.monotonic() - start)
             run = Run(legible(record))
             try:
-                run.save(folder, bench.samples if with_samples else None)
+                run.save(folder, results.samples if with_samples else None)
             except WorkbenchError as error:
                 raise RunFailed(str(error), run) from error
             return run
@@ -92,7 +97,8 @@ def run_study(
             with suppress(RunFailed):  # the last one stays, and the disk may have room again
                 save("interrupted", with_samples=False)  # what a killed run leaves behind
 
-        bench.checkpoint = checkpoint
+        setting = plan, options, protocol, study.phases, facts, scratch
+        bench = Bench(*setting, scheduler, checker, results, progress, checkpoint)
         try:
             save("interrupted", with_samples=False)  # if that cannot be done, say so now
         except RunFailed:
@@ -103,19 +109,39 @@ def run_study(
                 try:
                     PROBES[probe].measure(bench)
                 except BuildError as error:  # its own C, as when the cache is read-only
-                    bench.lose_everywhere(PROBES[probe].METRICS, str(error))
+                    results.mark_unavailable_everywhere(PROBES[probe].METRICS, str(error))
                 checkpoint()
             estimates.add(bench)
         except KeyboardInterrupt:
-            _explain_gaps(bench, probes, "the run was interrupted")
+            _explain_gaps(bench, probes, interrupted=True)
             raise RunInterrupted(save("interrupted", with_samples=True)) from None
         finally:
-            bench.stop()
-        _explain_gaps(bench, probes, "not measured")
-        run = save("failed" if bench.wrong else "complete", with_samples=True)
-    if bench.wrong:
-        raise RunFailed(f"{'; '.join(bench.wrong.values())}. The run is in {folder}.", run)
+            scheduler.stop()
+        _explain_gaps(bench, probes, interrupted=False)
+        run = save("failed" if checker.failures else "complete", with_samples=True)
+    if checker.failures:
+        raise RunFailed(f"{'; '.join(checker.failures.values())}. The run is in {folder}.", run)
     return run
+
+
+def _prepare(plan: Plan, scheduler: Scheduler, results: Results) -> None:
+    """Compile and install, so that nothing of the kind happens while anything is timed."""
+
+    def prepare_one(subject: Subject, _cpu: int) -> None:
+        try:
+            results.add_details(scheduler.launch(subject, NATIVE).details, of=subject)
+        except WorkbenchError as error:
+            if subject.role != "peer":
+                raise
+            results.give_up(subject, plan.workloads, str(error))
+
+    for workload in plan.workloads:
+        too_few = f"needs {workload.cores} cores" if workload.cores > len(scheduler.cpus) else ""
+        for subject in plan.subjects:
+            beyond = subject.cannot(workload) if subject.cannot else ""
+            if reason := workload.unavailable or too_few or beyond:
+                results.skip(subject, workload, reason)
+    scheduler.side_by_side("build", plan.subjects, prepare_one)
 
 
 @contextmanager
@@ -152,16 +178,13 @@ def _probes(options: Options) -> list[str]:
     return [name for name in PROBES if {name, "all"} & set(options.probes or usual)]
 
 
-def _explain_gaps(bench: Bench, probes: Sequence[str], otherwise: str) -> None:
-    """Every figure that a probe owes gets a row, with the reason if it has no value."""
+def _explain_gaps(bench: Bench, probes: Sequence[str], interrupted: bool) -> None:
+    """Every metric that a probe owes gets a row, with the reason if it has no value."""
     for subject in bench.plan.subjects:
         for workload in bench.plan.workloads:
             owing = [name for name in probes if workload.detailed or name == "clock"]
             metrics = [metric for name in owing for metric in PROBES[name].METRICS]
-            reason = bench.why_not(subject, workload) or otherwise
-            bench.figures.lose(
-                subject, workload, bench.figures.lacking(subject, workload, metrics), reason
-            )
+            bench.results.explain_gaps(subject, workload, metrics, interrupted)
 
 
 def _record(
@@ -172,8 +195,8 @@ def _record(
     started: datetime,
     seconds: float,
 ) -> Record:
-    plan, protocol = bench.plan, bench.protocol
-    asked = {each.name: _plain(getattr(bench.options, each.name)) for each in fields(Options)}
+    plan, protocol, results = bench.plan, bench.protocol, bench.results
+    asked = {each.name: _plain(getattr(bench.options, each.name)) for each in fields(bench.options)}
     return Record(
         format=FORMAT,
         version=metadata.version("tokenizer-workbench"),
@@ -185,19 +208,23 @@ def _record(
         status=status,
         options=asked | {"probes": probes, "protocol": protocol.name, "rounds": protocol.rounds},
         machine=bench.machine,
-        cpus=list(bench.cpus),
-        details=bench.details,
-        notices=bench.notices,
-        metrics=METRICS | dict(study.metrics),
+        cpus=list(bench.scheduler.cpus),
+        details=results.details,
+        notices=results.notices,
+        metrics=METRICS | phases.metrics(study.phases) | dict(study.metrics),
         subjects=[
-            SubjectRecord(each.name, each.role, each.about, bench.subject_details[each.name])
+            SubjectRecord(
+                each.name, each.role, each.about, results.subject_details[each.name], each.colour
+            )
             for each in plan.subjects
         ],
         workloads=list(map(_workload_record, plan.workloads)),
-        measurements=bench.figures.rows(plan.subjects, plan.workloads),
-        hotspots=bench.hotspots,
+        measurements=list(results.rows()),
+        hotspots=results.hotspots,
         published=list(study.published),
         claims=list(study.claims),
+        views=list(study.views),
+        phases=phases.names(study.phases),
     )
 
 

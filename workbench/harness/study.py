@@ -38,11 +38,11 @@ class Options:
 class Plan:
     subjects: Sequence[Subject]
     workloads: Sequence[Workload]
-    details: Mapping[str, str] = field(default_factory=dict)  # such as the model and its hash
+    details: Mapping[str, str] = field(default_factory=dict)  # saved in the run
     notices: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        """Figures are filed by name."""
+        """Measurements are filed by name."""
         for kind, every in (("subject", self.subjects), ("workload", self.workloads)):
             names = [each.name if isinstance(each, Subject) else str(each) for each in every]
             if not names:
@@ -75,6 +75,10 @@ class Study:
     tasks: Sequence[str] = ()  # the groups of workloads that a user can choose among
     usual: Mapping[str, Any] = field(default_factory=dict)  # options, where the user gave none
     stages: Sequence[Stage] = ()
+    # The groups of tables and charts that its runs get, besides those that suit every run.
+    views: Sequence[str] = ("cells",)
+    # The name and label of each phase that its C marks with `enter_phase`, numbered from 1.
+    phases: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

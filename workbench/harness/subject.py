@@ -36,6 +36,7 @@ class Subject:
     launch: Callable[["Toolchain"], Launch]
     marks_phases: bool = False  # its C calls `enter_phase`
     cannot: Callable[["Workload"], str] | None = None  # why a workload is beyond it, if it is
+    colour: str = ""  # a name in `report.palette.COLOURS`; else it gets one that is free
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Loaded:
     """
 
     call: Callable[[Any], Any] | None
-    answer: Callable[[Any], bytes] | None = None  # a call's result, spelled as the oracle's is
+    answer: Callable[[Any], bytes] | None = None  # a call's result, written as the oracle's is
     configure: Callable[["Workload"], None] | None = None  # first thing in each cell
     figures: Callable[["Workload"], Mapping[str, float]] | None = None  # own metrics, after timing
     facts: Callable[[], Mapping[str, str]] | None = None  # what it found out about itself

@@ -14,7 +14,7 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.harness.cell import Cell
 
-PHASES = ("outside", "prepare", "search", "backtrack", "cache")  # in the order of phases.h
+_MOST_PHASES = 16  # as in phases.h
 
 
 def _address(library: ctypes.CDLL, symbol: str) -> int:
@@ -50,14 +50,14 @@ def memory_in_use() -> tuple[int, int]:
 
 
 def sample_phases(cell: Cell, sampler: Path, seconds: float) -> list[int]:
-    """How many samples fell in each of `PHASES`."""
+    """How many samples fell in each phase, by its number."""
     library = ctypes.CDLL(str(sampler))
     phase = _address(ctypes.CDLL(str(cell.subject.binary)), "current_phase")
     ctypes.c_void_p.in_dll(library, "watched_phase").value = phase
     if not library.prepare_sampler(ctypes.c_uint64(os.getpid())):
         raise WorkbenchError("the system gave no timer to sample with")
     cell.loop.call(cell.inputs(_replays_for(cell, seconds)), _address(library, "sampler_window"))
-    return list((ctypes.c_uint64 * len(PHASES)).in_dll(library, "phase_samples"))
+    return list((ctypes.c_uint64 * _MOST_PHASES).in_dll(library, "phase_samples"))
 
 
 def count_events(

@@ -1,6 +1,6 @@
 """The worker process: it loads one subject, then forks once for each task that it is sent.
 
-The subject is never called here, so no cell inherits another's word cache, and a crash or a
+The subject is never called here, so no cell inherits another's caches, and a crash or a
 hang takes only the fork with it. `launcher.py` is the other end.
 """
 

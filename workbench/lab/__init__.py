@@ -8,20 +8,23 @@ from workbench.errors import WorkbenchError
 
 # Imported on first use, so that copying the notebooks needs no Jupyter.
 _NAMES = {
-    "runs": ("measure", "open_run", "join"),
-    "views": ("chart", "table", "doctor", "our_stages"),
-    "changes": ("change", "flattery"),
-    "listings": ("source", "diff", "hot_loop"),
-    "lattices": ("lattice", "best_path", "lattice_explorer"),
-    "merges": ("merge", "draw_merges", "merge_explorer"),
-    "bitstreams": ("streams", "draw_streams", "stream_explorer"),
-    "records": ("draw_records",),
-    "walks": ("draw_walk", "draw_pages", "walk_explorer"),
-    "explorer": ("explore",),
-    "exporting": ("exporter",),
-    "workshop": ("sweep",),
-    "costs": ("cost_model",),
-    "cost_views": ("cost_table", "cost_bars", "cost_errors", "cost_error_table", "what_if"),
+    "lab.runs": ("measure", "open_run", "join"),
+    "lab.views": ("chart", "table", "doctor", "our_stages"),
+    "lab.changes": ("change", "flattery"),
+    "lab.listings": ("source", "diff", "hot_loop"),
+    "lab.diagrams": (
+        *("draw_walk", "draw_pages"),
+        *("lattice_explorer", "merge_explorer", "stream_explorer", "walk_explorer"),
+    ),
+    "lab.explorer": ("explore",),
+    "lab.exporting": ("exporter",),
+    "lab.layout_magic": ("sweep",),
+    "lab.costs": ("cost_model",),
+    "lab.cost_views": ("cost_table", "cost_bars", "cost_errors", "cost_error_table", "what_if"),
+    "studies.unigram.drawings.lattice": ("lattice", "best_path"),
+    "studies.unigram.drawings.records": ("draw_records",),
+    "studies.bpe.drawings.merges": ("merge", "draw_merges"),
+    "studies.bpe.drawings.bitstreams": ("streams", "draw_streams"),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 
@@ -29,7 +32,7 @@ _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'workbench.lab' has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"workbench.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
@@ -38,7 +41,7 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(shell: Any) -> None:
     from workbench.harness.runner import RunInterrupted
-    from workbench.lab.workshop import layout_magic
+    from workbench.lab.layout_magic import layout_magic
 
     shell.register_magic_function(layout_magic, "cell", "layout")
     for error in (WorkbenchError, RunInterrupted):  # their message says all there is to say

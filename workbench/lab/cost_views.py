@@ -7,13 +7,14 @@ import ipywidgets as widgets
 import pandas as pd
 from matplotlib.ticker import LogLocator
 
-from workbench.lab import drawing, reference, views
+from workbench.lab import views
 from workbench.lab.costs import EVENTS, CostModel
 from workbench.lab.live import Live
-from workbench.lab.shown import Note, ShownChart, ShownTable
-from workbench.report import captions, plot, spell, style
+from workbench.report import captions, drawing, formatting, palette, plot
 from workbench.report.export import Chart
-from workbench.report.machine import binary_size, cache_sizes
+from workbench.report.formatting import binary_size
+from workbench.report.machine import cache_sizes
+from workbench.report.shown import Note, ShownChart, ShownTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +28,7 @@ def cost_table(model: CostModel) -> ShownTable:
     rows = [
         [
             event,
-            *(f"{spell.number(ns)}~" for ns in (alone, cost, cost * ghz)),
+            *(f"{formatting.number(ns)}~" for ns in (alone, cost, cost * ghz)),
             f"{cost / alone:.0%}~",
         ]
         for event, alone, cost in zip(EVENTS, model.prices, model.costs, strict=True)
@@ -36,7 +37,9 @@ def cost_table(model: CostModel) -> ShownTable:
     about = (
         "An instruction alone is taken as a quarter of a cycle. The rest is the machine study's."
     )
-    return views.table_of(model.run, spell.table("What each event costs", headings, rows), about)
+    return views.table_of(
+        model.run, formatting.table("What each event costs", headings, rows), about
+    )
 
 
 def cost_bars(
@@ -63,7 +66,7 @@ def cost_bars(
             axes.barh(places, parts[event] / scale, 0.7, left, color=_COLOURS[event], label=event)
         axes.plot(cells["p50_us"] / scale, places, "D", color="black", ms=5, label="measured p50")
         plot.rows(axes, list(cells["subject"]))
-        totals = [f"{spell.number(us)} µs" for us in after]
+        totals = [f"{formatting.number(us)} µs" for us in after]
         shifts = [f"  {shift:+z.0%}" * changed for shift in after / before - 1]
         plot.beside(axes, [total + shift for total, shift in zip(totals, shifts, strict=True)])
         axes.set_xlabel("predicted time ÷ measured p50" if shares else "time for one call (µs)")
@@ -94,8 +97,10 @@ def cost_errors(model: CostModel) -> ShownChart:
         axes.plot(ends, ends, color=drawing.INK, linewidth=0.8)
         for subject, own in errors.groupby("subject", sort=False):
             name = str(subject)
-            x, y, colour = own["p50_us"], own["predicted_us"], style.colour(name)
-            axes.plot(x, y, style.marker(name), color=colour, label=name.replace("$", r"\$"))
+            x, y, colour = own["p50_us"], own["predicted_us"], palette.colour(model.run, name)
+            axes.plot(
+                x, y, palette.marker(model.run, name), color=colour, label=name.replace("$", r"\$")
+            )
         axes.set(xscale="log", yscale="log", xlim=tuple(ends), ylim=tuple(ends))
         axes.set(xlabel="measured p50 (µs)", ylabel="predicted (µs)")
         for axis in (axes.xaxis, axes.yaxis):
@@ -113,11 +118,11 @@ def cost_error_table(model: CostModel) -> ShownTable:
     errors = model.errors
     shown = errors[errors["workload"] == _headline(model)].itertuples(index=False)
     rows = [
-        [subject, spell.number(measured), f"{spell.number(predicted)}~", f"{error:+z.0%}"]
+        [subject, formatting.number(measured), f"{formatting.number(predicted)}~", f"{error:+z.0%}"]
         for subject, _, measured, predicted, error in shown
     ]
     headings = ["subject", "measured p50 (µs)", "predicted (µs)", "error"]
-    frame = spell.table(f"Left out of the fit: {_headline(model)}", headings, rows)
+    frame = formatting.table(f"Left out of the fit: {_headline(model)}", headings, rows)
     finding = (
         f"Over all {len(errors)} times, the median error is {model.median_error:.0%} and the worst "
         f"is {errors['error'].abs().max():.0%}."
@@ -157,5 +162,5 @@ def _headline(model: CostModel) -> str:
 
 
 def _footnote(model: CostModel, sources: str) -> str:
-    label = "Reference run. " * reference.is_reference(model.run)
+    label = "Reference run. " * model.run.record.is_reference
     return f"{label}{sources} Measured on one core of {captions.machine(model.run)}."

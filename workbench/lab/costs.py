@@ -45,7 +45,7 @@ class CostModel:
     cells: pd.DataFrame  # for each subject on each unseen workload: its p50 and its counts
 
     def __repr__(self) -> str:
-        whose = "the reference run" if reference.is_reference(self.run) else "your run"
+        whose = "the reference run" if self.run.record.is_reference else "your run"
         subjects = self.cells["subject"].nunique()
         return f"<Cost model of {whose}: {len(self.cells)} times of {subjects} subjects>"
 
@@ -134,7 +134,7 @@ def cost_model(run: Run, machine: Run) -> CostModel:
             )
         run = reference.load(run.record.study)
         cells = _cells(run)
-    if reference.is_reference(run):
+    if run.record.is_reference:
         machine = reference.load("machine")
     if run.record.machine.cpu != machine.record.machine.cpu:
         raise WorkbenchError("The subjects and the machine study were measured on different CPUs.")
@@ -148,9 +148,11 @@ def _cells(run: Run) -> pd.DataFrame:
     rows, metrics = [], ["p50_us", *_COUNTS]
     for column in (each for each in run.record.workloads if each.mode == "unseen"):
         for subject in run.subjects():
-            figures = list(filter(None, (select.figure(run, subject, column, m) for m in metrics)))
-            if len(figures) == len(metrics):
-                rows.append([subject, select.column_name(column), *map(select.value, figures)])
+            measurements = list(
+                filter(None, (select.measurement(run, subject, column, m) for m in metrics))
+            )
+            if len(measurements) == len(metrics):
+                rows.append([subject, select.column_name(column), *map(select.value, measurements)])
     return pd.DataFrame(rows, columns=["subject", "workload", *metrics])
 
 

@@ -13,7 +13,7 @@ from traitlets.config import Config
 
 from workbench.cache import cache_folder
 from workbench.errors import WorkbenchError
-from workbench.lab.shown import FAILED, NOTHING
+from workbench.report.shown import FAILED, NOTHING
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _SOLUTION = re.compile(r"<details>.*?</details>", re.DOTALL)

@@ -12,8 +12,8 @@ from workbench.harness.runner import PROBES, RunFailed, RunInterrupted
 from workbench.harness.study import Progress
 from workbench.lab import reference, runs, views
 from workbench.lab.live import Live, row
-from workbench.lab.shown import Note, Nothing, Shown
-from workbench.report import NothingToShow, charts, select, spell
+from workbench.report import NothingToShow, charts, formatting, select
+from workbench.report.shown import Note, Nothing, Shown
 
 _MODELS = {"unigram": ["FacebookAI/xlm-roberta-base", "google-t5/t5-small"]}
 
@@ -88,7 +88,9 @@ class Explorer(Live):
             return value
 
         found = (each.metric for each in run.record.measurements if each.value is not None)
-        offer("metric", {spell.heading(run, name): name for name in dict.fromkeys(found)}, metric)
+        offer(
+            "metric", {formatting.heading(run, name): name for name in dict.fromkeys(found)}, metric
+        )
         columns = [each for each in run.record.workloads if each.inputs]
         mode = offer("mode", {each.mode: each.mode for each in columns}, "unseen")
         columns = [each for each in columns if each.mode == mode]

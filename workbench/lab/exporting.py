@@ -7,10 +7,10 @@ import ipywidgets as widgets
 from workbench.harness.run import Run
 from workbench.lab import views
 from workbench.lab.live import Live, row
-from workbench.lab.shown import Note, Nothing, Shown, ShownChart
 from workbench.report import CHARTS, TABLES, NothingToShow
 from workbench.report.export import IMAGE_FORMATS, TABLE_FORMATS
-from workbench.report.styles import STYLES
+from workbench.report.shown import Note, Nothing, Shown, ShownChart
+from workbench.report.themes import STYLES
 
 
 def exporter(run: Run, chart: str | None = None, folder: str = "exported") -> "Exporter":

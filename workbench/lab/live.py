@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from workbench.errors import WorkbenchError
-from workbench.lab.shown import FAILED, WIDTH, Note, Shown, ShownChart
+from workbench.report.shown import FAILED, WIDTH, Note, Shown, ShownChart
 
 
 def row(controls: Sequence[widgets.Widget]) -> widgets.HBox:

@@ -15,15 +15,10 @@ from workbench.report.export import write
 
 NAME = "reference"
 FOLDER = Path(__file__).with_name("reference_runs")
-_LABEL = "This is the reference run that ships with the workbench, and not a run of this machine."
 
 
 def exists(study: str) -> bool:
     return _file(study).is_file()
-
-
-def is_reference(run: Run) -> bool:
-    return _LABEL in run.record.notices
 
 
 def can_stand_in(run: Run) -> bool:
@@ -32,7 +27,8 @@ def can_stand_in(run: Run) -> bool:
         return False
     own, shipped = run.record, load(run.record.study).record
     return (
-        own.options.get("geometry") in (None, "host")
+        own.views == shipped.views  # else it is a user's study of the same name
+        and own.options.get("geometry") in (None, "host")
         and own.details.get("model_sha256") == shipped.details.get("model_sha256")
         and (not own.options.get("model") or "model_sha256" in own.details)
         and own.options.get("corpus", []) in ([], shipped.options["corpus"])
@@ -54,7 +50,7 @@ def ship(run: Run) -> Path:
     record = run.record
     if record.status != "complete":
         raise WorkbenchError(f"A reference run must be complete, and this one is {record.status}.")
-    labelled = replace(record, notices=list(dict.fromkeys([_LABEL, *record.notices])))
+    labelled = replace(record, is_reference=True)
     short = msgspec.json.Decoder(float_hook=lambda digits: float(f"{float(digits):.5g}"))
     text = msgspec.json.encode(short.decode(msgspec.json.encode(labelled)))
     for folder in (Path.home(), Path.cwd(), Path(__file__).parents[2], cache_folder("")):

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from workbench import running
 from workbench.harness.run import Run, load_run
 from workbench.harness.study import OnProgress, PathLike, Progress
-from workbench.lab import reference, shelf
-from workbench.lab.shown import Note
+from workbench.lab import notebook_files, reference
 from workbench.report import summary
+from workbench.report.shown import Note
 from workbench.studies.layouts import trial
 from workbench.studies.layouts.layout import EXAMPLES, Layout, open_layout
 from workbench.studies.tokenizing.model import Model
@@ -59,11 +59,9 @@ def measure(study: str = "unigram", saved: PathLike | None = None, **options: An
     measuring and keeps what was measured. Subjects may be `%%layout` names or worked examples.
     """
     with progress_in_cell() as (progress, notes):
-        if run := open_run(saved, study) if saved else _standing_run(study, options):
+        if run := open_run(saved, study) if saved else _preselected_run(study, options):
             run = narrowed(run, options.get("subjects"))
-            notes.append(
-                describe(run, "Opened" + f" {run.folder}" * (not reference.is_reference(run)))
-            )
+            notes.append(describe(run, "Opened" + f" {run.folder}" * (not run.record.is_reference)))
         else:
             run = measure_now(study, options, progress)
             notes.append(describe(run, f"Saved in {run.folder}"))
@@ -72,7 +70,7 @@ def measure(study: str = "unigram", saved: PathLike | None = None, **options: An
 
 def measure_now(study: str, options: dict[str, Any], progress: OnProgress) -> Run:
     options = {"quick": True, "html": False} | options
-    if os.environ.get(shelf.SMALL):
+    if os.environ.get(notebook_files.SMALL):
         options = _reduced(options) | _SMALLEST.get(study, {})
     if study == "unigram" and options.get("subjects"):
         chosen = [find_layout(each) or each for each in listed(options["subjects"])]
@@ -152,9 +150,9 @@ def listed(value: Any) -> list[Any]:
     return [each.strip() for each in value.split(",")] if isinstance(value, str) else list(value)
 
 
-def _standing_run(study: str, options: dict[str, Any]) -> Run | None:
+def _preselected_run(study: str, options: dict[str, Any]) -> Run | None:
     """The run that `workbench lab --run` named, if it has what this cell would measure."""
-    saved = os.environ.get(shelf.SAVED_RUN)
+    saved = os.environ.get(notebook_files.SAVED_RUN)
     if not saved or (saved == reference.NAME and not reference.exists(study)):
         return None
     run, wanted = open_run(saved, study), listed(options.get("subjects") or [])

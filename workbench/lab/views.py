@@ -9,11 +9,10 @@ import pandas as pd
 from workbench.harness.doctor import examine
 from workbench.harness.run import Run
 from workbench.harness.study import choose
-from workbench.lab import reference
 from workbench.lab.runs import stand_in
-from workbench.lab.shown import Note, Nothing, ShownChart, ShownTable
-from workbench.report import CHARTS, TABLES, NothingToShow, captions, export, spell
+from workbench.report import CHARTS, TABLES, NothingToShow, captions, export, formatting
 from workbench.report.registry import Registry, View
+from workbench.report.shown import Note, Nothing, ShownChart, ShownTable
 from workbench.studies.unigram.study import BY_NAME
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ def chart_of(
     def draw() -> "Figure":
         figure = view(run, **options)
         for text in figure.texts:
-            if reference.is_reference(run) and text.get_text() == figure.get_supxlabel():
+            if run.record.is_reference and text.get_text() == figure.get_supxlabel():
                 text.set_text(f"Reference run. {text.get_text()}")
         return figure
 
@@ -52,7 +51,7 @@ def chart_of(
 def table_of(
     run: Run, frame: pd.DataFrame, about: str = "", finding: Note | None = None
 ) -> ShownTable:
-    origin = f"Reference run: {captions.machine(run)}." if reference.is_reference(run) else ""
+    origin = f"Reference run: {captions.machine(run)}." if run.record.is_reference else ""
     return ShownTable(frame, run, about, finding, origin)
 
 
@@ -70,7 +69,7 @@ def or_reference(run: Run, make: Callable[[Run], Made]) -> Made | Nothing:
 def doctor() -> ShownTable:
     """What this machine can measure, and what would improve it."""
     rows = [[each.topic, each.found, each.fix] for each in examine()]
-    return ShownTable(spell.table("This machine", ["topic", "found", "to improve it"], rows))
+    return ShownTable(formatting.table("This machine", ["topic", "found", "to improve it"], rows))
 
 
 def our_stages() -> list[str]:

@@ -5,34 +5,6 @@ Figure. Either raises `NothingToShow` if the run lacks its data. `tables_of` and
 all that a run supports.
 """
 
-from workbench.report import (
-    charts,
-    layouts,
-    library,
-    lookup,
-    machine,
-    own,
-    serving,
-    stages,
-    tables,
-    unigram,
-)
 from workbench.report.registry import CHARTS, TABLES, NothingToShow, charts_of, tables_of
 
-__all__ = [
-    "CHARTS",
-    "TABLES",
-    "NothingToShow",
-    "charts",
-    "charts_of",
-    "layouts",
-    "library",
-    "lookup",
-    "machine",
-    "own",
-    "serving",
-    "stages",
-    "tables",
-    "tables_of",
-    "unigram",
-]
+__all__ = ["CHARTS", "TABLES", "NothingToShow", "charts_of", "tables_of"]

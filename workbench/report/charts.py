@@ -1,13 +1,13 @@
 """Charts that suit every study. None mixes the two modes."""
 
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 from workbench.harness.run import Run
-from workbench.report import plot, ratios, select, spell, style
+from workbench.report import formatting, ladder, palette, plot, ratios, select
 from workbench.report.plot import Canvas
 from workbench.report.registry import CHARTS
-from workbench.report.tables import PHASES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +31,7 @@ def by_size(
     """
     columns = select.by_size(run, mode, workload, parameter)
     names = select.having(run, subjects, columns, *metrics)
-    labels = spell.sentence(" and ".join(run.metric(metric).label for metric in metrics))
+    labels = formatting.sentence(" and ".join(run.metric(metric).label for metric in metrics))
     title = f"{title or f'{labels} by size'}: {columns[0].name}, {mode}"
     canvas = Canvas(run, title, panels=len(metrics), height=max(4.0, 1.2 + 0.23 * len(names)))
     for axes, metric in zip(canvas.panels, metrics, strict=True):
@@ -57,7 +57,7 @@ def by_corpus(
     columns = select.by_corpus(run, **size)
     names = select.having(run, subjects, columns, metric)
     size_name = select.size_name(columns[0])
-    title = f"{spell.sentence(run.metric(metric).label)} by corpus: {size_name}, unseen"
+    title = f"{formatting.sentence(run.metric(metric).label)} by corpus: {size_name}, unseen"
     return marks(run, title, names, columns, [each.name for each in columns], metric)
 
 
@@ -75,12 +75,14 @@ def marks(
     axes = canvas.panels[0]
     for place, name in enumerate(names):
         offset = 0.7 * ((place + 0.5) / len(names) - 0.5)  # so that equal figures stay apart
-        found = [(row, select.figure(run, name, each, metric)) for row, each in enumerate(columns)]
-        y, figures = zip(*((row + offset, each) for row, each in found if each), strict=True)
-        x, colour = list(map(select.value, figures)), style.colour(name)
-        axes.plot(x, y, style.marker(name), color=colour, markersize=6, label=name)
-        axes.errorbar(x, y, xerr=plot.errors(figures), fmt="none", ecolor=colour, elinewidth=1)
-        canvas.drawn += figures
+        found = [
+            (row, select.measurement(run, name, each, metric)) for row, each in enumerate(columns)
+        ]
+        y, measurements = zip(*((row + offset, each) for row, each in found if each), strict=True)
+        x, colour = list(map(select.value, measurements)), palette.colour(run, name)
+        axes.plot(x, y, palette.marker(run, name), color=colour, markersize=6, label=name)
+        axes.errorbar(x, y, xerr=plot.errors(measurements), fmt="none", ecolor=colour, elinewidth=1)
+        canvas.drawn += measurements
     for row in range(0, len(columns), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", zorder=0)
     plot.rows(axes, labels)
@@ -100,18 +102,22 @@ def against_best_peer(run: Run, subject: str | None = None, **size: int) -> "Fig
     canvas = Canvas(run, title, height=plot.height_for(len(estimates)))
     axes, values = canvas.panels[0], [each.value for each in estimates]
     bars = axes.barh(
-        range(len(values)), values, 0.7, xerr=plot.errors(estimates), color=style.colour(name)
+        range(len(values)),
+        values,
+        0.7,
+        xerr=plot.errors(estimates),
+        color=palette.colour(run, name),
     )
     bars[-1].set(hatch="///", edgecolor="white")
-    axes.axvline(1, color=style.PUBLISHED, linewidth=1)
+    axes.axvline(1, color=palette.PUBLISHED, linewidth=1)
     plot.rows(axes, [*(each.column.name for each in leads), "geometric mean"])
     peers = [*(f" {each.peer.subject}" for each in leads), ""]
     plot.beside(
-        axes, [spell.quantity(v, "x") + peer for v, peer in zip(values, peers, strict=True)]
+        axes, [formatting.quantity(v, "x") + peer for v, peer in zip(values, peers, strict=True)]
     )
     axes.set_xlim(0, 1.2 * max(*values, 1))
     axes.set_xlabel("our throughput ÷ the best peer's")
-    canvas.drawn += [figure for each in leads for figure in (each.ours, each.peer)]
+    canvas.drawn += [side for each in leads for side in (each.ours, each.peer)]
     return canvas.finish(legend=False)
 
 
@@ -129,10 +135,9 @@ def by_subject(
     """Counts are for one call."""
     column = select.one(run, mode, workload, **size)
     names = select.having(run, subjects, [column], metric)
-    title = f"{spell.sentence(run.metric(metric).label)}: {select.column_name(column)}"
+    title = f"{formatting.sentence(run.metric(metric).label)}: {select.column_name(column)}"
     canvas = Canvas(run, title, height=plot.height_for(len(names)))
-    figures = (select.figure(run, name, column, metric) for name in names)
-    canvas.bars(canvas.panels[0], list(filter(None, figures)))
+    canvas.bars(canvas.panels[0], names, ladder.on(run, "", column, metric).ours)
     return canvas.finish(legend=False)
 
 
@@ -147,24 +152,32 @@ def phases(
 ) -> "Figure":
     """Where each stage spends its time, by sampling. Its p50 is on the right."""
     column = select.one(run, mode, workload, **size)
-    names = select.having(run, subjects, [column], "search_share")
+    names = select.having(run, subjects, [column], *(f"{each}_share" for each in run.record.phases))
     canvas = Canvas(
         run, f"Time by phase: {select.column_name(column)}", 1, plot.height_for(len(names))
     )
     axes, left = canvas.panels[0], [0.0] * len(names)
-    for phase in PHASES:
-        figures = [select.figure(run, name, column, f"{phase}_share") for name in names]
-        shares = [select.value(each) if each else 0.0 for each in figures]
+    colours = dict(zip(run.record.phases[:-1], cycle(palette.PHASES)))
+    for phase in run.record.phases:
+        measurements = [select.measurement(run, name, column, f"{phase}_share") for name in names]
+        shares = [select.value(each) if each else 0.0 for each in measurements]
         if any(shares):
             label = run.metric(f"{phase}_share").label
             axes.barh(
-                range(len(names)), shares, 0.7, left, color=style.PHASE_COLOURS[phase], label=label
+                range(len(names)),
+                shares,
+                0.7,
+                left,
+                color=colours.get(phase, palette.OUTSIDE),
+                label=label,
             )
             left = [start + share for start, share in zip(left, shares, strict=True)]
-            canvas.drawn += filter(None, figures)
+            canvas.drawn += filter(None, measurements)
     plot.rows(axes, names)
-    times = (select.figure(run, name, column, "p50_us") for name in names)
-    plot.beside(axes, [f"{spell.number(select.value(each))} µs" if each else "" for each in times])
-    canvas.scale(axes.xaxis, "search_share", log=False)
+    times = (select.measurement(run, name, column, "p50_us") for name in names)
+    plot.beside(
+        axes, [f"{formatting.number(select.value(each))} µs" if each else "" for each in times]
+    )
+    canvas.scale(axes.xaxis, "outside_share", log=False)
     axes.set(xlim=(0, 1), xlabel="share of the time")
     return canvas.finish()

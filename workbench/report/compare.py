@@ -9,12 +9,11 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.harness.metrics import is_exact, is_time
-from workbench.harness.probes.clock import CONTENDED
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run
 from workbench.harness.statistics import Estimate, by_round, summarize, unpaired_ratio
 from workbench.harness.study import choose
-from workbench.report import select, spell
+from workbench.report import formatting, select
 from workbench.report.select import Column
 
 Outcome = Literal["faster", "slower", "no clear difference"]
@@ -66,7 +65,7 @@ def compare_subjects(run: Run, old: str, new: str, test: Test = USUAL) -> Compar
     choose("subject", [old, new], run.subjects())
     pairs = []
     for column in run.record.workloads:
-        before, after = (select.figure(run, name, column, test.metric) for name in (old, new))
+        before, after = (select.measurement(run, name, column, test.metric) for name in (old, new))
         if before and after:
             rounds = by_round(after.repeats, before.repeats)
             ratio_at = partial(summarize, rounds) if any(rounds) else _exactly(before, after)
@@ -92,11 +91,13 @@ def compare_runs(
 
     pairs, lost, drifts, uncorrected = [], [], [], False
     for column in new.record.workloads:
-        anchors = [select.figure(run, reference, column, test.metric) for run in (old, new)]
+        anchors = [select.measurement(run, reference, column, test.metric) for run in (old, new)]
         if anchors[0] and anchors[1]:
             drifts.append(select.value(anchors[1]) / (select.value(anchors[0]) or 1))
         for name in shared:
-            before, after = (select.figure(run, name, column, test.metric) for run in (old, new))
+            before, after = (
+                select.measurement(run, name, column, test.metric) for run in (old, new)
+            )
             if before and after and name != reference:
                 relative = [
                     by_round(own.repeats, anchor.repeats) if anchor else []
@@ -115,7 +116,7 @@ def compare_runs(
             elif before and not after and name not in new.subjects("peer"):
                 lost += _loss(new, name, column)
     if drifts:
-        drift = spell.quantity(summarize(drifts).value, "x")
+        drift = formatting.quantity(summarize(drifts).value, "x")
         notices.append(f"Corrected for drift through {reference}, whose own figures moved {drift}.")
     if is_timed and uncorrected:
         notices.append(
@@ -138,7 +139,7 @@ def _check(test: Test, *runs: Run) -> None:
 def _loss(run: Run, subject: str, column: Column) -> list[str]:
     """A cell that crashed or gave wrong answers has no figure at all, not even its load time."""
     row = run.find(subject, column.name, column.mode, column.parameters, "load_ms")
-    if row and row.value is None and column.inputs and "interrupted" not in row.note:
+    if row and row.value is None and column.inputs and not row.interrupted:
         return [f"{subject} ({select.column_name(column)}): {row.note}"]
     return []
 
@@ -165,7 +166,9 @@ def _unchanged(old: Run, new: Run, shared: list[str], metric: str) -> str:
 
     def noise(name: str) -> float:
         found = (
-            select.figure(run, name, c, metric) for run in (old, new) for c in run.record.workloads
+            select.measurement(run, name, c, metric)
+            for run in (old, new)
+            for c in run.record.workloads
         )
         widths = [each.high / each.low for each in found if each and each.low and each.high]
         return summarize(widths).value if widths else float("inf")
@@ -239,21 +242,21 @@ def _conclude(
         notices.append("A simulated figure against one that is not gets no verdict.")
     if any(c.ratio.low is None and not _by_other_means(c) for c in changes):
         notices.append("A figure from one process has no interval, and so gets no verdict.")
-    if any(CONTENDED in side.note for pair in pairs for side in (pair.old, pair.new)):
-        notices.append(f"Some figures (!) were taken {CONTENDED}.")
+    if any(side.contended for pair in pairs for side in (pair.old, pair.new)):
+        notices.append("Some figures (!) were taken under contention.")
     rows = [
         [
             each.new.subject,
             select.column_name(each.column),
-            *(spell.cell(run, side, interval=False) for side in (each.old, each.new)),
-            spell.ratio(each.ratio),
+            *(formatting.cell(run, side, interval=False) for side in (each.old, each.new)),
+            formatting.ratio(each.ratio),
             each.outcome,
         ]
         for each in changes
     ]
     title = (
-        f"{title}: {spell.heading(run, test.metric)}, with intervals that all hold together at "
-        f"{100 * (1 - test.level):g}%"
+        f"{title}: {formatting.heading(run, test.metric)}, with intervals that all hold together "
+        f"at {100 * (1 - test.level):g}%"
     )
     headings = ["subject", "workload", "first", "second", "second / first", "verdict"]
-    return Comparison(changes, notices, lost, spell.table(title, headings, rows))
+    return Comparison(changes, notices, lost, formatting.table(title, headings, rows))

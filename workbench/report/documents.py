@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.harness.run import Run
-from workbench.report import captions, latex, markdown, spell, summary, tables_of
+from workbench.report import captions, formatting, latex, markdown, summary, tables_of
 from workbench.report.export import Table
 from workbench.report.registry import SECTIONS
 
@@ -31,7 +31,7 @@ def as_latex(run: Run) -> str:
 
 def _opening(run: Run) -> list[str]:
     notices = (f"Note: {each}" for each in summary.notices(run))
-    lines = [*summary.findings(run), *notices, captions.method(run), spell.LEGEND]
+    lines = [*summary.findings(run), *notices, captions.method(run), formatting.LEGEND]
     return list(filter(None, [*lines, run.record.citation]))
 
 

@@ -15,11 +15,11 @@ from workbench.cache import write_whole
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
 from workbench.harness.study import choose
-from workbench.report import CHARTS, NothingToShow, captions, plot, spell, tables_of
+from workbench.report import CHARTS, NothingToShow, captions, formatting, plot, tables_of
 from workbench.report.csv import as_csv
 from workbench.report.latex import as_latex
 from workbench.report.markdown import as_markdown
-from workbench.report.styles import STYLES, styled
+from workbench.report.themes import STYLES, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -94,7 +94,7 @@ class Table:
 
     @property
     def caption(self) -> str:
-        legend = spell.LEGEND if self.run else ""
+        legend = formatting.LEGEND if self.run else ""
         return captions.caption(self.run, self.frame.attrs["title"], self.about, legend)
 
     def save(self, path: str | os.PathLike[str]) -> list[Path]:

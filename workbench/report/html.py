@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import jinja2
 
 from workbench.harness.run import Run
-from workbench.report import charts_of, spell, summary, tables_of
+from workbench.report import charts_of, formatting, summary, tables_of
 from workbench.report.export import write
 from workbench.report.registry import SECTIONS
 
@@ -40,9 +40,9 @@ def as_html(run: Run) -> str:
         setting=summary.setting(run),
         findings=summary.findings(run),
         notices=summary.notices(run),
-        legend=spell.LEGEND,
+        legend=formatting.LEGEND,
         sections=sections,
-        is_figures=spell.is_figures,
+        is_numeric=formatting.is_numeric,
     )
 
 

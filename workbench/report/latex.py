@@ -4,7 +4,7 @@ import unicodedata
 
 import pandas as pd
 
-from workbench.report import spell
+from workbench.report import formatting
 
 PREAMBLE = "\\documentclass{article}\n\\usepackage[margin=2cm]{geometry}\n\\usepackage{graphicx}\n"
 
@@ -83,6 +83,6 @@ def as_latex(table: pd.DataFrame, caption: str = "") -> str:
 
 
 def _column_type(column: "pd.Series[str]") -> str:
-    if spell.is_figures(column):
+    if formatting.is_numeric(column):
         return "r"
     return "p{7cm}" if column.str.len().max() > _WRAP_FROM else "l"

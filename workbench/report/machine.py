@@ -1,35 +1,14 @@
-"""The machine study's curves, and the price of each stall as read off them."""
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+"""The price of each stall, read off the curves in a run of the machine study."""
 
 import numpy as np
-import pandas as pd
 
 from workbench.harness.microarchitecture import identify
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run
-from workbench.report import plot, spell
-from workbench.report.plot import Canvas
-from workbench.report.registry import CHARTS, TABLES, NothingToShow
+from workbench.report.registry import NothingToShow
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-_STUDY = "machine"
-_LOOKS = (("#0072B2", "o"), ("#D55E00", "s"))
 # Where the system does not say, as on macOS.
 USUAL_CACHES = {"L1d": 32 << 10, "L2": 1 << 20, "L3": 16 << 20}
-
-
-def binary_size(size: float) -> str:
-    """
-    >>> binary_size(48 << 10), binary_size(1.5 * 2**20), binary_size(64)
-    ('48 KB', '1.5 MB', '64 B')
-    """
-    scale, unit = (2**20, "MB") if size >= 2**20 else (2**10, "KB") if size >= 2**10 else (1, "B")
-    return f"{size / scale:.3g} {unit}"
 
 
 def cache_sizes(run: Run) -> dict[str, int]:
@@ -37,7 +16,7 @@ def cache_sizes(run: Run) -> dict[str, int]:
     return {name: found[name].size if name in found else n for name, n in USUAL_CACHES.items()}
 
 
-def _points(run: Run, curve: str) -> tuple[list[int], list[Measurement], float]:
+def curve_points(run: Run, curve: str) -> tuple[list[int], list[Measurement], float]:
     """The sizes, their figures, and what turns a figure into nanoseconds for one step."""
     rows = [
         each
@@ -53,92 +32,8 @@ def _points(run: Run, curve: str) -> tuple[list[int], list[Measurement], float]:
 
 
 def ns_at(run: Run, curve: str, size: float) -> float:
-    sizes, rows, scale = _points(run, curve)
+    sizes, rows, scale = curve_points(run, curve)
     return scale * float(np.interp(size, sizes, [each.value or 0 for each in rows]))
-
-
-def _curves(run: Run, title: str, curves: Sequence[str], x: str, y: str) -> tuple[Canvas, "Axes"]:
-    canvas = Canvas(run, title, height=3.8)
-    axes = canvas.panels[0]
-    for curve, (colour, marker) in zip(curves, _LOOKS, strict=False):
-        sizes, rows, scale = _points(run, curve)
-        ns = scale * np.array([each.value for each in rows])
-        spread = scale * np.array(plot.errors(rows))
-        axes.plot(sizes, ns, marker=marker, color=colour, markersize=4, label=curve)
-        axes.errorbar(sizes, ns, spread, fmt="none", ecolor=colour, elinewidth=1)
-        canvas.drawn += rows
-    drawn = scale * np.array([each.value for each in canvas.drawn])
-    axes.set(xlabel=x, ylabel=f"nanoseconds {y}", ylim=(0, 1.2 * drawn.max()))
-    if drawn.max() > 25 * drawn.min():
-        axes.set(yscale="log", ylim=(drawn.min() / 1.5, drawn.max() * 2))
-        axes.yaxis.set_major_formatter(lambda value, _: plot.tick(value))
-        axes.tick_params(axis="y", which="minor", labelleft=False)
-    axes.grid(alpha=0.25)
-    return canvas, axes
-
-
-def _powers(axes: "Axes", spelled: Any = plot.tick, limits: dict[str, int] | None = None) -> None:
-    sizes: Any = axes.lines[0].get_xdata()
-    axes.set_xscale("log", base=2)
-    ticks = sizes[:: 1 + (len(sizes) > 10)]
-    axes.set_xticks(ticks, [spelled(size) for size in ticks])
-    axes.set_xticks([], minor=True)
-    for label, size in (limits or {}).items():
-        axes.axvline(size, color="#555555", linewidth=0.8, linestyle=":")
-        place = axes.get_xaxis_transform()
-        axes.text(size, 0.98, f"{label} ", ha="right", va="top", fontsize="small", transform=place)
-
-
-def _count(size: float) -> str:
-    return f"{size:,.0f}"
-
-
-@CHARTS.add("cache-latency", "Results", _STUDY)
-def cache_latency(run: Run) -> "Figure":
-    """Each load gives the address of the next, in random order, so nothing hides its latency."""
-    curves = ["load, 4 KB pages"]
-    if any(each.metric == "huge_bytes" and each.value for each in run.record.measurements):
-        curves.append("load, 2 MB pages")  # else the system gave none
-    canvas, axes = _curves(run, "The latency of a load", curves, "memory in use", "a load")
-    caches = {name: each.size for name, each in run.record.machine.caches.items() if name != "L1i"}
-    _powers(axes, binary_size, caches)
-    return canvas.finish(legend_at="outside upper right")
-
-
-@CHARTS.add("tlb-latency", "Results", _STUDY)
-def tlb_latency(run: Run) -> "Figure":
-    """Both rings have as many cache lines. The gap between them is address translation."""
-    curves = ["lines side by side", "a page for each line"]
-    canvas, axes = _curves(run, "The price of a page", curves, "cache lines in the ring", "a load")
-    core = identify(run.record.machine)
-    limits = dict(zip(("first TLB", "second TLB"), core.tlb_entries, strict=True))
-    _powers(axes, _count, limits if core.name else None)
-    return canvas.finish(legend_at="outside upper right")
-
-
-@CHARTS.add("branch-bias", "Results", _STUDY)
-def branch_bias(run: Run) -> "Figure":
-    """A branch that goes either way at random is mispredicted as often as it goes the rarer way."""
-    title, x = "The price of a surprise", "how often the branch is taken, at random (%)"
-    return _curves(run, title, ["branch bias"], x, "a branch")[0].finish(legend=False)
-
-
-@CHARTS.add("branch-memory", "Results", _STUDY)
-def branch_memory(run: Run) -> "Figure":
-    """The same random outcomes, repeated. The time rises where the predictor cannot hold them."""
-    title, x = "How much the branch predictor remembers", "branches before the pattern repeats"
-    canvas, axes = _curves(run, title, ["branch pattern"], x, "a branch")
-    _powers(axes, lambda size: binary_size(size).replace(" ", "").removesuffix("B"))
-    return canvas.finish(legend=False)
-
-
-@CHARTS.add("malloc", "Results", _STUDY)
-def malloc(run: Run) -> "Figure":
-    """One malloc, a write to its first byte, and one free."""
-    curves = ["malloc, one at a time", "malloc, 1,000 at once"]
-    canvas, axes = _curves(run, "The price of an allocation", curves, "size of a block", "a block")
-    _powers(axes, binary_size)
-    return canvas.finish(legend_at="outside upper right")
 
 
 def prices(run: Run) -> dict[str, float]:
@@ -161,14 +56,3 @@ def prices(run: Run) -> dict[str, float]:
         "misprediction": 2 * (ns_at(run, "branch bias", 50) - certain),  # half are missed
         "allocation": ns_at(run, "malloc, one at a time", 64),
     }
-
-
-@TABLES.add("prices", "Results", _STUDY)
-def price_list(run: Run) -> pd.DataFrame:
-    """Read off the curves. Real code overlaps these with other work, and so pays less."""
-    ghz = run.record.machine.core_ghz
-    rows = [
-        [event, f"{spell.number(ns)}~", f"{spell.number(round(ns * ghz))}~"]
-        for event, ns in prices(run).items()
-    ]
-    return spell.table("What one event costs", ["event", "nanoseconds", "cycles"], rows)

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from workbench.report import spell
+from workbench.report import formatting
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -18,7 +18,7 @@ def escape(text: str) -> str:
 
 
 def as_markdown(table: pd.DataFrame, caption: str = "") -> str:
-    rule = ["---:" if spell.is_figures(column) else "---" for _, column in table.items()]
+    rule = ["---:" if formatting.is_numeric(column) else "---" for _, column in table.items()]
     head, *body = ([escape(cell) for cell in row] for row in [table.columns, *table.to_numpy()])
     lines = [f"| {' | '.join(row)} |" for row in (head, rule, *body)]
     return "\n".join([*lines, *(["", f"*{escape(caption)}*"] if caption else [])]) + "\n"

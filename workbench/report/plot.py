@@ -1,6 +1,6 @@
 """What charts are drawn with. Sizes and fonts follow `rcParams`, so a style can change them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run, tidy
 from workbench.harness.statistics import Estimate
-from workbench.report import select, spell, style
+from workbench.report import formatting, palette, select
 from workbench.report.select import Column
 
 if TYPE_CHECKING:
@@ -50,15 +50,18 @@ class Canvas:
         """A metric against a parameter, with one line for each subject."""
         run, sizes = self.run, [float(each.parameters[parameter]) for each in columns]
 
-        def points(figures: Sequence[Measurement]) -> tuple[list[float], list[float]]:
-            self.drawn += figures
-            x = [float(each.parameters[parameter]) for each in figures]
-            return x, list(map(select.value, figures))
+        def points(measurements: Sequence[Measurement]) -> tuple[list[float], list[float]]:
+            self.drawn += measurements
+            x = [float(each.parameters[parameter]) for each in measurements]
+            return x, list(map(select.value, measurements))
 
         any_published = False
         for subject in subjects:
-            look: dict[str, Any] = {"color": style.colour(subject), "marker": style.marker(subject)}
-            if ours := _present(select.figure(run, subject, each, metric) for each in columns):
+            look: dict[str, Any] = {
+                "color": palette.colour(run, subject),
+                "marker": palette.marker(run, subject),
+            }
+            if ours := _present(select.measurement(run, subject, each, metric) for each in columns):
                 x, y = points(ours)
                 dashes = "--" if subject in run.subjects("peer") else "-"
                 axes.plot(x, y, ls=dashes, linewidth=1.4, markersize=5, label=subject, **look)
@@ -70,36 +73,41 @@ class Canvas:
                 axes.plot(*points(theirs), ls="none", markersize=9, fillstyle="none", **look)
                 any_published = True
         if any_published:
-            axes.plot([], [], "o", ms=9, fillstyle="none", c=style.PUBLISHED, label="published")
+            axes.plot([], [], "o", ms=9, fillstyle="none", c=palette.PUBLISHED, label="published")
         axes.set_xscale("log")
         axes.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
         axes.set_xticks([], minor=True)
         axes.set_xlabel(parameter.replace("_", " "))
         axes.grid(alpha=0.25)
 
-    def bars(self, axes: "Axes", figures: Sequence[Measurement]) -> None:
-        """One labelled horizontal bar for each subject, from the top down."""
-        values = list(map(select.value, figures))
-        colours = [style.colour(each.subject) for each in figures]
-        axes.barh(range(len(figures)), values, color=colours, height=0.7)
+    def bars(
+        self,
+        axes: "Axes",
+        subjects: Sequence[str],
+        found: Mapping[str, Measurement],
+        interval: bool = True,
+    ) -> None:
+        """One labelled row for each subject, from the top down, with a bar if it has a value."""
+        y = [row for row, name in enumerate(subjects) if name in found]
+        measurements = [found[subjects[row]] for row in y]
+        values = list(map(select.value, measurements))
+        colours = [palette.colour(self.run, each.subject) for each in measurements]
+        axes.barh(y, values, color=colours, height=0.7)
         axes.errorbar(
-            values,
-            range(len(figures)),
-            xerr=errors(figures),
-            fmt="none",
-            ecolor="black",
-            elinewidth=1,
+            values, y, xerr=errors(measurements), fmt="none", ecolor="black", elinewidth=1
         )
-        rows(axes, [each.subject for each in figures])
-        beside(axes, [spell.cell(self.run, each) for each in figures])
-        self.scale(axes.xaxis, figures[0].metric, log=False)
+        rows(axes, subjects)
+        beside(axes, [formatting.cell(self.run, found.get(name), interval) for name in subjects])
+        if not measurements:
+            return
+        self.scale(axes.xaxis, measurements[0].metric, log=False)
         # One very wide interval must not squeeze every bar.
-        widest = max(each.high or select.value(each) for each in figures)
+        widest = max(each.high or select.value(each) for each in measurements)
         axes.set_xlim(0, min(widest, 1.3 * max(values)) * 1.03 or 1)
-        self.drawn += figures
+        self.drawn += measurements
 
     def scale(self, axis: "Axis", metric: str, log: bool = True) -> None:
-        """Label the axis that shows a metric, and spell its ticks as tables do."""
+        """Label the axis that shows a metric, and format its ticks as tables do."""
         from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
         unit = self.run.metric(metric).unit
@@ -112,7 +120,7 @@ class Canvas:
             axis.set_major_locator(LogLocator(subs=steps))
             axis.set_minor_formatter(NullFormatter())
         axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value, unit)))
-        axis.set_label_text(spell.heading(self.run, metric))
+        axis.set_label_text(formatting.heading(self.run, metric))
 
     def finish(self, legend: bool = True, legend_at: str = "outside right center") -> "Figure":
         from matplotlib.text import Text
@@ -163,9 +171,9 @@ def tick(value: float, unit: str = "") -> str:
     return f"{scaled / scale:,.6g}{suffix}{unit if unit in ('%', 'x') else ''}"
 
 
-def errors(figures: Sequence[Measurement | Estimate]) -> list[list[float]]:
+def errors(measurements: Sequence[Measurement | Estimate]) -> list[list[float]]:
     """Intervals as matplotlib takes them: the distances below, then above."""
-    ends = [(each.low, each.value or 0, each.high) for each in figures]
+    ends = [(each.low, each.value or 0, each.high) for each in measurements]
     return [
         [0 if low is None else max(value - low, 0) for low, value, _ in ends],
         [0 if high is None else max(high - value, 0) for _, value, high in ends],
@@ -193,5 +201,5 @@ def height_for(row_count: int, each: float = 0.28) -> float:
     return 1.5 + each * row_count
 
 
-def _present(figures: Iterable[Measurement | None]) -> list[Measurement]:
-    return [each for each in figures if each]
+def _present(measurements: Iterable[Measurement | None]) -> list[Measurement]:
+    return [each for each in measurements if each]

@@ -21,23 +21,39 @@ class Lead:
     ratio: Estimate
 
 
-def ratio(above: Measurement | None, below: Measurement | None) -> Estimate | None:
-    if above is None or below is None or above.value is None or not below.value:
+def ratio(numerator: Measurement | None, denominator: Measurement | None) -> Estimate | None:
+    if numerator is None or denominator is None or numerator.value is None or not denominator.value:
         return None
-    rounds = by_round(above.repeats, below.repeats)
+    rounds = by_round(numerator.repeats, denominator.repeats)
     if any(rounds):
         return summarize(rounds)
-    if above.low is None or above.high is None or not (below.low and below.high):
-        return Estimate(above.value / below.value)
-    return Estimate(above.value / below.value, above.low / below.high, above.high / below.low)
+    if (
+        numerator.low is None
+        or numerator.high is None
+        or not (denominator.low and denominator.high)
+    ):
+        return Estimate(numerator.value / denominator.value)
+    return Estimate(
+        numerator.value / denominator.value,
+        numerator.low / denominator.high,
+        numerator.high / denominator.low,
+    )
+
+
+def speed_up(run: Run, before: Measurement | None, after: Measurement | None) -> Estimate | None:
+    """Over 1 if `after` is the better, whichever way its metric runs."""
+    is_rate = after and run.metric(after.metric).better == "higher"
+    return ratio(after, before) if is_rate else ratio(before, after)
 
 
 def lead(run: Run, subject: str, column: Column, metric: str = "mb_per_s") -> Lead | None:
     higher = run.metric(metric).better == "higher"
-    figures = filter(None, (select.figure(run, p, column, metric) for p in run.subjects("peer")))
-    best = (max if higher else min)(figures, key=select.value, default=None)
-    ours = select.figure(run, subject, column, metric)
-    found = ratio(ours, best) if higher else ratio(best, ours)
+    measurements = filter(
+        None, (select.measurement(run, p, column, metric) for p in run.subjects("peer"))
+    )
+    best = (max if higher else min)(measurements, key=select.value, default=None)
+    ours = select.measurement(run, subject, column, metric)
+    found = speed_up(run, best, ours)
     return Lead(column, ours, best, found) if ours and best and found else None
 
 

@@ -1,15 +1,15 @@
 """The names of all tables and charts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pandas as pd
 
+from workbench import import_views
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
-from workbench.studies import STUDIES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +19,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The parts of a report, in order.
 SECTIONS = ("Results", "Claims", "Why", "The post, recreated", "Method")
-OWN = "own"  # stands for every study in a user's own file
 
 
 class NothingToShow(WorkbenchError):
@@ -33,15 +32,14 @@ class View(Generic[Shown]):
     name: str
     section: str
     function: Callable[..., Shown]
-    studies: tuple[str, ...] = ()  # none if it suits every study
+    group: str = ""  # for the studies that name it in `Study.views`; none if it suits every run
     options: dict[str, Any] = field(default_factory=dict)
 
     def __call__(self, run: Run, **options: Any) -> Shown:
         return self.function(run, **(self.options | options))
 
     def suits(self, run: Run) -> bool:
-        study = run.record.study if run.record.study in STUDIES else OWN
-        return not self.studies or study in self.studies
+        return not self.group or self.group in run.record.views
 
     @property
     def about(self) -> str:
@@ -49,15 +47,31 @@ class View(Generic[Shown]):
         return " ".join((self.function.__doc__ or "").split("\n\n")[0].split())
 
 
-class Registry(dict[str, View[Shown]]):
+class Registry(Mapping[str, View[Shown]]):
+    """Views add themselves when their modules are imported, which waits until one is wanted."""
+
+    def __init__(self) -> None:
+        self._views: dict[str, View[Shown]] = {}
+
+    def __getitem__(self, name: str) -> View[Shown]:
+        import_views()
+        return self._views[name]
+
+    def __iter__(self) -> Iterator[str]:
+        import_views()
+        return iter(self._views)
+
+    def __len__(self) -> int:
+        import_views()
+        return len(self._views)
+
     def add(
-        self, name: str, section: str, study: str | tuple[str, ...] = (), **options: Any
+        self, name: str, section: str, group: str = "", **options: Any
     ) -> Callable[[Function], Function]:
         """A decorator. Stack it to register one function with several sets of options."""
 
         def register(function: Function) -> Function:
-            studies = (study,) if isinstance(study, str) else study
-            self[name] = View(name, section, function, studies, options)
+            self._views[name] = View(name, section, function, group, options)
             return function
 
         return register
@@ -66,7 +80,7 @@ class Registry(dict[str, View[Shown]]):
         views = [view for view in self.values() if view.suits(run)]
         for section in sections or SECTIONS:
             # A study's own views lead their section.
-            for view in sorted(views, key=lambda view: not view.studies):
+            for view in sorted(views, key=lambda view: not view.group):
                 if view.section == section:
                     with suppress(NothingToShow):
                         yield view, view(run)

@@ -17,7 +17,7 @@ _SIZES = {
 }
 
 
-def figure(run: Run, subject: str, column: Column, metric: str) -> Measurement | None:
+def measurement(run: Run, subject: str, column: Column, metric: str) -> Measurement | None:
     """The figure, if it has a value."""
     found = run.find(subject, column.name, column.mode, column.parameters, metric)
     return found if found and found.value is not None else None
@@ -100,7 +100,9 @@ def having(
     found = [
         subject
         for subject in (run.subjects() if subjects is None else subjects)
-        if any(figure(run, subject, column, metric) for column in columns for metric in metrics)
+        if any(
+            measurement(run, subject, column, metric) for column in columns for metric in metrics
+        )
     ]
     if not found:
         raise NothingToShow(f"The run has no {' or '.join(metrics)} for these subjects and sizes.")

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import ratios, select, spell, verdicts
+from workbench.report import formatting, ratios, select, verdicts
 from workbench.report.registry import TABLES, NothingToShow
 
 # The columns of the published tables, then those that explain them.
@@ -40,8 +41,6 @@ MEMORY_METRICS = (
     "tlb_walks_4k",
     "tlb_walks_2m",
 )
-PHASES = ("prepare", "cache", "search", "backtrack", "outside")
-_PHASE_METRICS = [f"{phase}_{kind}" for kind in ("us", "share") for phase in PHASES]
 _HOTSPOT_COSTS = ("instructions", "l1_misses", "l2_misses", "branch_misses")
 
 
@@ -60,12 +59,18 @@ def by_size(
     """
     columns = select.by_size(run, mode, workload, parameter)
     rows = [
-        [subject, *(spell.cell(run, select.figure(run, subject, each, metric)) for each in columns)]
+        [
+            subject,
+            *(
+                formatting.cell(run, select.measurement(run, subject, each, metric))
+                for each in columns
+            ),
+        ]
         for subject in select.having(run, subjects, columns, metric)
     ]
-    heading = spell.sentence(spell.heading(run, metric))
+    heading = formatting.sentence(formatting.heading(run, metric))
     title = f"{heading} by size: {columns[0].name}, {mode}"
-    return spell.table(title, ["subject", *map(select.size_name, columns)], rows)
+    return formatting.table(title, ["subject", *map(select.size_name, columns)], rows)
 
 
 @TABLES.add("throughput", "Results")
@@ -75,12 +80,18 @@ def by_corpus(
     """Megabytes of UTF-8 a second on one core, on text that the subject has never seen."""
     columns = select.by_corpus(run, **size)
     rows = [
-        [subject, *(spell.cell(run, select.figure(run, subject, each, metric)) for each in columns)]
+        [
+            subject,
+            *(
+                formatting.cell(run, select.measurement(run, subject, each, metric))
+                for each in columns
+            ),
+        ]
         for subject in select.having(run, subjects, columns, metric)
     ]
-    heading = spell.sentence(spell.heading(run, metric))
+    heading = formatting.sentence(formatting.heading(run, metric))
     title = f"{heading} by corpus: {select.size_name(columns[0])}, unseen"
-    return spell.table(title, ["subject", *(each.name for each in columns)], rows)
+    return formatting.table(title, ["subject", *(each.name for each in columns)], rows)
 
 
 @TABLES.add("best-peer", "Results")
@@ -92,17 +103,19 @@ def against_best_peer(run: Run, subject: str | None = None, **size: int) -> pd.D
     rows = [
         [
             lead.column.name,
-            spell.cell(run, lead.ours),
+            formatting.cell(run, lead.ours),
             lead.peer.subject,
-            spell.cell(run, lead.peer),
-            spell.ratio(lead.ratio),
+            formatting.cell(run, lead.peer),
+            formatting.ratio(lead.ratio),
         ]
         for lead in leads
     ]
-    rows.append(["geometric mean", "", "", "", spell.ratio(ratios.overall(leads))])
+    rows.append(["geometric mean", "", "", "", formatting.ratio(ratios.overall(leads))])
     name = leads[0].ours.subject
     title = f"{name} against the best peer: {select.size_name(leads[0].column)}, unseen"
-    return spell.table(title, ["corpus", "ours (MB/s)", "best peer", "its MB/s", "ratio"], rows)
+    return formatting.table(
+        title, ["corpus", "ours (MB/s)", "best peer", "its MB/s", "ratio"], rows
+    )
 
 
 @TABLES.add("claims", "Claims")
@@ -115,18 +128,16 @@ def claims(run: Run) -> pd.DataFrame:
     rows = []
     for claim in run.record.claims:
         verdict = verdicts.judge(run, claim)
-        figure, space, interval = spell.ratio(verdict.ours, claim.unit).partition(" ")
-        ours = figure + spell.source_mark(*verdict.sources) + space + interval
+        figure, space, interval = formatting.ratio(verdict.ours, claim.unit).partition(" ")
+        ours = figure + formatting.source_mark(*verdict.sources) + space + interval
         rows.append(
             [claim.number, claim.text, claim.published, ours, verdict.outcome, verdict.note]
         )
-    return spell.table(
+    return formatting.table(
         "Published claims", ["#", "claim", "published", "here", "verdict", "note"], rows
     )
 
 
-@TABLES.add("phases-unseen", "Why", mode="unseen", metrics=_PHASE_METRICS, about="Phases")
-@TABLES.add("phases-replay", "Why", mode="replay", metrics=_PHASE_METRICS, about="Phases")
 @TABLES.add("memory", "Why", mode="replay", metrics=MEMORY_METRICS, about="Memory")
 @TABLES.add("stalls-unseen", "Why", mode="unseen", metrics=STALL_METRICS, about="Stalls")
 @TABLES.add("stalls-replay", "Why", mode="replay", metrics=STALL_METRICS, about="Stalls")
@@ -144,16 +155,27 @@ def by_metric(
     """Counts are for one call."""
     column = select.one(run, mode, workload, **size)
     names = select.having(run, subjects, [column], *metrics)
-    shown = [m for m in metrics if any(select.figure(run, name, column, m) for name in names)]
+    shown = [m for m in metrics if any(select.measurement(run, name, column, m) for name in names)]
     rows = [
         [
             name,
-            *(spell.cell(run, select.figure(run, name, column, m), m == "p50_us") for m in shown),
+            *(
+                formatting.cell(run, select.measurement(run, name, column, m), m == "p50_us")
+                for m in shown
+            ),
         ]
         for name in names
     ]
-    headings = ["subject", *(spell.heading(run, metric) for metric in shown)]
-    return spell.table(f"{about}: {select.column_name(column)}", headings, rows)
+    headings = ["subject", *(formatting.heading(run, metric) for metric in shown)]
+    return formatting.table(f"{about}: {select.column_name(column)}", headings, rows)
+
+
+@TABLES.add("phases-unseen", "Why", mode="unseen")
+@TABLES.add("phases-replay", "Why", mode="replay")
+def by_phase(run: Run, mode: str, **options: Any) -> pd.DataFrame:
+    """Where the time of one call goes, by sampling."""
+    metrics = [f"{phase}_{kind}" for kind in ("us", "share") for phase in run.record.phases]
+    return by_metric(run, mode, options.pop("metrics", metrics), about="Phases", **options)
 
 
 @TABLES.add("hot-lines", "Why", lines=True)
@@ -183,14 +205,14 @@ def hotspots(
         ]
         for spot in sorted(spots, key=lambda spot: -getattr(spot, by))[:top]:
             place = [f"{spot.file}:{spot.line}", spot.code] if lines else [spot.function, spot.file]
-            costs = (f"{spell.number(round(getattr(spot, cost)))}*" for cost in _HOTSPOT_COSTS)
+            costs = (f"{formatting.number(round(getattr(spot, cost)))}*" for cost in _HOTSPOT_COSTS)
             rows.append([subject, *place, *costs])
     if not rows:
         raise NothingToShow("The run has no attribution: it needs the valgrind probe.")
     headings = ["subject", *(["line", "code"] if lines else ["function", "file"])]
     headings += ["instructions", "L1 misses", "L2 misses", "branch misses"]
     title = f"Costliest {'lines' if lines else 'functions'}: {select.column_name(column)}"
-    return spell.table(title, headings, rows)
+    return formatting.table(title, headings, rows)
 
 
 @TABLES.add("subjects", "Method")
@@ -200,7 +222,7 @@ def subjects(run: Run) -> pd.DataFrame:
         [each.name, each.role, each.about, each.details.get("pages", "")]
         for each in run.record.subjects
     ]
-    return spell.table("Subjects", ["subject", "role", "what it is", "pages it got"], rows)
+    return formatting.table("Subjects", ["subject", "role", "what it is", "pages it got"], rows)
 
 
 @TABLES.add("workloads", "Method")
@@ -216,7 +238,7 @@ def workloads(run: Run) -> pd.DataFrame:
         for each in run.record.workloads
     ]
     headings = ["workload", "text", "warm-up inputs", "timed inputs", "timed bytes", "SHA-256"]
-    return spell.table("Workloads", headings, rows)
+    return formatting.table("Workloads", headings, rows)
 
 
 @TABLES.add("machine", "Method")
@@ -239,7 +261,9 @@ def machine(run: Run) -> pd.DataFrame:
         **record.details,
         "run": f"{record.started}, {record.seconds:.0f} s, {record.status}, v{record.version}",
     }
-    return spell.table("Machine and method", ["fact", "value"], [r for r in rows.items() if r[1]])
+    return formatting.table(
+        "Machine and method", ["fact", "value"], [r for r in rows.items() if r[1]]
+    )
 
 
 @TABLES.add("gaps", "Method")
@@ -257,4 +281,4 @@ def gaps(run: Run) -> pd.DataFrame:
         who = "all" if len(names) == len(run.subjects()) > 1 else ", ".join(names)
         what = ", ".join(labels) if len(labels) < 6 else f"{len(labels)} metrics"
         rows.append([who, what, reason])
-    return spell.table("Unavailable figures", ["subjects", "metrics", "reason"], rows)
+    return formatting.table("Unavailable figures", ["subjects", "metrics", "reason"], rows)

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from workbench.harness.run import Run
-from workbench.report import TABLES, spell, summary, tables_of
+from workbench.report import TABLES, formatting, summary, tables_of
 
 _COLOURS = {"holds": "green", "differs": "yellow", "faster": "green", "slower": "red"}
 _PIPE_WIDTH = 240  # whatever reads a pipe wants each row on one line
@@ -23,8 +23,8 @@ def console() -> Console:
 def show_table(frame: pd.DataFrame) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, name in enumerate(frame.columns):
-        is_figures = spell.is_figures(frame.iloc[:, place])
-        table.add_column(Text(name), justify="right" if is_figures else "left", overflow="fold")
+        is_numeric = formatting.is_numeric(frame.iloc[:, place])
+        table.add_column(Text(name), justify="right" if is_numeric else "left", overflow="fold")
     for row in frame.itertuples(index=False):
         table.add_row(*(Text(each, _COLOURS.get(each, "")) for each in row))
     out = console()
@@ -41,7 +41,7 @@ def show_run(run: Run, everything: bool = False) -> None:
     for view, frame in tables_of(run):
         if everything or view.section == "Results" or view is TABLES["counters-replay"]:
             show_table(frame)
-    out.print(spell.LEGEND, style="dim")
+    out.print(formatting.LEGEND, style="dim")
     for line in summary.findings(run):
         out.print(line)
     for notice in summary.notices(run):

@@ -8,7 +8,7 @@ from workbench.harness.metrics import is_exact
 from workbench.harness.record import Claim, Measurement, Term
 from workbench.harness.run import Run
 from workbench.harness.statistics import Estimate
-from workbench.report import ratios, select, spell
+from workbench.report import formatting, ratios, select
 
 Outcome = Literal["holds", "differs", "cannot be tested here"]
 _LEANING = 0.2  # of half a range's width: how far from 1 its middle lies if it claims an effect
@@ -29,15 +29,15 @@ class _Untestable(Exception):
 
 def judge(run: Run, claim: Claim) -> Verdict:
     try:
-        if claim.above is None:
+        if claim.numerator is None:
             raise _Untestable(claim.note)
-        terms = [term for term in (claim.above, claim.below) if isinstance(term, Term)]
-        figures = [_find(run, term) for term in terms]
-        ours = _estimate(figures, claim.below)
+        terms = [term for term in (claim.numerator, claim.denominator) if isinstance(term, Term)]
+        measurements = [_find(run, term) for term in terms]
+        ours = _estimate(measurements, claim.denominator)
     except _Untestable as reason:
         return Verdict(claim, "cannot be tested here", note=str(reason))
     outcome, doubt = decide(ours, claim.low, claim.high), "the interval is too wide to tell"
-    if ours.low is None and any(map(_is_one_sample, figures)):
+    if ours.low is None and any(map(_is_one_sample, measurements)):
         outcome, doubt = "cannot be tested here", "one process gives no interval"
     elif outcome == "holds" and _lacks_the_effect(ours, claim):
         outcome, doubt = "cannot be tested here", "our figure does not rule out no effect"
@@ -45,8 +45,10 @@ def judge(run: Run, claim: Claim) -> Verdict:
     if outcome == "differs":
         is_higher = claim.high is not None and ours.value > claim.high
         notes.append(f"ours is {'higher' if is_higher else 'lower'}")
-    notes += [_python_cost(run, each) for each in figures if each.subject in run.subjects("peer")]
-    sources = tuple(each.source for each in figures)
+    notes += [
+        _python_cost(run, each) for each in measurements if each.subject in run.subjects("peer")
+    ]
+    sources = tuple(each.source for each in measurements)
     return Verdict(claim, outcome, ours, sources, "; ".join(filter(None, [claim.note, *notes])))
 
 
@@ -72,10 +74,10 @@ def decide(ours: Estimate, low: float | None, high: float | None) -> Outcome:
     return "cannot be tested here"
 
 
-def _is_one_sample(figure: Measurement) -> bool:
+def _is_one_sample(found: Measurement) -> bool:
     """Estimated walk cycles are no sample: they are simulated walks at a fixed price."""
-    is_priced = (figure.metric, figure.source) == ("tlb_walk_cycles", "estimated")
-    return figure.low is None and not (is_exact(figure) or is_priced)
+    is_priced = (found.metric, found.source) == ("tlb_walk_cycles", "estimated")
+    return found.low is None and not (is_exact(found) or is_priced)
 
 
 def _lacks_the_effect(ours: Estimate, claim: Claim) -> bool:
@@ -83,7 +85,7 @@ def _lacks_the_effect(ours: Estimate, claim: Claim) -> bool:
 
     A range about 1, such as 0.9 to 1.1, claims that there is none.
     """
-    if not (isinstance(claim.below, Term) and claim.low and claim.high and claim.low > 0):
+    if not (isinstance(claim.denominator, Term) and claim.low and claim.high and claim.low > 0):
         return False  # `decide` lets nothing past a one-sided bound
     low, high = math.log(claim.low), math.log(claim.high)
     if abs(low + high) <= _LEANING * (high - low):
@@ -109,14 +111,14 @@ def _find(run: Run, term: Term) -> Measurement:
     return found
 
 
-def _estimate(figures: list[Measurement], below: Term | float | None) -> Estimate:
-    first = figures[0]
-    if isinstance(below, Term):
-        found = ratios.ratio(first, figures[1])
+def _estimate(measurements: list[Measurement], denominator: Term | float | None) -> Estimate:
+    first = measurements[0]
+    if isinstance(denominator, Term):
+        found = ratios.ratio(first, measurements[1])
         if found is None:
-            raise _Untestable(f"the figure for {below.subject} is zero")
+            raise _Untestable(f"the figure for {denominator.subject} is zero")
         return found
-    scale = below or 1
+    scale = denominator or 1
     low, high = (None if end is None else end / scale for end in (first.low, first.high))
     return Estimate(select.value(first) / scale, low, high)
 
@@ -129,5 +131,5 @@ def _python_cost(run: Run, peer: Measurement) -> str:
         return ""  # a command, which times itself
     if not (empty and empty.value):
         return f"{peer.subject} is called from Python"
-    cost = f"{spell.number(empty.value)} µs, {empty.value / whole.value:.2%} of p50"
+    cost = f"{formatting.number(empty.value)} µs, {empty.value / whole.value:.2%} of p50"
     return f"{peer.subject} is called from Python (an empty call: {cost})"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +24,13 @@ STUDIES = {
     "serving": "workbench.studies.serving.study",
     "machine": "workbench.studies.machine.study",
 }
+
+
+@cache
+def import_views() -> None:
+    """Each folder's `views.py` adds its tables and charts to the report's."""
+    for file in sorted(Path(__file__).parent.glob("*/views.py")):
+        import_module(f"{__name__}.{file.parent.name}.views")
 
 
 def find_study(name: "str | os.PathLike[str] | Study") -> "Study":

@@ -5,8 +5,9 @@ import platform
 
 from workbench.errors import WorkbenchError
 from workbench.harness import windows
-from workbench.harness.bench import Bench, Session
-from workbench.harness.launcher import Lost, Setup
+from workbench.harness.bench import Bench
+from workbench.harness.launcher import CellFailed, Setup
+from workbench.harness.scheduler import Session
 from workbench.harness.subject import Subject
 from workbench.native.build import Kernel, Toolchain, compile_kernel
 
@@ -23,7 +24,7 @@ def measure(bench: Bench) -> None:
             raise WorkbenchError("counting allocations needs glibc")
         counter = compile_kernel(_KERNEL, _TOOLCHAIN)
     except WorkbenchError as error:
-        bench.lose_everywhere(METRICS, str(error))
+        bench.results.mark_unavailable_everywhere(METRICS, str(error))
         return
     # The loader splits LD_PRELOAD at spaces, and its search path at colons.
     (bench.scratch / counter.name).symlink_to(counter)
@@ -32,31 +33,33 @@ def measure(bench: Bench) -> None:
     setup = Setup(environment=environment, observer=windows.memory_in_use)
 
     def count(subject: Subject, cpu: int) -> None:
-        with bench.session(subject, cpu, setup) as session:
-            bench.check(session)
+        with bench.scheduler.session(subject, cpu, setup) as session:
+            bench.checker.check(session)
             _count(bench, session)
 
-    bench.side_by_side("allocations", bench.measurable(), count)
+    bench.scheduler.side_by_side("allocations", bench.results.measurable(), count)
 
 
 def _count(bench: Bench, session: Session) -> None:
     subject = session.subject
-    for workload in bench.workloads(subject, detailed=True):
+    for workload in bench.results.workloads(subject, detailed=True):
         try:
             counts = session.perform(windows.count_allocations, workload)
             if subject.role == "peer":  # ours are built from source and have no other allocator
                 _refuse_hidden_allocator(session, calls=counts[0])
-        except Lost as lost:
-            bench.figures.lose(subject, workload, METRICS, str(lost))
+        except CellFailed as failure:
+            bench.results.mark_unavailable(subject, workload, METRICS, str(failure))
             continue
         for metric, count in zip(METRICS, counts, strict=True):
-            bench.figures.add(subject, workload, metric, [count])
+            bench.results.add(subject, workload, metric, [count])
 
 
 def _refuse_hidden_allocator(session: Session, calls: float) -> None:
     before, after = session.worker.wait_until_loaded()[1]
     heap, process = (end - start for start, end in zip(before, after, strict=True))
     if process > _TELLING_GROWTH and heap < process / 4:
-        raise Lost("its memory does not come from libc's allocator, the only one that we can see")
+        raise CellFailed(
+            "its memory does not come from libc's allocator, the only one that we can see"
+        )
     if not calls:
-        raise Lost("no call reached libc's allocator, and it may have one of its own")
+        raise CellFailed("no call reached libc's allocator, and it may have one of its own")

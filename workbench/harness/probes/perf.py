@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from workbench.harness import known, windows
-from workbench.harness.bench import Bench, Session
-from workbench.harness.figures import why_no_rate
-from workbench.harness.launcher import Lost, Setup
+from workbench.harness import known_kernels, windows
+from workbench.harness.bench import Bench
+from workbench.harness.launcher import CellFailed, Setup
 from workbench.harness.machine import tool_version
 from workbench.harness.microarchitecture import Events, identify
 from workbench.harness.probes import perf_stat
+from workbench.harness.results import why_no_rate
+from workbench.harness.scheduler import Session
 from workbench.harness.study import Progress
 from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
@@ -52,40 +53,43 @@ class _Count:
 
 
 def usable(events: Events, cpu: int) -> tuple[dict[str, str], str]:
-    """The spelling of each event that really counts on this CPU, and why if none does."""
-    kernel = known.cause_every_event()
-    with known.pinned(cpu):  # perf and the kernel inherit it
+    """The name of each event that really counts on this CPU, and why if none does."""
+    kernel = known_kernels.cause_every_event()
+    with known_kernels.pinned(cpu):  # perf and the kernel inherit it
         if reason := perf_stat.why_not(events["instructions"][0], kernel):
             return {}, reason
         working = {
-            name: next((each for each in spellings if not perf_stat.why_not(each, kernel)), "")
-            for name, spellings in events.items()
+            name: next((each for each in candidates if not perf_stat.why_not(each, kernel)), "")
+            for name, candidates in events.items()
         }
-    return {name: spelling for name, spelling in working.items() if spelling}, ""
+    return {name: event for name, event in working.items() if event}, ""
 
 
 def measure(bench: Bench) -> None:
-    events, reason = usable(identify(bench.machine).events, bench.cpus[0])
+    events, reason = usable(identify(bench.machine).events, bench.scheduler.cpus[0])
     if reason:
-        bench.lose_everywhere(METRICS, f"not counted: {reason}")
+        bench.results.mark_unavailable_everywhere(METRICS, f"not counted: {reason}")
         if reason != perf_stat.NO_COUNTER or "perf" in bench.options.probes:
-            bench.notice(f"Hardware counters are unavailable: {reason}.")
+            bench.results.add_notice(f"Hardware counters are unavailable: {reason}.")
         return
-    spelled = ", ".join(f"{name}={spelling}" for name, spelling in events.items())
-    bench.details |= {"perf": tool_version(["perf"]), "perf events": spelled}
+    chosen = ", ".join(f"{name}={event}" for name, event in events.items())
+    bench.results.add_details({"perf": tool_version(["perf"]), "perf events": chosen})
 
-    rounds, subjects = min(bench.protocol.counter_rounds, bench.protocol.rounds), bench.measurable()
+    rounds, subjects = (
+        min(bench.protocol.counter_rounds, bench.protocol.rounds),
+        bench.results.measurable(),
+    )
     counts: dict[tuple[str, Workload], list[dict[str, _Count]]] = defaultdict(list)
     for round_index in range(rounds):
-        for place, session in enumerate(bench.in_turn(subjects, _SETUP)):
+        for place, session in enumerate(bench.timed_in_turn(subjects, _SETUP)):
             subject, done = session.subject, round_index * len(subjects) + place
             bench.progress(Progress("perf", done, rounds * len(subjects), subject.name))
-            for workload in bench.workloads(subject, detailed=True):
+            for workload in bench.results.workloads(subject, detailed=True):
                 try:
                     passes = [[name for name in each if name in events] for each in _PASSES]
                     found = [_count(bench, session, workload, each, events) for each in passes]
-                except Lost as lost:
-                    bench.figures.lose(subject, workload, METRICS, str(lost))
+                except CellFailed as failure:
+                    bench.results.mark_unavailable(subject, workload, METRICS, str(failure))
                     continue
                 repeats = counts[subject.name, workload]
                 repeats.append({name: count for each in found for name, count in each.items()})
@@ -131,25 +135,29 @@ def _summarize(
 ) -> None:
     for metric, names in _FORMULAS.items():
         if any(name not in repeats[0] for name in names):
-            bench.figures.lose(subject, workload, [metric], "no event for it counts on this CPU")
+            bench.results.mark_unavailable(
+                subject, workload, [metric], "no event for it counts on this CPU"
+            )
             continue
         values = [_evaluate([counts[name].per_call for name in names]) for counts in repeats]
         running = min(counts[name].running for counts in repeats for name in names)
         accesses = min(counts[names[-1]].per_call or 0 for counts in repeats)
         too_few = why_no_rate(accesses, workload, len(workload.inputs))
         if metric.endswith("_rate") and too_few:
-            bench.figures.lose(subject, workload, [metric], too_few)
+            bench.results.mark_unavailable(subject, workload, [metric], too_few)
         elif all(value is None for value in values):
-            bench.figures.lose(subject, workload, [metric], "perf counted none of its events")
+            bench.results.mark_unavailable(
+                subject, workload, [metric], "perf counted none of its events"
+            )
         elif running < _WHOLE:
             note = f"scaled up by perf: it had a counter for {running:.0%} of the window"
-            bench.figures.add(subject, workload, metric, values, "estimated", note)
+            bench.results.add(subject, workload, metric, values, "estimated", note)
         else:
-            bench.figures.add(subject, workload, metric, values)
+            bench.results.add(subject, workload, metric, values)
 
 
 def _evaluate(counts: Sequence[float | None]) -> float | None:
     if len(counts) == 1:
         return counts[0]
-    above, below = counts
-    return above / below if above is not None and below else None
+    numerator, denominator = counts
+    return numerator / denominator if numerator is not None and denominator else None

@@ -14,12 +14,12 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.harness import windows
 from workbench.harness.bench import Bench
-from workbench.harness.figures import why_no_rate
-from workbench.harness.launcher import Lost, Setup
+from workbench.harness.launcher import CellFailed, Setup
 from workbench.harness.machine import tool_version
 from workbench.harness.probes import callgrind, geometry
 from workbench.harness.probes.callgrind import Costs, Place
 from workbench.harness.record import Cache, Hotspot
+from workbench.harness.results import why_no_rate
 from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
 from workbench.native import cpu as features
@@ -101,12 +101,12 @@ def toolchain() -> Toolchain:
 
 def measure(bench: Bench) -> None:
     if reason := why_not():
-        bench.lose_everywhere(METRICS, f"not simulated: {reason}")
-        bench.notice(f"Nothing was simulated: {reason}.")
+        bench.results.mark_unavailable_everywhere(METRICS, f"not simulated: {reason}")
+        bench.results.add_notice(f"Nothing was simulated: {reason}.")
         return
     chosen = geometry.choose(bench.options.geometry, bench.machine)
-    bench.details |= {"valgrind": version(), "simulated geometry": str(chosen)}
-    bench.check_all()
+    bench.results.add_details({"valgrind": version(), "simulated geometry": str(chosen)})
+    bench.checker.check_all()
 
     caches = chosen.caches
     pairs = {
@@ -125,9 +125,9 @@ def measure(bench: Bench) -> None:
         ).items():
             passes[subject.name, workload][name] = seen
 
-    jobs = [(subject, name) for subject in bench.measurable() for name in pairs]
+    jobs = [(subject, name) for subject in bench.results.measurable() for name in pairs]
     try:
-        bench.side_by_side("valgrind", jobs, simulate)
+        bench.scheduler.side_by_side("valgrind", jobs, simulate)
     finally:  # an interrupted run keeps the subjects that were finished
         for subject in bench.plan.subjects:
             for workload in bench.plan.workloads:
@@ -147,15 +147,15 @@ def _simulate(
     ]
     setup = Setup(toolchain(), command, imports=(windows.__name__,), slowdown=4)
     arguments = {"switch": compile_kernel(_KERNEL), "window_bytes": bench.protocol.window_bytes}
-    workloads, seen = bench.workloads(subject, detailed=True), {}
+    workloads, seen = bench.results.workloads(subject, detailed=True), {}
 
-    def lose(workload: Workload, error: Exception) -> None:
+    def record_failure(workload: Workload, error: Exception) -> None:
         reason = f"under valgrind: {error}{_UNDECODABLE * ('SIGILL' in str(error))}"
-        bench.figures.lose(subject, workload, METRICS, reason)
-        bench.notice(f"{subject.name} {reason}")
+        bench.results.mark_unavailable(subject, workload, METRICS, reason)
+        bench.results.add_notice(f"{subject.name} {reason}")
 
     try:
-        with bench.session(subject, cpu, setup) as session:
+        with bench.scheduler.session(subject, cpu, setup) as session:
             for workload in workloads:
                 try:
                     pid, calls = session.perform(windows.simulate, workload, **arguments)
@@ -163,12 +163,12 @@ def _simulate(
                     each = {name: total / calls for name, total in callgrind.totals(warm).items()}
                     seen[workload] = _Pass(callgrind.totals(cold), defaultdict(float, each), calls)
                     if in_detail:
-                        bench.hotspots += _hotspots(subject, workload, warm, calls)
-                except (Lost, OSError, ValueError) as error:
-                    lose(workload, error)
+                        bench.results.add_hotspots(_hotspots(subject, workload, warm, calls))
+                except (CellFailed, OSError, ValueError) as error:
+                    record_failure(workload, error)
     except WorkbenchError as error:  # it does not compile for valgrind's instruction set
         for workload in workloads:
-            lose(workload, error)
+            record_failure(workload, error)
     return seen
 
 
@@ -204,7 +204,7 @@ def _report(bench: Bench, subject: Subject, workload: Workload, passes: dict[str
 
     def add(metric: str, value: float, note: str = "") -> None:
         note = "; ".join(filter(None, [build, note]))
-        bench.figures.add(subject, workload, metric, [value], "simulated", note)
+        bench.results.add(subject, workload, metric, [value], "simulated", note)
 
     for metric, count in counts.items():
         add(metric, count)
@@ -214,12 +214,12 @@ def _report(bench: Bench, subject: Subject, workload: Workload, passes: dict[str
         ("l3_miss_rate", "l3_misses", "l2_misses"),
     ):
         if reason := why_no_rate(counts[accesses], workload, passes["l2"].calls):
-            bench.figures.lose(subject, workload, [rate], reason)
+            bench.results.mark_unavailable(subject, workload, [rate], reason)
             continue
         short = workload.mode == "unseen" and rate == "l3_miss_rate"
         note = "an upper bound, since the simulated warm-up is short" if short else ""
         add(rate, counts[misses] / counts[accesses], note)
-    on_huge = bool(bench.figures.value(subject, workload, "huge_bytes"))
+    on_huge = bool(bench.results.value(subject, workload, "huge_bytes"))
     pages, size = ("2m", "2 MB") if on_huge else ("4k", "4 KB")
     for metric in ("tlb_misses", "tlb_walks"):
         add(metric, counts[f"{metric}_{pages}"], f"with all memory on {size} pages")

@@ -4,7 +4,7 @@
 #pragma once
 #include "bpe/pattern.h"
 #include "memory/pages.h"
-#include "probes/phases.h"
+#include "tokenizer/phases.h"
 
 #ifndef split_words
 #define split_words split_by_regex

@@ -5,15 +5,16 @@
  * Needs WORKBENCH_PHASES to be defined, or it marks nothing. Gives `enter_phase`. */
 #pragma once
 
-enum phase { PHASE_OUTSIDE, PHASE_PREPARE, PHASE_SEARCH, PHASE_BACKTRACK, PHASE_CACHE, PHASES };
+/* A study numbers its phases from 1, in the order of `Study.phases`. */
+enum { PHASE_OUTSIDE = 0, MOST_PHASES = 16 };
 
 #ifdef WORKBENCH_PHASES
 volatile int current_phase;
-static inline void enter_phase(enum phase phase) {
+static inline void enter_phase(int phase) {
     __asm__ volatile("" ::: "memory"); /* keep the compiler from moving work across the mark */
     current_phase = phase;
     __asm__ volatile("" ::: "memory");
 }
 #else
-static inline void enter_phase(enum phase phase) { (void)phase; }
+static inline void enter_phase(int phase) { (void)phase; }
 #endif

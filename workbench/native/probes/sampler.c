@@ -9,7 +9,7 @@
 enum { SHORTEST_GAP_NS = 20000, GAP_SPREAD_NS = 40000 };
 
 const volatile int *watched_phase;
-uint64_t phase_samples[PHASES];
+uint64_t phase_samples[MOST_PHASES];
 
 static timer_t timer;
 static volatile sig_atomic_t sampling;
@@ -25,7 +25,7 @@ static void take_sample(int signal) {
     (void)signal;
     if (!sampling) return;
     unsigned phase = (unsigned)*watched_phase;
-    if (phase < PHASES) phase_samples[phase]++;
+    if (phase < MOST_PHASES) phase_samples[phase]++;
     set_timer();
 }
 

@@ -1,7 +1,7 @@
 /* lattice.h: the table of best paths that a Viterbi search fills, in memory that is reused.
  * Gives `start_lattice`, `offer` and `backtrack`. */
 #pragma once
-#include "probes/phases.h"
+#include "tokenizer/phases.h"
 #include "unigram/unknown.h"
 
 /* The best way found so far to reach one position of the word. */

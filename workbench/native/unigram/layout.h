@@ -16,7 +16,7 @@
  * counted and freed for the stage. */
 #pragma once
 #include "memory/pages.h"
-#include "probes/phases.h"
+#include "tokenizer/phases.h"
 #include "tokenizer/text/utf8.h"
 #include "unigram/double_array.h"
 #include "unigram/lattice.h"

@@ -5,7 +5,7 @@ from functools import partial
 from workbench.harness.study import Study
 from workbench.studies.bpe.claims import CITATION, CLAIMS
 from workbench.studies.tokenizing.plan import TASKS, Planner
-from workbench.studies.tokenizing.stages import TokenizerStage
+from workbench.studies.tokenizing.stages import PHASES, TokenizerStage
 
 MODEL = "openai-community/gpt2"
 
@@ -34,5 +34,13 @@ STAGES = (
 
 _PLAN = Planner("BPE", MODEL, STAGES).plan
 STUDY = Study(
-    "bpe", "A faster BPE tokenizer", _PLAN, CITATION, claims=CLAIMS, tasks=TASKS, stages=STAGES
+    "bpe",
+    "A faster BPE tokenizer",
+    _PLAN,
+    CITATION,
+    claims=CLAIMS,
+    tasks=TASKS,
+    stages=STAGES,
+    views=("stages", "tokenizing"),
+    phases=PHASES,
 )

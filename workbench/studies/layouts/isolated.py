@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.harness import cores, loop
-from workbench.harness.launcher import Lifeline, Lost, Setup, Worker
+from workbench.harness.launcher import CellFailed, Lifeline, Setup, Worker
 from workbench.harness.subject import Launch
 from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain, compile_kernel
@@ -52,8 +52,8 @@ def perform(
         worker = Worker(launch, setup, compile_kernel(loop.KERNEL), cpus[-1], timeout_s)
         try:
             return worker.perform(action, inputs, cpus, unshare=False, arguments={"watch": watch})
-        except Lost as lost:
-            text, how = watch.last_text(), str(lost)
+        except CellFailed as failure:
+            text, how = watch.last_text(), str(failure)
             if "SIGALRM" in how or how.startswith("timed out"):
                 how = f"timed out after {patience_s * (BUILD_PATIENCE if text is None else 1)} s"
             with watch.log.open(errors="replace") as log:

@@ -26,5 +26,6 @@ STUDY = Study(
     plan,
     metrics=METRICS,
     tasks=TASKS,
+    views=("library", "tokenizing"),
     usual={"probes": ["clock"]},
 )

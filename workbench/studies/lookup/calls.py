@@ -89,4 +89,4 @@ def _launch_transformers(_: Toolchain) -> Launch:
     )
 
 
-STUDY = Study("drafter", "Drafting from Python", plan, metrics=METRICS)
+STUDY = Study("drafter", "Drafting from Python", plan, metrics=METRICS, views=("drafter",))

@@ -68,4 +68,5 @@ STUDY = Study(
     tasks=tuple(PROMPTS),
     # Loading may have to download the model.
     usual={"probes": ["clock"], "protocol": "quick", "timeout": 600},
+    views=("decoding",),
 )

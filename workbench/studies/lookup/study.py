@@ -87,7 +87,7 @@ def _stage(stage: Stage, files: StaticFiles) -> Subject:
         details = build_details(binary, toolchain)
         return Launch(loaders.stage, arguments, details=details)
 
-    return Subject(stage.name, "stage", stage.about, launch)
+    return Subject(stage.name, "stage", stage.about, launch, colour=stage.colour)
 
 
 def _library(files: StaticFiles) -> Subject:
@@ -108,4 +108,5 @@ STUDY = Study(
     CLAIMS,
     METRICS,
     stages=STAGES,
+    views=("lookup",),
 )

@@ -45,4 +45,4 @@ def plan(options: Options) -> Plan:
     )
 
 
-STUDY = Study("machine", "What a stall costs on this machine", plan)
+STUDY = Study("machine", "What a stall costs on this machine", plan, views=("machine",))

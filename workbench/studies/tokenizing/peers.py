@@ -18,6 +18,7 @@ _EVERY_FAMILY = ("Unigram", "BPE", "WordPiece")
 @dataclass(frozen=True)
 class _Peer:
     package: Package
+    colour: str
     module: str
     call: str  # its fastest from one string to ids
     loader: Callable[..., calls.Calls]
@@ -27,11 +28,16 @@ class _Peer:
 
 _PEERS = {
     "tokenizers-0.23": _Peer(
-        Package("tokenizers", "0.23.3"), "tokenizers", "encode_batch_fast", loaders.tokenizers_0
+        Package("tokenizers", "0.23.3"),
+        "charcoal",
+        "tokenizers",
+        "encode_batch_fast",
+        loaders.tokenizers_0,
     ),
-    "tokenizers-1.0": _Peer(ORACLE, "tokenizers", "encode", loaders.tokenizers_1),
+    "tokenizers-1.0": _Peer(ORACLE, "grey", "tokenizers", "encode", loaders.tokenizers_1),
     "sentencepiece": _Peer(
         Package("sentencepiece", "0.2.3"),
+        "wine",
         "sentencepiece",
         "encode_as_numpy",
         loaders.sentencepiece,
@@ -39,18 +45,25 @@ _PEERS = {
         peer_files.for_sentencepiece,
     ),
     "fastokens": _Peer(
-        Package("fastokens", "0.3.5"), "fastokens", "encode", loaders.fastokens, ("BPE",)
+        Package("fastokens", "0.3.5"), "wine", "fastokens", "encode", loaders.fastokens, ("BPE",)
     ),
     "gigatoken": _Peer(
-        Package("gigatoken", "0.10.0"), "gigatoken", "encode", loaders.gigatoken, ("BPE",)
+        Package("gigatoken", "0.10.0"), "jade", "gigatoken", "encode", loaders.gigatoken, ("BPE",)
     ),
     "iree-tokenizer": _Peer(
-        Package("iree-tokenizer", "0.3.0"), "iree.tokenizer", "encode_to_array", loaders.iree
+        Package("iree-tokenizer", "0.3.0"),
+        "rose",
+        "iree.tokenizer",
+        "encode_to_array",
+        loaders.iree,
     ),
-    "splintr-rs": _Peer(Package("splintr-rs", "0.22.0"), "splintr", "encode_flat", loaders.splintr),
-    "tokie": _Peer(Package("tokie", "0.1.4"), "tokie", "encode", loaders.tokie),
+    "splintr-rs": _Peer(
+        Package("splintr-rs", "0.22.0"), "purple", "splintr", "encode_flat", loaders.splintr
+    ),
+    "tokie": _Peer(Package("tokie", "0.1.4"), "brown", "tokie", "encode", loaders.tokie),
     "tiktoken": _Peer(
         Package("tiktoken", "0.14.0"),
+        "steel",
         "tiktoken.load",
         "encode_to_numpy",
         loaders.tiktoken,
@@ -60,7 +73,7 @@ _PEERS = {
 }
 
 # Those of a quick run: both releases of the reference, and the strongest other peer.
-STANDING = {
+QUICK = {
     "Unigram": ("tokenizers-0.23", "tokenizers-1.0", "sentencepiece"),
     "BPE": ("tokenizers-0.23", "tokenizers-1.0", "fastokens"),
     "WordPiece": ("tokenizers-0.23", "tokenizers-1.0", "splintr-rs"),
@@ -81,4 +94,5 @@ def _subject(name: str, peer: _Peer, model: Model) -> Subject:
         details = {"version": peer.package.version}
         return Launch(calls.load, arguments, (peer.module,), (peer.package,), details=details)
 
-    return Subject(name, "peer", f"{peer.package.name} {peer.package.version}: {peer.call}", launch)
+    about = f"{peer.package.name} {peer.package.version}: {peer.call}"
+    return Subject(name, "peer", about, launch, colour=peer.colour)

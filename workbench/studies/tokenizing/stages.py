@@ -20,6 +20,9 @@ from workbench.tokenizer.pages import Pages, address_of, allocate, pages_of
 from workbench.tokenizer.store import Source, load_tables
 from workbench.tokenizer.structs import Structs
 
+# In the order of native/tokenizer/phases.h.
+PHASES = {"prepare": "prepare", "cache": "word cache", "search": "search", "backtrack": "backtrack"}
+
 _FUNCTIONS = """
 typedef ... stage;
 stage *new_stage(const void *model, const void *prebuilt);

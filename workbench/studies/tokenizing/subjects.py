@@ -39,7 +39,7 @@ def stage(
 
     if isinstance(source, Path):
         return Subject(name or source.stem, "user", source.name, launch, True, _beyond_a_stage)
-    return Subject(source.name, "stage", source.about, launch, True, _beyond_a_stage)
+    return Subject(source.name, "stage", source.about, launch, True, _beyond_a_stage, source.colour)
 
 
 def _beyond_a_stage(workload: Workload) -> str:
@@ -61,8 +61,8 @@ def chosen(model: Model, options: Options, stages: Iterable[Subject] = ()) -> li
     ours = [*stages, library(model)]
     known = {each.name: each for each in [*ours, *peers.peers(model)]}
     if not options.subjects:
-        standing = [*ours, *(known[name] for name in peers.STANDING[model.family])]
-        return standing if options.quick else list(known.values())
+        quick = [*ours, *(known[name] for name in peers.QUICK[model.family])]
+        return quick if options.quick else list(known.values())
 
     named, added = [], []
     for each in options.subjects:

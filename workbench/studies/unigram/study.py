@@ -5,7 +5,7 @@ from functools import partial
 
 from workbench.harness.study import Options, Plan, Study
 from workbench.studies.tokenizing.plan import TASKS, Planner
-from workbench.studies.tokenizing.stages import TokenizerStage
+from workbench.studies.tokenizing.stages import PHASES, TokenizerStage
 from workbench.studies.tokenizing.workloads import Sizes
 from workbench.studies.unigram.claims import CLAIMS
 from workbench.studies.unigram.published import CITATION, MODEL, PUBLISHED, SIZES
@@ -51,4 +51,6 @@ STUDY = Study(
     CLAIMS,
     tasks=TASKS,
     stages=STAGES,
+    views=("unigram", "layouts", "tokenizing"),
+    phases=PHASES,
 )

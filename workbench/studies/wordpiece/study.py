@@ -4,7 +4,7 @@ from functools import partial
 
 from workbench.harness.study import Study
 from workbench.studies.tokenizing.plan import TASKS, Planner
-from workbench.studies.tokenizing.stages import TokenizerStage
+from workbench.studies.tokenizing.stages import PHASES, TokenizerStage
 
 MODEL = "google-bert/bert-base-uncased"
 
@@ -22,4 +22,12 @@ STAGES = (
 )
 
 _PLAN = Planner("WordPiece", MODEL, STAGES).plan
-STUDY = Study("wordpiece", "A faster WordPiece tokenizer", _PLAN, tasks=TASKS, stages=STAGES)
+STUDY = Study(
+    "wordpiece",
+    "A faster WordPiece tokenizer",
+    _PLAN,
+    tasks=TASKS,
+    stages=STAGES,
+    views=("stages", "tokenizing"),
+    phases=PHASES,
+)

@@ -5,7 +5,7 @@
  * Gives: `new_stage` and its kin for cffi, and the module `stage`, whose `bind` gives the call. */
 #pragma once
 #include "memory/pages.h"
-#include "probes/phases.h"
+#include "tokenizer/phases.h"
 #include "tokenizer/python/entry.h"
 
 typedef struct {

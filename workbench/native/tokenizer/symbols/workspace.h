@@ -3,7 +3,7 @@
  * before it, and the functions that are declared at the end after it. */
 #pragma once
 #include "memory/pages.h"
-#include "probes/phases.h"
+#include "tokenizer/phases.h"
 #include "tokenizer/symbols/char_info.h"
 #include "tokenizer/text/prepare.h"
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import ratios, select, spell, style
+from workbench.report import formatting, palette, ratios, select
 from workbench.report.plot import Canvas
 from workbench.report.registry import CHARTS, TABLES, NothingToShow
 from workbench.report.select import Column
@@ -15,7 +15,7 @@ from workbench.report.select import Column
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STUDY = "library"
+_GROUP = "library"
 _TASKS = {
     "queries": "short queries",
     "documents": "2 KB documents",
@@ -42,7 +42,7 @@ def _cells(run: Run) -> Iterator[tuple[str, Column, str]]:
         yield f"{count} thread{'s' * (count != 1)}", column, "mb_per_s"
 
 
-@TABLES.add("tasks", "Results", _STUDY)
+@TABLES.add("tasks", "Results", _GROUP)
 def against_best_peer(run: Run) -> pd.DataFrame:
     """Each cell has a best peer of its own, and a ratio over 1 is in our favour. Memory is what
     the process gained by loading and encoding, so it holds tables and caches alike.
@@ -58,16 +58,18 @@ def against_best_peer(run: Run) -> pd.DataFrame:
     for label, leads in by_label.items():
         for each in leads:
             unit = run.metric(each.ours.metric).unit
-            ours, theirs = spell.cell(run, each.ours), spell.cell(run, each.peer)
-            ratio = spell.ratio(each.ratio)
+            ours, theirs = formatting.cell(run, each.ours), formatting.cell(run, each.peer)
+            ratio = formatting.ratio(each.ratio)
             rows.append([label, each.column.name, unit, ours, each.peer.subject, theirs, ratio])
         if len(leads) > 1:
-            rows.append([label, "geometric mean", *[""] * 4, spell.ratio(ratios.overall(leads))])
+            rows.append(
+                [label, "geometric mean", *[""] * 4, formatting.ratio(ratios.overall(leads))]
+            )
     headings = ["task", "text", "unit", "ours", "best peer", "its figure", "ratio"]
-    return spell.table("The library against the best peer, unseen", headings, rows)
+    return formatting.table("The library against the best peer, unseen", headings, rows)
 
 
-@TABLES.add("tasks-by-subject", "Why", _STUDY)
+@TABLES.add("tasks-by-subject", "Why", _GROUP)
 def by_subject(run: Run) -> pd.DataFrame:
     """MB/s of text, as a geometric mean over the corpora; then load time in ms, and bytes."""
     groups: dict[tuple[str, str], list[Column]] = {}
@@ -77,16 +79,18 @@ def by_subject(run: Run) -> pd.DataFrame:
         [name, *(_mean(run, name, columns, metric) for (_, metric), columns in groups.items())]
         for name in run.subjects()
     ]
-    return spell.table("Every subject, unseen", ["subject", *(key[0] for key in groups)], rows)
+    return formatting.table("Every subject, unseen", ["subject", *(key[0] for key in groups)], rows)
 
 
 def _mean(run: Run, subject: str, columns: Sequence[Column], metric: str) -> str:
-    figures = [select.figure(run, subject, each, metric) for each in columns if each.inputs]
-    values = [each.value for each in figures if each and each.value and each.value > 0]
-    if not values or len(values) < len(figures):
-        return spell.MISSING
-    differs = any("differs from" in each.note for each in figures if each)
-    return spell.number(geometric_mean(values)) + " ≠" * differs
+    measurements = [
+        select.measurement(run, subject, each, metric) for each in columns if each.inputs
+    ]
+    values = [each.value for each in measurements if each and each.value and each.value > 0]
+    if not values or len(values) < len(measurements):
+        return formatting.MISSING
+    marks = formatting.marks(*filter(None, measurements))
+    return f"{formatting.number(geometric_mean(values))} {marks}".strip()
 
 
 def _scaling(run: Run) -> tuple[list[Column], list[str]]:
@@ -96,7 +100,7 @@ def _scaling(run: Run) -> tuple[list[Column], list[str]]:
     return columns, select.having(run, None, columns[1:], "mb_per_s")
 
 
-@TABLES.add("threads", "Results")
+@TABLES.add("threads", "Results", "tokenizing")
 def threads(run: Run) -> pd.DataFrame:
     """One batch call on several physical cores, against as many separate processes that each
     encode their share of the same batches on one thread.
@@ -106,17 +110,19 @@ def threads(run: Run) -> pd.DataFrame:
     for name in names:
         for column, apart in zip(several, _columns(run, "processes"), strict=True):
             one, many, separate = (
-                select.figure(run, name, each, "mb_per_s") for each in (single, column, apart)
+                select.measurement(run, name, each, "mb_per_s") for each in (single, column, apart)
             )
-            speeds = (spell.cell(run, each) for each in (one, many, separate))
+            speeds = (formatting.cell(run, each) for each in (one, many, separate))
             gain, share = ratios.ratio(many, one), ratios.ratio(many, separate)
             count = str(column.parameters["threads"])
-            rows.append([name, count, *speeds, spell.ratio(gain), spell.ratio(share, "%")])
+            rows.append(
+                [name, count, *speeds, formatting.ratio(gain), formatting.ratio(share, "%")]
+            )
     headings = ["subject", "cores", "1 thread (MB/s)", "threads (MB/s)", "processes (MB/s)"]
-    return spell.table("Threads, unseen", [*headings, "gain", "of the processes' speed"], rows)
+    return formatting.table("Threads, unseen", [*headings, "gain", "of the processes' speed"], rows)
 
 
-@CHARTS.add("threads", "Results")
+@CHARTS.add("threads", "Results", "tokenizing")
 def threads_chart(run: Run) -> "Figure":
     """One batch call on several physical cores. The dotted line is linear scaling from the
     library's single thread.
@@ -125,9 +131,9 @@ def threads_chart(run: Run) -> "Figure":
     canvas = Canvas(run, f"Scaling with threads: {columns[0].name}, unseen")
     axes = canvas.panels[0]
     canvas.lines(axes, names, columns, "mb_per_s", "threads")
-    if first := select.figure(run, names[0], columns[0], "mb_per_s"):
+    if first := select.measurement(run, names[0], columns[0], "mb_per_s"):
         counts = [int(each.parameters["threads"]) for each in columns]
         linear = [count * select.value(first) for count in counts]
-        axes.plot(counts, linear, ":", color=style.PUBLISHED, linewidth=1, label="linear")
+        axes.plot(counts, linear, ":", color=palette.PUBLISHED, linewidth=1, label="linear")
     canvas.scale(axes.yaxis, "mb_per_s")
     return canvas.finish()

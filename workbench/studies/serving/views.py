@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run
-from workbench.report import plot, ratios, select, spell, style
+from workbench.report import formatting, ladder, palette, plot, ratios, select
 from workbench.report.plot import Canvas
 from workbench.report.registry import CHARTS, TABLES, NothingToShow
 from workbench.report.select import Column
@@ -15,7 +15,7 @@ from workbench.report.select import Column
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STUDY = "serving"
+_GROUP = "serving"
 _POST = "The post, recreated"
 _RATE = "inputs_per_s"
 _PERCENTILES = ("p50_ms", "p90_ms", "p99_ms", "max_ms")
@@ -56,61 +56,56 @@ def _metric(column: Column) -> str:
     return _RATE if column.parameters["task"] in ("mixed", "throughput") else "p50_ms"
 
 
-def _figures(run: Run, names: Iterable[str], column: Column, metric: str) -> list[Measurement]:
-    return list(filter(None, (select.figure(run, name, column, metric) for name in names)))
+def _measurements(run: Run, names: Iterable[str], column: Column, metric: str) -> list[Measurement]:
+    return list(filter(None, (select.measurement(run, name, column, metric) for name in names)))
 
 
-def _grid(run: Run, title: str, cells: Sequence[tuple[str, Column, str]]) -> pd.DataFrame:
-    """A row for each subject, and a column for each heading, workload and metric."""
-    _, columns, metrics = zip(*cells, strict=True)
-    rows = [
-        [name, *(spell.cell(run, select.figure(run, name, *cell[1:])) for cell in cells)]
-        for name in select.having(run, None, columns, *metrics)
-    ]
-    return spell.table(title, ["subject", *(cell[0] for cell in cells)], rows)
-
-
-@TABLES.add("serving-ladder", "Results", _STUDY)
-def ladder(run: Run) -> pd.DataFrame:
+@TABLES.add("serving-ladder", "Results", _GROUP)
+def ladder_table(run: Run) -> pd.DataFrame:
     """Each stage adds one idea to the one above it. `mixed` is four clients sending passages of 8
     to 256 tokens in bulk, and `query` is one client sending one short text at a time.
     """
     cells = [
-        (f"{_name(run, each)}: {spell.heading(run, _metric(each))}", each, _metric(each))
+        ladder.on(
+            run,
+            f"{_name(run, each)}: {formatting.heading(run, _metric(each))}",
+            each,
+            _metric(each),
+        )
         for each in _columns(run, "mixed", "query")
     ]
-    return _grid(run, "Mixed-length text and single queries", cells)
+    return ladder.table(run, "Mixed-length text and single queries", cells)
 
 
-@TABLES.add("serving-leads", "Results", _STUDY)
+@TABLES.add("serving-leads", "Results", _GROUP)
 def leads(run: Run, subject: str = "workbench") -> pd.DataFrame:
     """How many times faster `workbench serve` is than the best peer server in each workload, and
     than the best library called in process, which pays for no HTTP. Below 1, the peer wins.
     """
-    inside = {each.name for each in run.record.subjects if each.about.startswith("in process")}
+    inside = {each.name for each in run.record.subjects if each.details.get("transport") == "none"}
     peers, rows = run.subjects("peer"), []
     groups = [each for each in peers if each not in inside], [p for p in peers if p in inside]
     tasks = ("mixed", "query", "latency", "scoring", "throughput", "concurrency")
     for column in _columns(run, *tasks):
         metric = _metric(column)
-        ours, cells = select.figure(run, subject, column, metric), []
+        ours, cells = select.measurement(run, subject, column, metric), []
         for group in groups:
-            figures = _figures(run, group, column, metric)
-            best = (max if metric == _RATE else min)(figures, key=select.value, default=None)
-            lead = ratios.ratio(ours, best) if metric == _RATE else ratios.ratio(best, ours)
-            cells += [best.subject if best else spell.MISSING, spell.ratio(lead)]
-        if ours and set(cells) != {spell.MISSING}:
+            measurements = _measurements(run, group, column, metric)
+            best = (max if metric == _RATE else min)(measurements, key=select.value, default=None)
+            lead = ratios.speed_up(run, best, ours)
+            cells += [best.subject if best else formatting.MISSING, formatting.ratio(lead)]
+        if ours and set(cells) != {formatting.MISSING}:
             name = dict.fromkeys([str(column.parameters["task"]), _name(run, column)])
             rows.append([": ".join(name), run.metric(metric).label, *cells])
     if not rows:
         raise NothingToShow(f"The run has no workload with both {subject} and a peer.")
     headings = ["workload", "metric", "best server", "our lead", "best library", "lead over it"]
-    return spell.table(f"{subject} against the best peers", headings, rows)
+    return formatting.table(f"{subject} against the best peers", headings, rows)
 
 
-@TABLES.add("serving-concurrency", _POST, _STUDY, task="concurrency")
-@TABLES.add("serving-scoring", _POST, _STUDY, task="scoring")
-@TABLES.add("serving-latency", _POST, _STUDY, task="latency")
+@TABLES.add("serving-concurrency", _POST, _GROUP, task="concurrency")
+@TABLES.add("serving-scoring", _POST, _GROUP, task="scoring")
+@TABLES.add("serving-latency", _POST, _GROUP, task="latency")
 def percentiles(run: Run, task: str) -> pd.DataFrame:
     """Each client sends a request when it has the reply to its last. p90 needs 10 requests in a
     process, and p99 needs 100.
@@ -119,30 +114,35 @@ def percentiles(run: Run, task: str) -> pd.DataFrame:
         [
             _name(run, column),
             name,
-            *(spell.cell(run, select.figure(run, name, column, each)) for each in _PERCENTILES),
+            *(
+                formatting.cell(run, select.measurement(run, name, column, each))
+                for each in _PERCENTILES
+            ),
         ]
         for column in _columns(run, task)
         for name in select.having(run, None, [column], "max_ms")
     ]
-    headings = ["request", "subject", *(spell.heading(run, each) for each in _PERCENTILES)]
-    return spell.table(f"The post's benchmark of {task}", headings, rows)
+    headings = ["request", "subject", *(formatting.heading(run, each) for each in _PERCENTILES)]
+    return formatting.table(f"The post's benchmark of {task}", headings, rows)
 
 
-@TABLES.add("serving-throughput", _POST, _STUDY)
+@TABLES.add("serving-throughput", _POST, _GROUP)
 def throughput(run: Run) -> pd.DataFrame:
     """Four clients. Inputs of one length need no padding, so ragged batches have none to save."""
-    cells = [(_name(run, each), each, _RATE) for each in _columns(run, "throughput")]
-    return _grid(run, "The post's benchmark of throughput (inputs/s)", cells)
+    cells = [ladder.on(run, _name(run, each), each, _RATE) for each in _columns(run, "throughput")]
+    return ladder.table(run, "The post's benchmark of throughput (inputs/s)", cells)
 
 
-@TABLES.add("serving-accuracy", "Why", _STUDY)
+@TABLES.add("serving-accuracy", "Why", _GROUP)
 def accuracy(run: Run) -> pd.DataFrame:
     """The worst of 13 inputs, against float32. 100% is a cosine of 0.999, or a logit 0.05 off."""
-    cells = [(_name(run, each), each, "distance") for each in _columns(run, "accuracy")]
-    return _grid(run, "Share of the allowed error", cells)
+    cells = [
+        ladder.on(run, _name(run, each), each, "distance") for each in _columns(run, "accuracy")
+    ]
+    return ladder.table(run, "Share of the allowed error", cells)
 
 
-@TABLES.add("serving-tokenizer", "Why", _STUDY)
+@TABLES.add("serving-tokenizer", "Why", _GROUP)
 def tokenizer_share(run: Run) -> pd.DataFrame:
     """Only `padded` has Hugging Face's tokenizer. The faster the engine, the more it would cost."""
     rows = [
@@ -150,7 +150,7 @@ def tokenizer_share(run: Run) -> pd.DataFrame:
             _name(run, column),
             name,
             *(
-                spell.cell(run, select.figure(run, name, column, each))
+                formatting.cell(run, select.measurement(run, name, column, each))
                 for each in ("tokenize_ms", "p50_ms", "tokenize_share")
             ),
         ]
@@ -158,22 +158,20 @@ def tokenizer_share(run: Run) -> pd.DataFrame:
         for name in select.having(run, None, [column], "tokenize_ms")
     ]
     headings = ["request", "subject", "tokenizing (ms)", "whole request (ms)", "share"]
-    return spell.table("The tokenizer's share of a rerank", headings, rows)
+    return formatting.table("The tokenizer's share of a rerank", headings, rows)
 
 
-@CHARTS.add("serving-query", "Results", _STUDY, task="query")
-@CHARTS.add("serving-ladder", "Results", _STUDY, task="mixed")
+@CHARTS.add("serving-query", "Results", _GROUP, task="query")
+@CHARTS.add("serving-ladder", "Results", _GROUP, task="mixed")
 def ladder_chart(run: Run, task: str) -> "Figure":
     """Stages in order, then the peers. Server and clients share the same cores."""
     column = _columns(run, task)[0]
-    names = select.having(run, None, [column], _metric(column))
     about = "Mixed-length text in bulk" if task == "mixed" else "One short query at a time"
-    canvas = Canvas(run, f"{about}: {column.name}", 1, plot.height_for(len(names)))
-    canvas.bars(canvas.panels[0], _figures(run, names, column, _metric(column)))
-    return canvas.finish()
+    found = ladder.on(run, "", column, _metric(column))
+    return ladder.chart(run, f"{about}: {column.name}", [found])
 
 
-@CHARTS.add("serving-concurrency", _POST, _STUDY)
+@CHARTS.add("serving-concurrency", _POST, _GROUP)
 def concurrency_chart(run: Run, subjects: Iterable[str] | None = None) -> "Figure":
     """Once the cores are busy, each further client only lengthens the queue."""
     columns = _first_corpus(_columns(run, "concurrency"))
@@ -186,7 +184,7 @@ def concurrency_chart(run: Run, subjects: Iterable[str] | None = None) -> "Figur
     return canvas.finish()
 
 
-@CHARTS.add("serving-timeline", "Why", _STUDY)
+@CHARTS.add("serving-timeline", "Why", _GROUP)
 def timeline(run: Run, task: str = "query", subjects: Iterable[str] | None = None) -> "Figure":
     """The median of each phase, from the server's own `Server-Timing` header. gRPC and HTTP each
     stand for both directions.
@@ -197,18 +195,18 @@ def timeline(run: Run, task: str = "query", subjects: Iterable[str] | None = Non
     canvas = Canvas(run, title, 1, max(plot.height_for(len(names)), 2.8))
     axes, left = canvas.panels[0], [0.0] * len(names)
     for metric, colour in _PHASES.items():
-        figures = [select.figure(run, name, column, metric) for name in names]
-        times = [select.value(each) if each else 0.0 for each in figures]
+        measurements = [select.measurement(run, name, column, metric) for name in names]
+        times = [select.value(each) if each else 0.0 for each in measurements]
         axes.barh(range(len(names)), times, 0.7, left, color=colour, label=run.metric(metric).label)
         left = [start + time for start, time in zip(left, times, strict=True)]
-        canvas.drawn += filter(None, figures)
+        canvas.drawn += filter(None, measurements)
     plot.rows(axes, names)
-    plot.beside(axes, [f"{spell.number(each)} ms" for each in left])
+    plot.beside(axes, [f"{formatting.number(each)} ms" for each in left])
     axes.set(xlim=(0, 1.02 * max(left)), xlabel="ms")
     return canvas.finish()
 
 
-@CHARTS.add("serving-batch", "Why", _STUDY)
+@CHARTS.add("serving-batch", "Why", _GROUP)
 def batch_chart(run: Run, subjects: Iterable[str] | None = None) -> "Figure":
     """The engine's time for one batch of short inputs. Where a line runs parallel to the grey
     one, cost follows tokens, and a larger batch gains nothing.
@@ -228,7 +226,7 @@ def batch_chart(run: Run, subjects: Iterable[str] | None = None) -> "Figure":
     return canvas.finish()
 
 
-@CHARTS.add("serving-tokenizer", "Why", _STUDY)
+@CHARTS.add("serving-tokenizer", "Why", _GROUP)
 def tokenizer_chart(run: Run) -> "Figure":
     """Each tokenizer's time, as a share of the same rerank with the slowest and the fastest engine.
     Hatched bars are estimated, by putting one stage's tokenizer before another's engine.
@@ -238,7 +236,9 @@ def tokenizer_chart(run: Run) -> "Figure":
     if "padded" not in names or len(names) < 2:
         raise NothingToShow("The run needs `padded`, and a stage with our tokenizer.")
     pair = [names[0], names[-1]]
-    tokenizing, whole = (_figures(run, pair, column, each) for each in ("tokenize_ms", "p50_ms"))
+    tokenizing, whole = (
+        _measurements(run, pair, column, each) for each in ("tokenize_ms", "p50_ms")
+    )
     title = f"The tokenizer's share of a rerank: {_name(run, column)}"
     canvas = Canvas(run, title, 1, plot.height_for(4) + 0.3)
     axes, labels, texts = canvas.panels[0], list[str](), list[str]()
@@ -247,10 +247,13 @@ def tokenizer_chart(run: Run) -> "Figure":
             share = cost.value and cost.value / (
                 select.value(total) - select.value(own) + cost.value
             )
-            look = {"color": style.colour(cost.subject), "hatch": "" if cost is own else "//"}
+            look = {
+                "color": palette.colour(run, cost.subject),
+                "hatch": "" if cost is own else "//",
+            }
             axes.barh(len(labels), share or 0, 0.7, edgecolor="white", **look)  # type: ignore[arg-type]
             labels.append(f"{engine}, with {who}")
-            texts.append(spell.quantity(share or 0, "%") + " (estimated)" * (cost is not own))
+            texts.append(formatting.quantity(share or 0, "%") + " (estimated)" * (cost is not own))
     canvas.drawn += [*tokenizing, *whole]
     plot.rows(axes, labels)
     plot.beside(axes, texts)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run
-from workbench.report import plot, ratios, select, spell, style, tables
+from workbench.report import formatting, ladder, palette, plot, ratios, select, tables
 from workbench.report.plot import Canvas
 from workbench.report.registry import CHARTS, TABLES, NothingToShow
 from workbench.report.select import Column
@@ -16,14 +16,14 @@ from workbench.report.select import Column
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STUDY = "lookup"
+_GROUP = "lookup"
 _POST = "The post, recreated"
 _ONE_FOLLOWER = 0.64  # the post's share of such 2-grams
 
 
 def _name(column: Column) -> str:
     tokens = int(column.details["static_tokens"])
-    return f"static {spell.number(tokens)} tokens" if tokens else "no static cache"
+    return f"static {formatting.number(tokens)} tokens" if tokens else "no static cache"
 
 
 def _headings(columns: Sequence[Column]) -> list[str]:
@@ -44,26 +44,24 @@ def _ends(run: Run) -> list[Column]:
     return [select.one(run, "unseen", first.name, **each) for each in wanted]
 
 
-@TABLES.add("lookup-static-bytes", "Why", _STUDY, metric="table_bytes")
-@TABLES.add("lookup-load", "Why", _STUDY, metric="load_ms")
-@TABLES.add("lookup-merge", "Why", _STUDY, metric="merge_us")
-@TABLES.add("lookup-ladder", "Results", _STUDY)
-def ladder(run: Run, metric: str = "draft_us") -> pd.DataFrame:
+@TABLES.add("lookup-static-bytes", "Why", _GROUP, metric="table_bytes")
+@TABLES.add("lookup-load", "Why", _GROUP, metric="load_ms")
+@TABLES.add("lookup-merge", "Why", _GROUP, metric="merge_us")
+@TABLES.add("lookup-ladder", "Results", _GROUP)
+def ladder_table(run: Run, metric: str = "draft_us") -> pd.DataFrame:
     """Each stage adds one idea to the one above it. Times in µs are for each drafted token, and
     drafting includes updating the context cache.
     """
     is_static = metric in ("table_bytes", "load_ms")
     columns = [c for c in run.record.workloads if c.parameters["static_percent"] or not is_static]
-    rows = [
-        [name, *(spell.cell(run, select.figure(run, name, each, metric)) for each in columns)]
-        for name in select.having(run, None, columns, metric)
-    ]
+    named = zip(_headings(columns), columns, strict=True)
+    ladders = [ladder.on(run, heading, column, metric) for heading, column in named]
     corpora = ", ".join(dict.fromkeys(each.name for each in columns))
-    title = spell.heading(run, metric) + " for each drafted token" * (not is_static)
-    return spell.table(f"{title}: {corpora}", ["subject", *_headings(columns)], rows)
+    title = formatting.heading(run, metric) + " for each drafted token" * (not is_static)
+    return ladder.table(run, f"{title}: {corpora}", ladders)
 
 
-@TABLES.add("lookup-gains", "Results", _STUDY)
+@TABLES.add("lookup-gains", "Results", _GROUP)
 def gains(run: Run, before: str = "precheck", after: str = "fast") -> pd.DataFrame:
     """How many times faster or smaller our last stage is than the post's."""
     columns, metrics = run.record.workloads, ("draft_us", "total_us", "load_ms", "table_bytes")
@@ -72,19 +70,19 @@ def gains(run: Run, before: str = "precheck", after: str = "fast") -> pd.DataFra
 
     def gain(column: Column, metric: str) -> str:
         if metric == "load_ms" and not column.parameters["static_percent"]:
-            return spell.MISSING
-        old, new = (select.figure(run, each, column, metric) for each in (before, after))
-        return spell.ratio(ratios.ratio(old, new))
+            return formatting.MISSING
+        old, new = (select.measurement(run, each, column, metric) for each in (before, after))
+        return formatting.ratio(ratios.ratio(old, new))
 
     rows = [
         [heading, *(gain(column, metric) for metric in metrics)]
         for heading, column in zip(_headings(columns), columns, strict=True)
     ]
     headings = ["workload", *(run.metric(metric).label for metric in metrics)]
-    return spell.table(f"{after} against {before}", headings, rows)
+    return formatting.table(f"{after} against {before}", headings, rows)
 
 
-@TABLES.add("lookup-drafts", "Results", _STUDY)
+@TABLES.add("lookup-drafts", "Results", _GROUP)
 def drafts(run: Run) -> pd.DataFrame:
     """All of our subjects draft the same tokens. llama.cpp breaks ties in the order of its hash
     maps, and we break them to the lowest id.
@@ -96,15 +94,19 @@ def drafts(run: Run) -> pd.DataFrame:
     rows = []
     for heading, column in zip(_headings(columns), columns, strict=True):
         for name in [*ours, *peers]:
-            counts = [select.figure(run, name, column, each) for each in ("drafted", "accepted")]
-            share = spell.cell(run, select.figure(run, name, column, "acceptance"))
-            whole = [f"{select.value(each):,.0f}" if each else spell.MISSING for each in counts]
+            counts = [
+                select.measurement(run, name, column, each) for each in ("drafted", "accepted")
+            ]
+            share = formatting.cell(run, select.measurement(run, name, column, "acceptance"))
+            whole = [
+                f"{select.value(each):,.0f}" if each else formatting.MISSING for each in counts
+            ]
             rows.append([heading, name if name in peers else "every stage", *whole, share])
     headings = ["workload", "subject", "drafted", "accepted", "acceptance"]
-    return spell.table("Tokens drafted and accepted", headings, rows)
+    return formatting.table("Tokens drafted and accepted", headings, rows)
 
 
-@TABLES.add("lookup-costs", "Why", _STUDY)
+@TABLES.add("lookup-costs", "Why", _GROUP)
 def costs(run: Run) -> pd.DataFrame:
     """With the largest static cache. Peak memory is the process's growth over loading and the
     whole replay, so it includes the dynamic cache.
@@ -120,7 +122,7 @@ def _size(column: Column) -> dict[str, int]:
     return {name: int(value) for name, value in column.parameters.items()}
 
 
-@TABLES.add("lookup-post", _POST, _STUDY)
+@TABLES.add("lookup-post", _POST, _GROUP)
 def against_post(run: Run) -> pd.DataFrame:
     """The post ran on an Apple M4 Pro, with other text and a static corpus of 541 MB. Compare the
     steps between rows, and not the figures themselves.
@@ -129,54 +131,29 @@ def against_post(run: Run) -> pd.DataFrame:
     for name in select.having(run, run.subjects("stage"), columns, "draft_us"):
         theirs = [select.published(run, name, each, "draft_us") for each in columns]
         if all(theirs):
-            ours = [select.figure(run, name, each, "draft_us") for each in columns]
+            ours = [select.measurement(run, name, each, "draft_us") for each in columns]
             pairs = zip(ours, theirs, strict=True)
-            rows.append([name, *(spell.cell(run, each) for pair in pairs for each in pair)])
+            rows.append([name, *(formatting.cell(run, each) for pair in pairs for each in pair)])
     if not rows:
         raise NothingToShow("The run has no published stage at the published chunk size.")
     headings = ["stage", _name(columns[0]), "published", _name(columns[1]), "published, 541 MB"]
-    return spell.table(f"µs for each drafted token: {columns[0].name}", headings, rows)
+    return formatting.table(f"µs for each drafted token: {columns[0].name}", headings, rows)
 
 
-@CHARTS.add("lookup-ladder", "Results", _STUDY)
+@CHARTS.add("lookup-ladder", "Results", _GROUP)
 def ladder_chart(run: Run, metric: str = "draft_us") -> "Figure":
     """Stages in order, on a logarithmic scale. The post's figures are from an Apple M4 Pro, and
     its static corpus had 541 MB.
     """
     columns = _ends(run)
-    names = select.having(run, None, columns, metric)
-    title = f"The ladder of prompt lookup: {columns[0].name}"
-    canvas = Canvas(run, title, len(columns), plot.height_for(len(names)) + 0.3)
-    canvas.panels[1].sharex(canvas.panels[0])
-    for axes, column in zip(canvas.panels, columns, strict=True):
-        ours = [select.figure(run, name, column, metric) for name in names]
-        theirs = [select.published(run, name, column, metric) for name in names]
-        for row, (own, post) in enumerate(zip(ours, theirs, strict=True)):
-            if own:
-                look = {"color": style.colour(own.subject), "ecolor": "black"}
-                axes.barh(row, own.value, 0.7, xerr=plot.errors([own]), **look)  # type: ignore[arg-type]
-            if post:
-                axes.plot(
-                    select.value(post),
-                    row,
-                    "D",
-                    color=style.PUBLISHED,
-                    mfc="white",
-                    label="published",
-                )
-        plot.rows(axes, names)
-        plot.beside(axes, [spell.number(select.value(each)) if each else "" for each in ours])
-        axes.set_title(_name(column), fontsize="medium")
-        canvas.drawn += filter(None, [*ours, *theirs])
-    values = list(map(select.value, canvas.drawn))
-    for axes in canvas.panels:
-        axes.set_xlim(min(values) / 2, max(values) * 1.5)
-        canvas.scale(axes.xaxis, metric)
-        axes.set_xlabel(f"{spell.heading(run, metric)} for each drafted token")
-    return canvas.finish(legend_at="outside upper right")
+    ladders = [ladder.on(run, _name(each), each, metric) for each in columns]
+    figure = ladder.chart(run, f"The ladder of prompt lookup: {columns[0].name}", ladders, log=True)
+    for axes in figure.axes:
+        axes.set_xlabel(f"{formatting.heading(run, metric)} for each drafted token")
+    return figure
 
 
-@CHARTS.add("lookup-followers", "Why", _STUDY)
+@CHARTS.add("lookup-followers", "Why", _GROUP)
 def followers(run: Run) -> "Figure":
     """The largest static cache's 2-grams by their number of followers: each counted once, and
     each as often as it occurs, which is about how often drafting looks it up.
@@ -192,16 +169,16 @@ def followers(run: Run) -> "Figure":
         canvas.panels, zip(*groups, strict=True), ("2-grams", "occurrences"), strict=True
     ):
         shares = [count / sum(counts) for count in counts]
-        axes.barh(range(len(groups)), shares, 0.7, color=style.colour("fast"))
+        axes.barh(range(len(groups)), shares, 0.7, color=palette.COLOURS["orange"][0])
         plot.rows(axes, names)
-        plot.beside(axes, [spell.quantity(share, "%") for share in shares])
+        plot.beside(axes, [formatting.quantity(share, "%") for share in shares])
         axes.set_xlabel(f"share of {kind}")
         axes.xaxis.set_major_formatter(lambda value, _: plot.tick(value, "%"))
         canvas.drawn += [
             Measurement(kind, column.name, "unseen", {"followers": name}, "share", "counted", share)
             for name, share in zip(names, shares, strict=True)
         ]
-    look = {"color": style.PUBLISHED, "mfc": "white", "label": "published, for 541 MB"}
+    look = {"color": palette.PUBLISHED, "mfc": "white", "label": "published, for 541 MB"}
     canvas.panels[0].plot(_ONE_FOLLOWER, 0, "D", **look)  # type: ignore[arg-type]
     canvas.panels[0].set_ylabel("followers")
     return canvas.finish(legend_at="outside upper right")
@@ -219,12 +196,15 @@ def decoding(run: Run) -> pd.DataFrame:
         [
             f"{column.name}, {column.parameters['tokens']:,} tokens",
             f"up to {column.parameters['draft']}" if column.parameters["draft"] else "none",
-            *(spell.cell(run, select.figure(run, name, column, each)) for each in metrics),
+            *(
+                formatting.cell(run, select.measurement(run, name, column, each))
+                for each in metrics
+            ),
         ]
         for column in columns
     ]
     headings = ["task", "drafts", *(run.metric(each).label for each in metrics)]
-    return spell.table(f"Speculative decoding: {run.record.details['model']}", headings, rows)
+    return formatting.table(f"Speculative decoding: {run.record.details['model']}", headings, rows)
 
 
 @TABLES.add("drafter-calls", "Results", "drafter")
@@ -238,10 +218,13 @@ def calls(run: Run) -> pd.DataFrame:
         [
             f"{column.name}, {select.size_name(column)}",
             name,
-            *(spell.cell(run, select.figure(run, name, column, each)) for each in metrics),
+            *(
+                formatting.cell(run, select.measurement(run, name, column, each))
+                for each in metrics
+            ),
         ]
         for column in columns
         for name in select.having(run, None, columns, "p50_us")
     ]
-    headings = ["context", "subject", *(spell.heading(run, each) for each in metrics)]
-    return spell.table("One token fed and one draft, from Python", headings, rows)
+    headings = ["context", "subject", *(formatting.heading(run, each) for each in metrics)]
+    return formatting.table("One token fed and one draft, from Python", headings, rows)

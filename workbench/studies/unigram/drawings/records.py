@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from workbench.harness.study import choose
-from workbench.lab import drawing
-from workbench.lab.drawing import CACHE_LINE
-from workbench.lab.shown import ShownChart
+from workbench.report import drawing
+from workbench.report.drawing import CACHE_LINE
 from workbench.report.export import Chart
+from workbench.report.shown import ShownChart
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

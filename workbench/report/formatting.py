@@ -1,11 +1,10 @@
-"""Figures as text, each with its interval and a mark for its source."""
+"""Measurements as text, each with its interval and a mark for its source."""
 
 import math
 from collections.abc import Sequence
 
 import pandas as pd
 
-from workbench.harness.probes.clock import CONTENDED
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run
 from workbench.harness.statistics import Estimate
@@ -45,6 +44,15 @@ def quantity(value: float, unit: str) -> str:
     )
 
 
+def binary_size(size: float) -> str:
+    """
+    >>> binary_size(48 << 10), binary_size(1.5 * 2**20), binary_size(64)
+    ('48 KB', '1.5 MB', '64 B')
+    """
+    scale, unit = (2**20, "MB") if size >= 2**20 else (2**10, "KB") if size >= 2**10 else (1, "B")
+    return f"{size / scale:.3g} {unit}"
+
+
 def spread(estimate: Estimate | Measurement) -> str:
     if not estimate.value or estimate.low is None or estimate.high is None:
         return ""
@@ -56,13 +64,18 @@ def source_mark(*sources: str) -> str:
     return "~" if "estimated" in sources else "*" if "simulated" in sources else ""
 
 
+def marks(*measurements: Measurement) -> str:
+    """The warnings that hold for any of them."""
+    contended = any(each.contended for each in measurements)
+    return "!" * contended + "≠" * any(each.differs for each in measurements)
+
+
 def cell(run: Run, measurement: Measurement | None, interval: bool = True) -> str:
     if measurement is None or measurement.value is None:
         return MISSING
     text = quantity(measurement.value, run.metric(measurement.metric).unit)
-    flags = "!" * (CONTENDED in measurement.note) + "≠" * ("differs from" in measurement.note)
     shown_spread = spread(measurement) if interval else ""
-    return f"{text}{source_mark(measurement.source)}{shown_spread} {flags}".strip()
+    return f"{text}{source_mark(measurement.source)}{shown_spread} {marks(measurement)}".strip()
 
 
 def ratio(estimate: Estimate | None, unit: str = "x") -> str:
@@ -94,6 +107,6 @@ def table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> 
     return frame
 
 
-def is_figures(column: "pd.Series[str]") -> bool:
+def is_numeric(column: "pd.Series[str]") -> bool:
     """Whether a table's column holds numbers, and so is aligned to the right."""
     return bool(column.str.fullmatch(r"-?|-?\d[\d.,]*[KMGx%]?[*~]?( [±(!≠].*)?").all())

@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
-from workbench.report import export, spell
-from workbench.report.styles import STYLES
+from workbench.report import export, formatting
+from workbench.report.themes import STYLES
 
 WIDTH = 760  # pixels on the page
 NOTHING, FAILED = "Nothing to show.", "That did not work."
@@ -89,7 +89,7 @@ class ShownTable(export.Table):
         return f"<Table: {self.frame.attrs['title']}> {self.finding or ''}".strip()
 
     def _repr_html_(self) -> str:
-        sides = ["" if spell.is_figures(each) else _LEFT for _, each in self.frame.items()]
+        sides = ["" if formatting.is_numeric(each) else _LEFT for _, each in self.frame.items()]
 
         def row(tag: str, cells: Any) -> str:
             pairs = zip(sides, cells, strict=True)
@@ -102,7 +102,7 @@ class ShownTable(export.Table):
             f"<p><b>{escape(self.frame.attrs['title'])}</b></p>"
             f'<table style="margin-left:0"><thead><tr>{head}</tr></thead>'
             f"<tbody>{body}</tbody></table>"
-            + aside(" ".join(filter(None, [self.origin, self.about, spell.LEGEND * marked])))
+            + aside(" ".join(filter(None, [self.origin, self.about, formatting.LEGEND * marked])))
             + (self.finding._repr_html_() if self.finding else "")
         )
 

@@ -15,8 +15,8 @@ from workbench.cache import cache_folder
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
 from workbench.lab import listings, runs, views
-from workbench.lab.shown import Note
 from workbench.report.export import write
+from workbench.report.shown import Note
 from workbench.studies.layouts import checking, trial
 from workbench.studies.layouts.layout import Defines, Layout, parse_defines, variants
 from workbench.studies.tokenizing.model import Model

@@ -7,15 +7,13 @@ The C does the same on 64 positions at a time.
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-import ipywidgets as widgets
 import pandas as pd
 import regex
 
 from workbench.errors import WorkbenchError
-from workbench.lab import drawing
-from workbench.lab.live import Live
-from workbench.lab.shown import ShownChart
+from workbench.report import drawing
 from workbench.report.export import Chart
+from workbench.report.shown import ShownChart
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,11 +67,6 @@ def draw_streams(text: str) -> ShownChart:
     data = pd.DataFrame({"character": list(text), **bits})
     about = "Each row is a bit stream, with one bit for each character."
     return ShownChart(Chart(lambda: _draw(text, bits), about=about, data=data))
-
-
-def stream_explorer(text: str) -> Live:
-    box = widgets.Text(text, continuous_update=False, layout={"width": "560px"})
-    return Live(draw_streams, text=box)
 
 
 def _draw(text: str, bits: dict[str, list[int]]) -> "Figure":

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-import ipywidgets as widgets
 import pandas as pd
 
 from workbench.errors import WorkbenchError
-from workbench.lab import drawing
-from workbench.lab.live import Live
-from workbench.lab.shown import ShownChart
+from workbench.report import drawing
 from workbench.report.export import Chart
+from workbench.report.shown import ShownChart
 from workbench.studies.layouts.check_texts import vocabulary
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.unigram.published import MODEL
@@ -100,16 +98,6 @@ def lattice(text: str, model: str = MODEL) -> Lattice:
         if (piece := marked[start:end]) in scores or end == start + 1
     ]
     return Lattice(marked, edges, tokens)
-
-
-def lattice_explorer(text: str, model: str = MODEL) -> Live:
-    return Live(
-        lambda text, model: lattice(text, model).chart(),
-        text=widgets.Text(text, continuous_update=False, layout={"width": "420px"}),
-        model=widgets.Combobox(
-            value=model, options=[MODEL, "google-t5/t5-small"], continuous_update=False
-        ),
-    )
 
 
 @lru_cache(maxsize=2)

@@ -1,12 +1,12 @@
-"""Every cell of a study in a user's own file, whose parameters may be anything."""
+"""Every cell of a run, for a study that has no views of its own."""
 
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import charts, ratios, select, spell
-from workbench.report.registry import CHARTS, OWN, TABLES
+from workbench.report import charts, formatting, ratios, select
+from workbench.report.registry import CHARTS, TABLES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _COUNTS = ("instructions", "branch_misses", "l1_miss_rate", "l2_misses", "allocations")
 
 
-@TABLES.add("cells", "Results", OWN)
+@TABLES.add("cells", "Results", "cells")
 def cells(run: Run) -> pd.DataFrame:
     """Figures are for one call. Speed-ups are over the first subject."""
     columns = run.record.workloads
@@ -23,21 +23,26 @@ def cells(run: Run) -> pd.DataFrame:
     metrics = [each for each in ("mb_per_s", *_COUNTS) if each in measured]
     rows = []
     for column in columns:
-        times = [select.figure(run, name, column, "p50_us") for name in names]
+        times = [select.measurement(run, name, column, "p50_us") for name in names]
         for name, time in zip(names, times, strict=True):
-            gain = "" if time is times[0] else spell.ratio(ratios.ratio(times[0], time))
-            rest = (spell.cell(run, select.figure(run, name, column, m), False) for m in metrics)
-            rows.append([select.column_name(column), name, spell.cell(run, time), gain, *rest])
+            gain = "" if time is times[0] else formatting.ratio(ratios.ratio(times[0], time))
+            rest = (
+                formatting.cell(run, select.measurement(run, name, column, m), False)
+                for m in metrics
+            )
+            rows.append([select.column_name(column), name, formatting.cell(run, time), gain, *rest])
     headings = ["workload", "subject", "p50 (µs)", "speed-up"]
-    return spell.table("Every cell", [*headings, *(spell.heading(run, m) for m in metrics)], rows)
+    return formatting.table(
+        "Every cell", [*headings, *(formatting.heading(run, m) for m in metrics)], rows
+    )
 
 
-@CHARTS.add("cells", "Results", OWN)
+@CHARTS.add("cells", "Results", "cells")
 def cells_chart(run: Run, metric: str = "p50_us") -> "Figure":
     """Each mark is one subject on one workload. The scale is logarithmic."""
     mode = run.record.workloads[0].mode
     columns = [each for each in run.record.workloads if each.mode == mode]
     names = select.having(run, None, columns, metric)
     labels = [", ".join(filter(None, [each.name, select.size_name(each)])) for each in columns]
-    title = f"{spell.sentence(run.metric(metric).label)} by workload: {mode}"
+    title = f"{formatting.sentence(run.metric(metric).label)} by workload: {mode}"
     return charts.marks(run, title, names, columns, labels, metric)

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import ratios, select, spell
+from workbench.report import formatting, ratios, select
 from workbench.report.registry import TABLES, NothingToShow
 
 
-@TABLES.add("layouts", "Results", "unigram")
+@TABLES.add("layouts", "Results", "layouts")
 def against_a_stage(run: Run, stage: str = "darts", **size: int) -> pd.DataFrame:
     """A speed-up above 1 is faster than the stage, and counts only if its whole interval is.
     Judge by unseen text: replay trains the branch predictor.
@@ -22,9 +22,13 @@ def against_a_stage(run: Run, stage: str = "darts", **size: int) -> pd.DataFrame
     for name in names:
         row = [name]
         for column in columns:
-            theirs, ours = (select.figure(run, each, column, "p50_us") for each in (stage, name))
-            row += [spell.cell(run, ours), spell.ratio(ratios.ratio(theirs, ours))]
-        rows.append([*row, spell.cell(run, select.figure(run, name, columns[0], "table_bytes"))])
+            theirs, ours = (
+                select.measurement(run, each, column, "p50_us") for each in (stage, name)
+            )
+            row += [formatting.cell(run, ours), formatting.ratio(ratios.ratio(theirs, ours))]
+        rows.append(
+            [*row, formatting.cell(run, select.measurement(run, name, columns[0], "table_bytes"))]
+        )
     headings = [f"{each.mode} {what}" for each in columns for what in ("p50 (µs)", "speed-up")]
     title = f"Layouts against {stage}: {select.size_name(columns[0])}, {columns[0].name}"
-    return spell.table(title, ["subject", *headings, "tables (B)"], rows)
+    return formatting.table(title, ["subject", *headings, "tables (B)"], rows)

@@ -1,109 +1,76 @@
 """The Unigram study's ladder, and the post's tables and six charts, ours beside theirs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import charts, plot, ratios, select, spell, style
-from workbench.report.plot import Canvas
+from workbench.report import charts, formatting, ladder, ratios, select
 from workbench.report.registry import CHARTS, TABLES
 from workbench.report.tables import MAIN_METRICS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STUDY, _POST = "unigram", "The post, recreated"
+_GROUP, _POST = "unigram", "The post, recreated"
 _REFERENCE = ("tokenizers-0.23", "hashmap")  # the library, and our rebuilding of its design
 _PEERS = ("tokenizers-0.23", "sentencepiece", "iree-tokenizer")
 _LATENCY = ("p50_us", "p99_us")
 
 
-def _theirs(run: Run, subject: str, column: select.Column) -> float | None:
+def _ladder(run: Run, column: select.Column) -> ladder.Ladder:
     """The post has no `hashmap` of its own: it measured the library whose design that is."""
-    name = _REFERENCE[0] if subject == "hashmap" else subject
-    found = select.published(run, name, column, "p50_us")
-    return found.value if found else None
+    select.having(run, run.subjects("stage", "user"), [column], "p50_us")  # else it has no rungs
+    found = ladder.on(run, f"{column.mode} p50 (µs)", column, "p50_us")
+    library = select.published(run, _REFERENCE[0], column, "p50_us")
+    published = {**found.published, **({"hashmap": library} if library else {})}
+    return replace(found, published=published, label=column.mode)
 
 
-@TABLES.add("ladder", "Results", _STUDY)
-def ladder(run: Run, **size: int) -> pd.DataFrame:
+@TABLES.add("ladder", "Results", _GROUP)
+def ladder_table(run: Run, **size: int) -> pd.DataFrame:
     """Each stage adds one idea to the one above it. The post measured replay only, on another CPU
     and other text, and its figure for hashmap is that of Hugging Face 0.22. Speed-ups are over
     the first row.
     """
     modes = dict.fromkeys(each.mode for each in run.record.workloads if each.inputs)
     column = select.one(run, next(iter(modes)), None, **size)
-    select.having(run, run.subjects("stage", "user"), [column], "p50_us")  # else it has no rungs
-    names = select.having(run, None, [column], "p50_us")
-    table = {"subject": names}
-    for each in run.record.workloads:
-        if (each.name, each.parameters) == (column.name, column.parameters):
-            ours = [select.figure(run, name, each, "p50_us") for name in names]
-            gains = (ratios.ratio(ours[0], own) for own in ours)
-            table[f"{each.mode} p50 (µs)"] = [spell.cell(run, own) for own in ours]
-            table[f"{each.mode} speed-up"] = [
-                _times(gain.value if gain else None) for gain in gains
-            ]
-            theirs = [_theirs(run, name, each) for name in names]
-            if any(theirs):
-                first = theirs[0]
-                table["published p50 (µs)"] = [spell.number(us) if us else "" for us in theirs]
-                table["published speed-up"] = [_times(first and us and first / us) for us in theirs]
+    same = (column.name, column.parameters)
+    ladders = [
+        _ladder(run, c) for c in run.record.workloads if (c.name, c.parameters) == same and c.inputs
+    ]
     title = f"The ladder: {select.size_name(column)}, {column.name}"
-    return spell.table(title, list(table), list(zip(*table.values(), strict=True)))
+    return ladder.table(run, title, ladders, speed_ups=True)
 
 
-def _times(ratio: float | None) -> str:
-    return spell.quantity(ratio, "x") if ratio else ""
-
-
-@CHARTS.add("ladder-unseen", "Results", _STUDY, mode="unseen")
-@CHARTS.add("ladder", "Results", _STUDY)
+@CHARTS.add("ladder-unseen", "Results", _GROUP, mode="unseen")
+@CHARTS.add("ladder", "Results", _GROUP)
 def ladder_chart(run: Run, mode: str = "replay", **size: int) -> "Figure":
     """Stages in order, then peers. The post's figures are from a Xeon Platinum 8488C."""
     column = select.one(run, mode, None, **size)
-    select.having(run, run.subjects("stage", "user"), [column], "p50_us")
-    names = select.having(run, None, [column], "p50_us")
-    canvas = Canvas(
-        run, f"The ladder: {select.column_name(column)}", 1, plot.height_for(len(names))
-    )
-    axes = canvas.panels[0]
-    canvas.bars(axes, list(filter(None, (select.figure(run, n, column, "p50_us") for n in names))))
-    marks = {row: x for row, name in enumerate(names) if (x := _theirs(run, name, column))}
-    if marks:
-        axes.plot(
-            list(marks.values()),
-            list(marks),
-            "D",
-            color=style.PUBLISHED,
-            markerfacecolor="white",
-            label="published",
-        )
-        axes.set_xlim(0, max(axes.get_xlim()[1], 1.05 * max(marks.values())))
-        canvas.drawn += filter(None, (select.published(run, n, column, "p50_us") for n in names))
-    return canvas.finish(legend_at="outside upper right")
+    return ladder.chart(run, f"The ladder: {select.column_name(column)}", [_ladder(run, column)])
 
 
 @TABLES.add(
     "post-packed",
     _POST,
-    _STUDY,
+    _GROUP,
     title="A packed node",
     subjects=(*_REFERENCE, "baseline", "darts", "packed", "hugepages"),
 )
 @TABLES.add(
-    "post-darts", _POST, _STUDY, title="A double array", subjects=(*_REFERENCE, "baseline", "darts")
+    "post-darts", _POST, _GROUP, title="A double array", subjects=(*_REFERENCE, "baseline", "darts")
 )
 @TABLES.add(
-    "post-baseline", _POST, _STUDY, title="No allocation", subjects=(*_REFERENCE, "baseline")
+    "post-baseline", _POST, _GROUP, title="No allocation", subjects=(*_REFERENCE, "baseline")
 )
-@TABLES.add("post-peers", _POST, _STUDY, title="The peers", subjects=_PEERS)
+@TABLES.add("post-peers", _POST, _GROUP, title="The peers", subjects=_PEERS)
 @TABLES.add(
     "post-first",
     _POST,
-    _STUDY,
+    _GROUP,
     title="The first table",
     subjects=_PEERS,
     metrics=("p50_us", "instructions", "ipc"),
@@ -124,16 +91,19 @@ def beside_the_post(
     measured = select.having(run, subjects, [column], *metrics)
     for name in subjects:
         if name in measured:
-            ours = (spell.cell(run, select.figure(run, name, column, m), False) for m in metrics)
+            ours = (
+                formatting.cell(run, select.measurement(run, name, column, m), False)
+                for m in metrics
+            )
             rows.append([name, "here", *ours])
         theirs = [select.published(run, name, column, metric, table) for metric in metrics]
         if any(theirs):
-            rows.append([name, "published", *(spell.cell(run, each) for each in theirs)])
-    headings = ["subject", "figures", *(spell.heading(run, metric) for metric in metrics)]
-    return spell.table(f"{title}: {select.column_name(column)}", headings, rows)
+            rows.append([name, "published", *(formatting.cell(run, each) for each in theirs)])
+    headings = ["subject", "figures", *(formatting.heading(run, metric) for metric in metrics)]
+    return formatting.table(f"{title}: {select.column_name(column)}", headings, rows)
 
 
-@TABLES.add("post-hugepages", _POST, _STUDY)
+@TABLES.add("post-hugepages", _POST, _GROUP)
 def huge_pages(run: Run) -> pd.DataFrame:
     """The gain is the share of packed's p50 that 2 MB pages save."""
     columns = select.by_size(run, "replay")
@@ -141,17 +111,17 @@ def huge_pages(run: Run) -> pd.DataFrame:
     rows = []
     for column in columns:
         row = [select.size_name(column)]
-        for find in (select.figure, select.published):
+        for find in (select.measurement, select.published):
             small, huge = (find(run, name, column, "p50_us") for name in pair)
-            gain = spell.ratio(ratios.ratio(small, huge), "gain")
-            row += [spell.cell(run, small), spell.cell(run, huge), gain]
+            gain = formatting.ratio(ratios.ratio(small, huge), "gain")
+            row += [formatting.cell(run, small), formatting.cell(run, huge), gain]
         rows.append(row)
     headings = ["packed (µs)", "hugepages (µs)", "gain"]
     headings = ["size", *headings, *(f"published {each}" for each in headings)]
-    return spell.table(f"Huge pages by size: {columns[0].name}, replay", headings, rows)
+    return formatting.table(f"Huge pages by size: {columns[0].name}, replay", headings, rows)
 
 
-@TABLES.add("post-allocations", _POST, _STUDY)
+@TABLES.add("post-allocations", _POST, _GROUP)
 def allocations(run: Run) -> pd.DataFrame:
     """Calls to libc's allocator in one encode."""
     columns = select.by_size(run, "replay")
@@ -159,13 +129,16 @@ def allocations(run: Run) -> pd.DataFrame:
     rows = [
         [
             select.size_name(column),
-            *(spell.cell(run, select.figure(run, name, column, "allocations")) for name in names),
-            spell.cell(run, select.published(run, _REFERENCE[0], column, "allocations")),
+            *(
+                formatting.cell(run, select.measurement(run, name, column, "allocations"))
+                for name in names
+            ),
+            formatting.cell(run, select.published(run, _REFERENCE[0], column, "allocations")),
         ]
         for column in columns
     ]
     title = f"The reference's allocations: {columns[0].name}, replay"
-    return spell.table(title, ["size", *names, "published"], rows)
+    return formatting.table(title, ["size", *names, "published"], rows)
 
 
 _WITH_BASELINE = (*_REFERENCE, "baseline")
@@ -181,7 +154,7 @@ for _number, (_title, _metrics, _subjects) in enumerate(_CHARTS, 1):
     CHARTS.add(
         f"post-{_number}",
         _POST,
-        _STUDY,
+        _GROUP,
         mode="replay",
         metrics=_metrics,
         subjects=_subjects,

@@ -3,20 +3,15 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import ipywidgets as widgets
 from matplotlib.patches import Patch
 
-from workbench.lab import drawing, listings, runs
-from workbench.lab.drawing import CACHE_LINE
-from workbench.lab.live import Live
-from workbench.lab.records import RECORDS
-from workbench.lab.shown import ShownChart
-from workbench.report import spell
+from workbench.report import drawing, formatting
+from workbench.report.drawing import CACHE_LINE
 from workbench.report.export import Chart
-from workbench.report.machine import binary_size
-from workbench.studies.layouts.layout import EXAMPLES
+from workbench.report.formatting import binary_size
+from workbench.report.shown import ShownChart
+from workbench.studies.layouts.layout import Layout
 from workbench.studies.layouts.tracing import Trace, trace
-from workbench.studies.unigram.published import MODEL
 from workbench.tokenizer.locate import locate
 
 if TYPE_CHECKING:
@@ -30,29 +25,23 @@ _OTHER = "#777777"
 _COUNTED = "Counted by tracing every load that the C makes from its tables."
 
 
-def draw_walk(layout: str, text: str, model: str = MODEL) -> ShownChart:
-    """Every cache line of its tables that a stage, an example or a `%%layout` reads for a text."""
+def draw_walk(layout: Layout, text: str, model: str) -> ShownChart:
+    """Every cache line of its tables that a layout reads for a text."""
     found = _trace(layout, text, model)
-    return ShownChart(Chart(lambda: _lines(layout, text, found), about=_COUNTED, data=found.loads))
-
-
-def draw_pages(layout: str, text: str, model: str = MODEL) -> ShownChart:
-    """The same loads on small pages and on huge ones."""
-    found = _trace(layout, text, model)
-    return ShownChart(Chart(lambda: _pages(layout, text, found), about=_COUNTED, data=found.loads))
-
-
-def walk_explorer(layout: str, text: str) -> Live:
-    names = list(dict.fromkeys([*RECORDS, *EXAMPLES, *runs.LAYOUTS, layout]))
-    return Live(
-        draw_walk,
-        layout=widgets.Dropdown(options=names, value=layout),
-        text=widgets.Text(text, continuous_update=False),
+    return ShownChart(
+        Chart(lambda: _lines(layout.name, text, found), about=_COUNTED, data=found.loads)
     )
 
 
-def _trace(name: str, text: str, model: str) -> Trace:
-    layout = listings.locate(name)
+def draw_pages(layout: Layout, text: str, model: str) -> ShownChart:
+    """The same loads on small pages and on huge ones."""
+    found = _trace(layout, text, model)
+    return ShownChart(
+        Chart(lambda: _pages(layout.name, text, found), about=_COUNTED, data=found.loads)
+    )
+
+
+def _trace(layout: Layout, text: str, model: str) -> Trace:
     return trace(layout.path, text, locate(model).absolute(), layout.toolchain)
 
 
@@ -138,7 +127,7 @@ def _strip(axes: "Axes", found: Trace, title: str) -> None:
     axes.set(xlim=(-size / 400, size), ylim=(0, 1), yticks=[], facecolor=drawing.EMPTY)
     ticks = [size * quarter / 4 for quarter in range(5)]
     axes.set_xticks(
-        ticks, [f"{spell.number(round(at / 2**20, 1))} MB" for at in ticks], size="x-small"
+        ticks, [f"{formatting.number(round(at / 2**20, 1))} MB" for at in ticks], size="x-small"
     )
     axes.spines[:].set_visible(False)
 

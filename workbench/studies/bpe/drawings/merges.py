@@ -7,15 +7,13 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-import ipywidgets as widgets
 import pandas as pd
 
 from workbench.errors import WorkbenchError
-from workbench.lab import drawing
-from workbench.lab.bitstreams import pre_tokens
-from workbench.lab.live import Live
-from workbench.lab.shown import ShownChart
+from workbench.report import drawing
 from workbench.report.export import Chart
+from workbench.report.shown import ShownChart
+from workbench.studies.bpe.drawings.bitstreams import pre_tokens
 from workbench.studies.bpe.study import MODEL
 from workbench.studies.tokenizing.peer_files import merges_of
 from workbench.tokenizer.locate import locate
@@ -64,11 +62,6 @@ def draw_merges(text: str) -> ShownChart:
     data = pd.DataFrame(rows, columns=["pre_token", "round", "symbol", "rank"])
     about = "Each row is one round of the merge loop. A pre-token's last row holds its tokens."
     return ShownChart(Chart(lambda: _draw(words), about=about, data=data))
-
-
-def merge_explorer(text: str) -> Live:
-    box = widgets.Text(text, continuous_update=False, layout={"width": "420px"})
-    return Live(draw_merges, text=box)
 
 
 @lru_cache(maxsize=1)

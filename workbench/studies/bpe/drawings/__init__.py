@@ -1,0 +1,1 @@
+"""Diagrams of BPE's splitting and merging."""

@@ -1,0 +1,1 @@
+"""Diagrams of the Unigram search and its tables."""
