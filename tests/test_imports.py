@@ -47,7 +47,7 @@ def test_imports_point_down():
     upward = [
         f"{path} imports {other}"
         for path, home, other in edges()
-        if other not in ORDER[ORDER.index(home) :]
+        if other in ORDER[: ORDER.index(home)]
     ]
     assert upward == []
 

@@ -33,6 +33,7 @@ def double(number):
 cases = kernels.cases("numbers", [(n,) for n in range(8)], lambda n: n + n)
 STUDY = kernels.study("doubling", "Doubling", [kernels.python_function(double)], [cases])
 """
+SAVED = Path(__file__).parents[1] / "data/run-format-1"
 RUN = ["run", "study.py", "--quick", "--rounds", "1"]
 
 

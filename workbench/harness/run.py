@@ -125,7 +125,8 @@ def tidy(measurements: Sequence[Measurement]) -> pd.DataFrame:
 
 def _table(rows: Sequence[Measurement] | Sequence[Hotspot], columns: Sequence[str]) -> pd.DataFrame:
     """Each parameter gets a column, and is part of a row's key."""
-    sizes = {name: size for row in rows for name, size in row.parameters.items()}
+    always = {"tokens": 0}  # the manual promises this column, so it is there even when empty
+    sizes = always | {name: size for row in rows for name, size in row.parameters.items()}
     records = [{**row.parameters, **msgspec.structs.asdict(row)} for row in rows]
     table = pd.DataFrame(records, columns=["subject", "workload", *sizes, *columns])
     return table.astype({name: "Int64" for name, size in sizes.items() if isinstance(size, int)})
