@@ -64,7 +64,7 @@ def test_the_stated_limits_are_those_of_the_code():
         "tokenizer.documents.MAX_LINE_BYTES": "A line",
         "drafter.ids.LARGEST_ID": "A token id",
         "corpus.text.USUAL_LIMIT": "Text taken",
-        "studies.unigram.layouts.MOST_VARIANTS": "A layout",
+        "studies.layouts.layout.MOST_VARIANTS": "A layout",
     }
     page = (DOCS / "limits.md").read_text(encoding="utf-8")
     for name, row in limits.items():

@@ -30,7 +30,7 @@ def chart(run: Run, name: "str | Callable[..., Figure]", **options: Any) -> Show
 def table(
     run: Run, name: str | Callable[..., pd.DataFrame], **options: Any
 ) -> ShownTable | Nothing:
-    """A table by its name in `TABLES`, or any function from a run to a `spell.table`."""
+    """A table by its name in `TABLES`, or any function from a run to a `formatting.table`."""
     view = _view(TABLES, "table", name)
     return or_reference(run, lambda each: table_of(each, view(each, **options), view.about))
 

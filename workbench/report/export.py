@@ -88,7 +88,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Table:
-    frame: pd.DataFrame  # of text, as `spell.table` makes it
+    frame: pd.DataFrame  # of text, as `formatting.table` makes it
     run: Run | None = None
     about: str = ""
 
