@@ -56,6 +56,17 @@ def test_the_harness_knows_no_subject_matter():
     assert not {other for _, home, other in edges() if home == "harness"} & SUBJECT_MATTER
 
 
+def test_the_harness_has_no_name_from_tokenizing():
+    words = re.compile(r"token|corpus|backtrack|word.cache", re.I)
+    found = {
+        file.name
+        for file in (ROOT / "workbench/harness").rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if words.search(getattr(node, "id", "") + getattr(node, "attr", ""))
+    }
+    assert found == set()
+
+
 def test_no_two_test_modules_share_a_name():
     """Each folder of tests goes on the path, so one would be imported in place of the other."""
     names = [file.name for file in ROOT.glob("tests/**/*.py") if file.name != "conftest.py"]

@@ -13,10 +13,11 @@ from workbench.errors import WorkbenchError
 from workbench.harness import known_kernels
 from workbench.harness.runner import run_study
 from workbench.harness.slowdown import stretched
-from workbench.harness.study import OnProgress, Options, Plan, Progress, Study
+from workbench.harness.study import OnProgress, Plan, Progress, Study
 from workbench.harness.workload import Workload
 from workbench.report.compare import Test, compare_subjects
 from workbench.studies import find_study
+from workbench.studies.options import StudyOptions
 
 _COPIES = [f"copy-{number}" for number in range(1, 6)]
 _PAIRS = list(combinations(_COPIES, 2))
@@ -54,7 +55,7 @@ def calibrate(
     for trial in range(trials):
         progress(Progress("calibrate", trial, trials, f"{false_verdicts} false, {found} found"))
         with tempfile.TemporaryDirectory() as folder:
-            run = run_study(study, Options(probes=["clock"], rounds=rounds), Path(folder))
+            run = run_study(study, StudyOptions(probes=["clock"], rounds=rounds), Path(folder))
         outcomes = [
             compare_subjects(run, *pair, TEST).changes[0].outcome
             for pair in [(_COPIES[0], "slowed"), *_PAIRS]
@@ -67,7 +68,7 @@ def calibrate(
 def _plan(subject: str | None) -> Plan:
     if subject:
         return find_study("unigram").plan(
-            Options(subjects=[subject], tokens=[514], modes=["replay"])
+            StudyOptions(subjects=[subject], tokens=[514], modes=["replay"])
         )
     chase = known_kernels.subject(
         "chase", ring=(4096, 64)

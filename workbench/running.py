@@ -9,9 +9,10 @@ from typing import TypeVar
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
 from workbench.harness.runner import RunFailed, RunInterrupted, run_study
-from workbench.harness.study import OnProgress, Options, PathLike, Progress, Study
+from workbench.harness.study import OnProgress, PathLike, Progress, Study
 from workbench.harness.subject import Subject
 from workbench.studies import find_study
+from workbench.studies.options import StudyOptions
 
 Item = TypeVar("Item")
 
@@ -44,7 +45,7 @@ def run(
     goes. A wrong answer from one of our subjects or a full disk raises `RunFailed`, and Ctrl-C
     raises `RunInterrupted`; both carry what was measured as `.run`.
     """
-    options = Options(
+    options = StudyOptions(
         quick=quick,
         model=model,
         corpus=[corpus] if isinstance(corpus, str | os.PathLike) else list(corpus or ()),

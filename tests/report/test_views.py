@@ -6,17 +6,17 @@ from msgspec import structs
 from workbench.harness.record import SubjectRecord
 from workbench.harness.run import Run
 from workbench.harness.runner import run_study
-from workbench.harness.study import Options
 from workbench.lab import reference
 from workbench.report import palette, tables_of
 from workbench.studies import STUDIES, find_study, kernels
+from workbench.studies.options import StudyOptions
 
 
 def test_a_users_study_named_like_ours_keeps_its_results(tmp_path):
     subjects = [kernels.python_function(abs)]
     workloads = [kernels.cases("numbers", [(n,) for n in range(8)], abs)]
     study = replace(kernels.study("mine", "Mine", subjects, workloads), name="library")
-    run = run_study(study, Options(quick=True, probes=["clock"], rounds=1), tmp_path)
+    run = run_study(study, StudyOptions(quick=True, probes=["clock"], rounds=1), tmp_path)
     assert [view.name for view, _ in tables_of(run, "Results")] == ["cells"]
 
 

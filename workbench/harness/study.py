@@ -16,14 +16,13 @@ PathLike = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Options:
-    """What the user asked for. Whatever is empty or None, the study or the protocol decides."""
+    """What the user asked for. Whatever is empty or None, the study or the protocol decides.
+
+    These are the harness's own. A plan gets a subclass, with those that only studies read.
+    """
 
     quick: bool = False
-    model: PathLike | None = None
-    corpus: Sequence[PathLike] = ()
     subjects: Sequence[PathLike | Subject] = ()  # names, C files, or ready-made subjects
-    tokens: Sequence[int] = ()
-    document_bytes: Sequence[int] = ()
     modes: Sequence[str] = ()
     tasks: Sequence[str] = ()
     probes: Sequence[str] = ()
@@ -67,7 +66,7 @@ class Stage:
 class Study:
     name: str
     title: str
-    plan: Callable[[Options], Plan]
+    plan: Callable[[Any], Plan]  # given the options
     citation: str = ""
     published: Sequence[Measurement] = ()
     claims: Sequence[Claim] = ()

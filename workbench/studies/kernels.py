@@ -18,11 +18,12 @@ import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.harness.protocol import LEAST_FOR_P50
-from workbench.harness.study import Options, Plan, Study, choose, refuse
+from workbench.harness.study import Plan, Study, choose, refuse
 from workbench.harness.subject import Launch, Loaded, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import Kernel, Toolchain, compile_kernel, import_binary
 from workbench.studies.builds import build_details, source_details
+from workbench.studies.options import StudyOptions
 
 _RIGHT = b"right"
 
@@ -113,7 +114,7 @@ def study(
 ) -> Study:
     """Speed-ups are over the first subject."""
 
-    def plan(options: Options) -> Plan:
+    def plan(options: StudyOptions) -> Plan:
         refuse(name, options, "model", "corpus", "tokens", "document_bytes", "modes")
         names = list(map(str, options.subjects))
         choose("subject", names, [each.name for each in subjects])

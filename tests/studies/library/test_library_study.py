@@ -9,9 +9,9 @@ from workbench.corpus.text import open_corpora
 from workbench.errors import WorkbenchError
 from workbench.harness import cores
 from workbench.harness.runner import RunFailed
-from workbench.harness.study import Options
 from workbench.report import CHARTS, TABLES, plot
 from workbench.studies import find_study
+from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing import peers, repeats, tasks
 from workbench.studies.tokenizing.model import Model
 
@@ -81,7 +81,9 @@ def test_each_kind_of_answer_is_really_checked(task, corpus, small, tmp_path):
 
 
 def test_no_task_repeats_text_and_sizes_are_as_stated():
-    workloads, notices = tasks.task_workloads(Model(T5), Options(), ["queries", "long", "rerank"])
+    workloads, notices = tasks.task_workloads(
+        Model(T5), StudyOptions(), ["queries", "long", "rerank"]
+    )
     assert notices == []
     for workload in workloads:
         texts = [*workload.warm_up, *workload.inputs]

@@ -17,9 +17,9 @@ import workbench
 from workbench.cli import build_app
 from workbench.corpus.text import open_corpora
 from workbench.errors import WorkbenchError
-from workbench.harness.study import Options
 from workbench.report import CHARTS, TABLES, charts_of, plot, tables_of
 from workbench.studies import find_study
+from workbench.studies.options import StudyOptions
 from workbench.studies.unigram.study import BY_NAME
 
 HOSTILE = "=<b>$\\x$[red]語"  # a formula, markup, mathtext and a glyph that the chart font lacks
@@ -129,7 +129,7 @@ def test_another_model_and_a_users_file(tmp_path):
 
 
 def test_inputs_have_their_size_and_unseen_text_is_unseen():
-    for workload in find_study("unigram").plan(Options()).workloads:
+    for workload in find_study("unigram").plan(StudyOptions()).workloads:
         if tokens := workload.parameters.get("tokens"):
             assert {len(ids) // 4 for ids in workload.expected} <= {tokens}
         texts = [*workload.warm_up, *workload.inputs]

@@ -12,8 +12,9 @@ from workbench.harness.metrics import is_time
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run, new_folder, refuse_used
 from workbench.harness.runner import RunInterrupted, run_study
-from workbench.harness.study import OnProgress, Options
+from workbench.harness.study import OnProgress
 from workbench.studies.layouts.layout import Layout
+from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.unigram.study import STUDY
 
@@ -43,13 +44,13 @@ def join(
         raise WorkbenchError(f"That run has a subject named {taken[0]!r}: rename the layout.")
     if out:
         refuse_used(out)
-    model, known = Model(saved.record.details["model"]), Options.__dataclass_fields__
+    model, known = Model(saved.record.details["model"]), StudyOptions.__dataclass_fields__
     options = {name: value for name, value in saved.record.options.items() if name in known}
     options |= {"subjects": [anchors[0], *(each.subject(model) for each in layouts)], "cpu": None}
     options["probes"] = list(probes) or options["probes"]
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            fresh = run_study(STUDY, Options(**options), Path(scratch), progress)
+            fresh = run_study(STUDY, StudyOptions(**options), Path(scratch), progress)
         except RunInterrupted:
             raise KeyboardInterrupt from None  # its folder is about to go
     joined = _merged(saved, fresh, anchors[0])

@@ -1,14 +1,15 @@
 """The library study's declaration."""
 
 from workbench.errors import WorkbenchError
-from workbench.harness.study import Options, Plan, Study, refuse
+from workbench.harness.study import Plan, Study, refuse
+from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing import subjects
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.tasks import METRICS, TASKS, task_workloads
 from workbench.studies.unigram.published import MODEL
 
 
-def plan(options: Options) -> Plan:
+def plan(options: StudyOptions) -> Plan:
     refuse("library", options, "tokens", "document_bytes", "modes")
     model = Model(options.model or MODEL)
     chosen = subjects.chosen(model, options)

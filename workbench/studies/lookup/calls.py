@@ -11,7 +11,7 @@ from importlib import metadata
 from workbench.drafter.compiled import compile_library
 from workbench.errors import WorkbenchError
 from workbench.harness.record import Metric
-from workbench.harness.study import Options, Plan, Study
+from workbench.harness.study import Plan, Study
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain
@@ -20,6 +20,7 @@ from workbench.studies.lookup import callers
 from workbench.studies.lookup.options import chosen_subjects, sizes
 from workbench.studies.lookup.published import MAX_DRAFT
 from workbench.studies.lookup.texts import MODEL, Text, open_texts
+from workbench.studies.options import StudyOptions
 
 METRICS = {
     "prompt_ms": Metric("reading the prompt", "ms"),
@@ -37,7 +38,7 @@ def require_serve_extra() -> None:
         )
 
 
-def plan(options: Options) -> Plan:
+def plan(options: StudyOptions) -> Plan:
     lengths, model = sizes(options, [1_000, 100_000], minimum=2), options.model or MODEL
     known = {
         "workbench": Subject(

@@ -5,13 +5,14 @@ from importlib import metadata
 from workbench.drafter.compiled import compile_library
 from workbench.errors import WorkbenchError
 from workbench.harness.record import Metric
-from workbench.harness.study import Options, Plan, Study
+from workbench.harness.study import Plan, Study
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.studies.lookup import speculation
 from workbench.studies.lookup.calls import require_serve_extra
 from workbench.studies.lookup.options import chosen_subjects, sizes
 from workbench.studies.lookup.published import MAX_DRAFT
+from workbench.studies.options import StudyOptions
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -33,7 +34,7 @@ METRICS = {
 }
 
 
-def plan(options: Options) -> Plan:
+def plan(options: StudyOptions) -> Plan:
     if options.corpus:
         raise WorkbenchError("This study has its own prompts, and takes no --corpus.")
     lengths, model = sizes(options, [48], minimum=1), str(options.model or MODEL)

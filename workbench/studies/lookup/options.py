@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from workbench.errors import WorkbenchError
-from workbench.harness.study import Options, choose
+from workbench.harness.study import choose
+from workbench.studies.options import StudyOptions
 
 _MAX_TOKENS = 2**20
 
 
-def sizes(options: Options, usual: Sequence[int], minimum: int) -> list[int]:
+def sizes(options: StudyOptions, usual: Sequence[int], minimum: int) -> list[int]:
     if options.document_bytes:
         raise WorkbenchError("This study sizes its inputs with --tokens, not --document-bytes.")
     if options.modes and "unseen" not in options.modes:
@@ -21,7 +22,7 @@ def sizes(options: Options, usual: Sequence[int], minimum: int) -> list[int]:
     return list(dict.fromkeys(options.tokens or usual))
 
 
-def chosen_subjects(options: Options, known: Sequence[str]) -> list[str]:
+def chosen_subjects(options: StudyOptions, known: Sequence[str]) -> list[str]:
     """In the study's order."""
     asked = list(map(str, options.subjects))
     choose("subject", asked, known)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from workbench.corpus.builtin import BUILT_IN
 from workbench.drafter.compiled import compile_library
 from workbench.harness.record import Metric
-from workbench.harness.study import Options, Plan, Stage, Study
+from workbench.harness.study import Plan, Stage, Study
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain
@@ -18,6 +18,7 @@ from workbench.studies.lookup.published import CHUNK, CITATION, MAX_DRAFT, PUBLI
 from workbench.studies.lookup.stages import STAGES, compile_stage
 from workbench.studies.lookup.texts import LONGEST_TEXT, MODEL, REFERENCE, open_texts
 from workbench.studies.lookup.workloads import StaticFiles, replays
+from workbench.studies.options import StudyOptions
 from workbench.tokenizer.locate import locate
 
 METRICS = {
@@ -45,7 +46,7 @@ _FULL = _Size(("english", "code"), LONGEST_TEXT, 16 * CHUNK, (0, 5, 18, 100))
 _QUICK = _Size(("english",), 2_000_000, 7 * CHUNK, (0, 18, 100))
 
 
-def plan(options: Options) -> Plan:
+def plan(options: StudyOptions) -> Plan:
     size, model = _QUICK if options.quick else _FULL, options.model or MODEL
     chunks = sizes(options, [CHUNK], minimum=8)
     names = chosen_subjects(options, [*(each.name for each in STAGES), "workbench", llama.NAME])

@@ -3,11 +3,12 @@
 It has one subject. A workload is one point of a curve, and a call is `steps` operations.
 """
 
-from workbench.harness.study import Options, Plan, Study, refuse
+from workbench.harness.study import Plan, Study, refuse
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain, compile_kernel
 from workbench.studies.machine import loader
+from workbench.studies.options import StudyOptions
 
 _STEPS = 4000
 _SIZES = [2**power for power in range(13, 29)]
@@ -32,7 +33,7 @@ def _launch(toolchain: Toolchain) -> Launch:
     return Launch(loader.load, {"binary": binary}, details={"version": binary.stem})
 
 
-def plan(options: Options) -> Plan:
+def plan(options: StudyOptions) -> Plan:
     refuse("machine", options, "model", "corpus", "subjects", "tokens", "document_bytes", "modes")
     workloads = [
         # Only the clock: the other probes would count what these kernels do by construction.

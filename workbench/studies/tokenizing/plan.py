@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench.errors import WorkbenchError
-from workbench.harness.study import Options, Plan
+from workbench.harness.study import Plan
 from workbench.harness.workload import Workload
+from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing import subjects
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.repeats import repeat_workloads
@@ -25,7 +26,7 @@ class Planner:
     quick: Sizes = Sizes((514,), (514,), most_inputs=134, most_documents=80)  # noqa: RUF009
     tasks: Sequence[str] = TASKS  # those measured when the user names no task, size or mode
 
-    def plan(self, options: Options) -> Plan:
+    def plan(self, options: StudyOptions) -> Plan:
         model = Model(options.model or self.model)
         if model.family != self.family:
             raise WorkbenchError(

@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
-from workbench.harness.study import Options, choose
+from workbench.harness.study import choose
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import NATIVE, Toolchain, compile_kernel
 from workbench.studies.builds import build_details, source_details
+from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing import calls, loaders, peers
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.stages import TokenizerStage, compile_stage, load_in_worker
@@ -56,7 +57,7 @@ def library(model: Model) -> Subject:
     return Subject("workbench", "library", "workbench.Tokenizer.encode, on `fast`", launch)
 
 
-def chosen(model: Model, options: Options, stages: Iterable[Subject] = ()) -> list[Subject]:
+def chosen(model: Model, options: StudyOptions, stages: Iterable[Subject] = ()) -> list[Subject]:
     """Those that the user asked for, among the stages, the library and the peers."""
     ours = [*stages, library(model)]
     known = {each.name: each for each in [*ours, *peers.peers(model)]}

@@ -15,8 +15,8 @@ from workbench.corpus.builtin import BUILT_IN
 from workbench.corpus.text import USUAL_LIMIT, Corpus, open_corpora
 from workbench.harness import cores
 from workbench.harness.record import Metric
-from workbench.harness.study import Options
 from workbench.harness.workload import Workload
+from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing.calls import MAX_LENGTH, spell_rows
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.oracle import oracle_ids, oracle_padded, oracle_texts
@@ -40,7 +40,7 @@ Halves = tuple[list[Item], list[Item]]  # to warm up on, and to time
 
 
 def task_workloads(
-    model: Model, options: Options, tasks: Sequence[str]
+    model: Model, options: StudyOptions, tasks: Sequence[str]
 ) -> tuple[list[Workload], list[str]]:
     """The workloads, with the oracle's answers, and notices about them."""
     names = options.corpus or list(BUILT_IN)

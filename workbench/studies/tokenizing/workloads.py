@@ -9,8 +9,9 @@ from workbench.corpus.builtin import BUILT_IN
 from workbench.corpus.text import USUAL_LIMIT, Corpus, open_corpora
 from workbench.errors import WorkbenchError
 from workbench.harness.protocol import LEAST_FOR_P50
-from workbench.harness.study import Options, choose
+from workbench.harness.study import choose
 from workbench.harness.workload import Mode, Workload
+from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.oracle import oracle_ids
 
@@ -34,7 +35,7 @@ class Sizes:
 
 
 def text_workloads(
-    model: Model, options: Options, usual: Sizes
+    model: Model, options: StudyOptions, usual: Sizes
 ) -> tuple[list[Workload], list[str]]:
     """The workloads, and notices about them.
 
@@ -86,7 +87,7 @@ def _some(workloads: Iterable[Workload]) -> list[Workload]:
     return workloads
 
 
-def _check_sizes(options: Options, least_tokens: int) -> None:
+def _check_sizes(options: StudyOptions, least_tokens: int) -> None:
     for option, sizes, least, most in (
         ("--tokens", options.tokens, least_tokens, _LARGEST_TOKENS),
         ("--document-bytes", options.document_bytes, 4, _LARGEST_BYTES),

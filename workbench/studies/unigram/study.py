@@ -3,7 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from workbench.harness.study import Options, Plan, Study
+from workbench.harness.study import Plan, Study
+from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing.plan import TASKS, Planner
 from workbench.studies.tokenizing.stages import PHASES, TokenizerStage
 from workbench.studies.tokenizing.workloads import Sizes
@@ -34,7 +35,7 @@ _FULL = Sizes(SIZES, detailed_tokens=(514,), most_inputs=400)
 _QUICK = Sizes((130, 514), detailed_tokens=(514,), most_inputs=134, most_documents=80)
 
 
-def plan(options: Options) -> Plan:
+def plan(options: StudyOptions) -> Plan:
     planned = Planner("Unigram", MODEL, STAGES, _FULL, _QUICK, ["documents"]).plan(options)
     if planned.details["model"] == MODEL:
         return planned
