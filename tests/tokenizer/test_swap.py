@@ -172,7 +172,7 @@ WORDS += ["\x01", " ", " ", "  ", ""]
 def random_call(rng):
     def text():
         words = rng.choices(WORDS, k=rng.randrange(12))
-        return "".join(words) + ("\u2e43\u089a" if rng.random() < 0.02 else "")
+        return "".join(words) + ("\u2e43\u089a" if rng.random() < 0.15 else "")
 
     count = rng.randrange(1, 4)
     texts, others = ([text() for _ in range(count)] for _ in range(2))

@@ -4,6 +4,7 @@ The rule is that no result changes. Whatever we cannot be sure to answer as the 
 the original answers.
 
     __init__.py            which calls are ours, and their results
+    arrays.py              the rows of a batch, each from whoever can encode it
     mirror.py              our copy of a backend, which is a `tokenizers.Tokenizer`
     changes.py             how we learn that a backend has changed
     encodings.py           `word_ids` and its kin, computed when they are asked for
@@ -16,10 +17,9 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from workbench.errors import WorkbenchError
-from workbench.tokenizer.options import Padding, Truncation
+from workbench.tokenizer.swap.arrays import padded_arrays
 from workbench.tokenizer.swap.encodings import LazyEncodings
 from workbench.tokenizer.swap.mirror import mirror_of, texts_of
-from workbench.tokenizer.swap.recent_characters import any_recent
 from workbench.tokenizer.tokenizer import Input
 
 Model = TypeVar("Model")
@@ -109,11 +109,7 @@ def _encode(host: Any, options: dict[str, Any]) -> Any:
         return None
     specials = options["add_special_tokens"]
     try:
-        arrays = mirror.tokenizer.encode_batch(
-            items, specials, _truncation(truncation), padding=_padding(padding)
-        )
-        if any_recent(text for item in items for text in texts_of(item)):
-            return None
+        arrays = padded_arrays(mirror.tokenizer, backend, items, specials)
     except (TypeError, ValueError):
         return None  # so that the caller gets the outcome that it knows
 
@@ -156,13 +152,3 @@ def _items(options: dict[str, Any]) -> tuple[Input, ...] | None:
         return tuple(tuple(item) if isinstance(item, list) else item for item in text)
     matches = isinstance(pair, list | tuple) and len(pair) == len(text)
     return tuple(zip(text, pair, strict=True)) if matches else None
-
-
-def _truncation(settings: dict[str, Any] | None) -> Truncation | None:
-    if settings is None:
-        return None
-    return Truncation(settings["max_length"], settings["strategy"], settings["direction"])
-
-
-def _padding(settings: dict[str, Any]) -> Padding:
-    return Padding(**{name: value for name, value in settings.items() if name != "pad_token"})

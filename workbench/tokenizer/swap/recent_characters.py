@@ -43,4 +43,4 @@ def any_recent(texts: Iterable[str]) -> bool:
     >>> any_recent(["plain", "née 🤣"]), any_recent(["\\u089a"])
     (False, True)
     """
-    return any(not text.isascii() and is_recent().take(codes_of(text)).any() for text in texts)
+    return any(not str.isascii(text) and is_recent().take(codes_of(text)).any() for text in texts)
