@@ -22,6 +22,7 @@ _NAMES = {
     "lab.costs": ("cost_model",),
     "lab.cost_views": ("cost_table", "cost_bars", "cost_errors", "cost_error_table", "what_if"),
     "studies.unigram.drawings.lattice": ("lattice", "best_path"),
+    "studies.unigram.drawings.pipeline": ("draw_pipeline",),
     "studies.unigram.drawings.records": ("draw_records",),
     "studies.bpe.drawings.merges": ("merge", "draw_merges"),
     "studies.bpe.drawings.bitstreams": ("streams", "draw_streams"),

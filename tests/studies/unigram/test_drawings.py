@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from workbench import WorkbenchError, lab
+from workbench import Tokenizer, WorkbenchError, lab
 from workbench.native.build import NATIVE, SOURCES, Toolchain
 from workbench.studies.layouts.tracing import trace
 from workbench.studies.unigram.drawings.records import RECORDS
@@ -85,11 +85,36 @@ def test_every_script_has_its_glyphs():
     assert chart.data["on_best_path"].any()
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "function"),
+    [("symbols", "cached", "hash_segments"), ("bpe/cuts", "bpe/rounds", "choose_merges")],
+)
+def test_a_diff_shows_code_and_no_include(before, after, function):
+    lines = [unescape(re.sub("<[^>]*>", "", line)) for line in lab.diff(before, after).lines]
+    assert any(line.startswith("+ static inline size_t " + function) for line in lines)
+    assert not any(line.startswith("-") or '#include "' in line for line in lines)
+
+
+def test_the_pipeline_ends_in_the_librarys_ids():
+    text = "The ﬁnal  end, 你好世界"
+    steps = dict(list(lab.draw_pipeline(text).data.groupby("step")))
+    ids = Tokenizer.load(MODEL).encode(text, add_special_tokens=False).tolist()
+    assert steps["ids"]["number"].tolist() == ids
+    assert "".join(steps["characters"]["text"]) == text
+    assert "".join(steps["symbols"]["text"]) == "▁The▁final▁end,▁你好世界"
+    assert steps["symbols"].groupby("text")["number"].nunique().max() == 1
+    assert {0, 4, 10, 14, 15} <= set(steps["segments"]["start"]) <= set(steps["ids"]["start"])
+    for unsuited in ("", "a <s> b", "x" * 40):
+        with pytest.raises(WorkbenchError, match="Give a text"):
+            lab.draw_pipeline(unsuited)
+
+
 def test_a_diff_marks_what_changed():
     lines = [unescape(re.sub("<[^>]*>", "", line)) for line in lab.diff("darts", "packed").lines]
     old, new = (BY_NAME[stage].path.read_text().split("\n") for stage in ("darts", "packed"))
-    assert {line[2:] for line in lines if line[0] == "+"} >= set(new) - set(old)
-    assert {line[2:] for line in lines if line[0] == "-"} >= set(old) - set(new)
+    includes = {line for line in old + new if line.startswith('#include "')}
+    assert {line[2:] for line in lines if line[0] == "+"} >= set(new) - set(old) - includes
+    assert {line[2:] for line in lines if line[0] == "-"} >= set(old) - set(new) - includes
     assert not any(">- " in line for line in lab.diff("packed", "hugepages").lines)
     with pytest.raises(WorkbenchError, match="no stage"):
         lab.diff("darts", Path("dart"))

@@ -53,7 +53,7 @@ UNUSED __attribute__((noinline)) static bool append_word(workspace *work, const 
     return true;
 }
 
-/* A segment is a word, and the plain preparation has put_code a mark before each. */
+/* A segment is a word, and the plain preparation has put a mark before each. */
 static inline void cut_at_marks(workspace *work, bool span_ends UNUSED) {
     symbol marked = work->tables->model->pipeline.splits ? MARK | CUT : MARK;
     size_t count = work->infos.count - 1; /* the first is only context */

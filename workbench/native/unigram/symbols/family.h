@@ -4,7 +4,7 @@
 
 #define IDS_PER_SYMBOL 1
 #define STARTS_WORD 0x8000 /* in `lengths` */
-#define SPACELESS_CLASS 1  /* scripts that put_code no spaces between words */
+#define SPACELESS_CLASS 1  /* scripts that put no spaces between words */
 
 typedef unigram_model family_model;
 
