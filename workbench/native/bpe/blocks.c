@@ -5,16 +5,16 @@
  *
  * cached.c mispredicts at the length of each word and at each miss. Here the text is one array of
  * 16-bit symbols, so hashing, comparing and copying are each one loop over all its words
- * (tokenizer/symbols/cache.h). Only a miss becomes UTF-8. Expect fewer mispredictions. */
+ * (tokenizer/symbols/cache.h). Only a miss becomes UTF-8, and a word longer than a batch is merged
+ * in windows. Expect fewer mispredictions. */
 #define NO_PLAIN_STAGE
+#define encode_segments encode_in_chunks
+#ifndef encode_chunk /* a later stage may name its own */
+#define encode_chunk encode_cached_chunk
+#endif
 #include "bpe/bitstream.c"
 #include "bpe/family.h"
 #include "bpe/windows.h"
-
-#define encode_segments encode_in_chunks
-#ifndef encode_chunk
-#define encode_chunk encode_cached_chunk
-#endif
 #include "tokenizer/symbols/cache.h"
 #include "tokenizer/symbols/final_ids.h"
 #include "tokenizer/symbols/stage.h"

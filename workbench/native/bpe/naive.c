@@ -32,7 +32,7 @@ static inline void offer(const bpe_model *model, merge_scratch *scratch, ptrdiff
     if (rank != NO_RANK) enqueue(&scratch->queue, (candidate){at, rank, merged_by(model, rank)});
 }
 
-#ifndef finish_word
+#ifndef finish_word /* a later stage may name its own */
 #define finish_word release_merge
 #endif
 static inline void finish_word(merge_scratch *scratch);

@@ -5,14 +5,13 @@
  * The vocabulary's characters are numbered densely, as symbols, so a double array can step by a
  * whole character, where a byte trie takes three steps for Chinese, Hindi or Thai. The search is
  * still one walk per start. Expect a far smaller table, and fewer steps on wide characters. */
-#include "unigram/symbols/family.h"
-
-#ifndef cut_segments
+#ifndef cut_segments /* a later stage may name its own */
 #define cut_segments cut_at_marks
 #endif
 #ifndef append_exactly
 #define append_exactly append_word
 #endif
+#include "unigram/symbols/family.h"
 #include "tokenizer/symbols/stage.h"
 #include "unigram/symbols/unknowns.h"
 
@@ -24,7 +23,7 @@ static inline size_t search_exactly(workspace *work, const symbol *text, size_t 
     const symbol_node *nodes = work->tables->symbols.nodes;
     path_end *best = start_lattice(&work->family.exact, length, score);
     for (size_t start = 0; start < length; start++) {
-        if (unlikely(start % GROWTH_STEP == GROWTH_STEP - 1)) allow_interrupt();
+        if (unlikely(length >= GROWTH_STEP && start % GROWTH_STEP == 0)) allow_interrupt();
         symbol_node node = nodes[0];
         for (size_t end = start + 1; end <= length; end++) {
             if (!descend(nodes, &node, text[end - 1] & SYMBOL_MASK)) break;

@@ -22,7 +22,7 @@ HOT lanes cuts_at_words(const text_pipeline *pipeline, lanes before UNUSED, lane
 
 /* Turn infos into symbols. The first and last infos are only context: the last is kept for
  * the next call, because whether a space counts depends on what follows it. */
-static inline void cut_segments(workspace *work, bool span_ends) {
+static inline void cut_in_lanes(workspace *work, bool span_ends) {
     if (span_ends) push(&work->infos, NO_SYMBOL);
     const text_pipeline *pipeline = &work->tables->model->pipeline;
     uint32_t *infos = work->infos.items;

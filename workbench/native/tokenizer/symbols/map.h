@@ -9,7 +9,7 @@
 #pragma once
 #include "tokenizer/symbols/stage.h"
 
-static inline uint32_t info_at(const symbol_tables *symbols, text_view text, size_t at) {
+static inline char_info info_at(const symbol_tables *symbols, text_view text, size_t at) {
     return symbols->map[MIN(char_at(text, at), MAP_LIMIT)];
 }
 

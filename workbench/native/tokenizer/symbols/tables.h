@@ -20,7 +20,7 @@ typedef struct {
     bool has_edge_steps;        /* Strip or Prepend */
     bool byte_fallback;         /* a character that has no symbol becomes its bytes */
 
-    const symbol_node *nodes;   /* a double array */
+    const symbol_node *nodes;    /* a double array */
     const uint32_t *whole_words; /* see whole_words.h */
     size_t whole_word_lines;
 } symbol_tables;

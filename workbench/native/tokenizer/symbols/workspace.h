@@ -65,6 +65,9 @@ static inline void *allocate_scratch(workspace *work, size_t size) {
     return allocate_on(&work->memory, size, CACHE_LINE, TRANSPARENT_HUGE_PAGES);
 }
 
+/* The family defines the rest. A segment is a run of symbols that can be encoded by itself: a word,
+ * or a part of one. A span is the text between two added tokens. */
+
 /* A span starts. `infos` holds one empty info, as context, and then the prefix space if any. */
 static inline void start_span(workspace *work);
 

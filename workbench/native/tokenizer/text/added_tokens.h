@@ -8,7 +8,7 @@
 #define NO_TOKEN UINT32_MAX
 
 typedef struct {
-    size_t start, end; /* text[start..end] is in the text_span; more may be, until it is `closed` */
+    size_t start, end; /* text[start..end] is in the span; more may be, until it is `closed` */
     bool closed;
     uint32_t token;    /* the id of the token that closed it, or NO_TOKEN at the end of the text */
     size_t next;       /* where that token ends */

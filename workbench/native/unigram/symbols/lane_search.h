@@ -22,8 +22,8 @@ typedef struct lane_search {
     uint32_t lane_lengths[LANES];
 
     uint32_t slots[MAX_DEPTH * BATCH + LIST_SIZE]; /* the node of each item, by length */
-    uint32_t cell_of[LIST_SIZE];                 /* of each position in the text */
-    uint32_t positions[LIST_SIZE], cells[LIST_SIZE];  /* where the walks still under way started */
+    uint32_t cell_of[LIST_SIZE];                   /* of each position in the text */
+    uint32_t positions[LIST_SIZE], cells[LIST_SIZE]; /* where the walks still under way started */
     uint32_t matched_cells[LIST_SIZE], matched[LIST_SIZE];
     size_t rows, deepest, too_long; /* `too_long` walks outlasted MAX_DEPTH steps */
 } lane_search;
