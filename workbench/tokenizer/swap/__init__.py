@@ -121,10 +121,12 @@ def _encode(host: Any, options: dict[str, Any]) -> Any:
     host._eventual_warn_about_too_long_sequence(
         data["input_ids"][0], options["max_length"], options["verbose"]
     )
+    if options["return_tensors"] == "pt":
+        tensor = import_module("torch").tensor  # one from `from_numpy` could not be resized
+        data = {name: tensor(array) for name, array in data.items()}
     return import_module("transformers").BatchEncoding(
         data,
         LazyEncodings(mirror.snapshot, items, specials, truncation, padding),
-        tensor_type=options["return_tensors"],
         n_sequences=len(texts_of(items[0])),
     )
 

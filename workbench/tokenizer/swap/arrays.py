@@ -1,6 +1,7 @@
 """A padded batch as a backend would give it. It encodes only the rows that we must leave to it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,17 @@ from workbench.tokenizer.swap.mirror import texts_of
 from workbench.tokenizer.swap.recent_characters import any_recent
 from workbench.tokenizer.tokenizer import Input, Padded, Tokenizer
 
+# Checking their fields takes longer than encoding a query.
+_truncation, _padding = lru_cache(Truncation), lru_cache(Padding)
+
 
 def padded_arrays(
     tokenizer: Tokenizer, backend: Any, items: Sequence[Input], add_special_tokens: bool
 ) -> Padded:
     """With the backend's truncation and padding. Raises TypeError or ValueError for bad input."""
-    settings = backend.truncation
-    truncation = None
-    if settings:
-        truncation = Truncation(settings["max_length"], settings["strategy"], settings["direction"])
-    padding = Padding(**{k: value for k, value in backend.padding.items() if k != "pad_token"})
+    cut, pad = backend.truncation, backend.padding
+    truncation = _truncation(cut["max_length"], cut["strategy"], cut["direction"]) if cut else None
+    padding = _padding(**{name: value for name, value in pad.items() if name != "pad_token"})
 
     recent = [any_recent(texts_of(item)) for item in items]
     our_items = [item for item, left in zip(items, recent, strict=True) if not left]
