@@ -9,6 +9,7 @@ import pytest
 
 from workbench.serving.batcher import Batcher
 from workbench.serving.ragged import Ragged
+from workbench.studies.serving.early_servers import SerialBatcher
 
 
 class Manual:
@@ -51,12 +52,12 @@ def rows(task):
     return np.frombuffer(task.result().rows, "<f4").tolist()
 
 
-@pytest.mark.parametrize(("overlap", "at_once"), [(True, 2), (False, 1)])
-def test_batches_fill_to_the_budget_in_order_of_arrival(overlap, at_once):
+@pytest.mark.parametrize(("kind", "at_once"), [(Batcher, 2), (SerialBatcher, 1)])
+def test_batches_fill_to_the_budget_in_order_of_arrival(kind, at_once):
     async def main():
         engine = Manual()
         jobs = {1: 10}, {2: 10}, {3: 4, 4: 4}, {5: 2, 6: 1}, {7: 30}, {8: 1}
-        await submit(Batcher(engine, 10, overlap), *jobs)
+        await submit(kind(engine, 10), *jobs)
         assert len(engine.pending) == at_once
         while engine.pending:
             await engine.finish()
@@ -68,7 +69,7 @@ def test_batches_fill_to_the_budget_in_order_of_arrival(overlap, at_once):
 def test_cancelled_and_failed_jobs_leave_the_rest_alone():
     async def main():
         engine = Manual()
-        batcher = Batcher(engine, 10, overlap=False)
+        batcher = SerialBatcher(engine, 10)
         failed, gone, kept = await submit(batcher, {1: 9, 2: 9}, {3: 5}, {4: 5})
         gone.cancel()
         await engine.finish(RuntimeError("out of memory"))
@@ -77,6 +78,12 @@ def test_cancelled_and_failed_jobs_leave_the_rest_alone():
         assert engine.firsts() == [[1], [4]] and batcher.queued_tokens == 0
 
     asyncio.run(main())
+
+
+def test_a_batch_that_never_finishes_fails_its_job(monkeypatch):
+    monkeypatch.setattr("workbench.serving.batcher.HUNG_S", 0)
+    with pytest.raises(TimeoutError, match="hangs"):
+        asyncio.run(Batcher(Manual(), 10).run(Ragged.of([[1]])))
 
 
 @pytest.mark.parametrize("seed", range(20))

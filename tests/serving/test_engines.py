@@ -15,27 +15,29 @@ from sentence_transformers import SentenceTransformer
 from workbench import WorkbenchError
 from workbench.native import cpu
 from workbench.native.build import Toolchain
-from workbench.serving.engine import accuracy, native, open_engine, tuning
-from workbench.serving.engine.native import NativeEncoder, Spread
+from workbench.serving.engine import accuracy, native, open_engine
+from workbench.serving.engine.calibration import calibrate
+from workbench.serving.engine.native import InputStatistics, NativeEncoder
+from workbench.serving.engine.torch_encoder import TorchEncoder
 from workbench.serving.engine.weights import load_weights
-from workbench.serving.model import open_model
+from workbench.serving.folders import open_model
 from workbench.serving.ragged import Ragged
 from workbench.serving.settings import Device, Precision, Settings
 from workbench.serving.tokenizing import load_tokenizer, tokenize
-from workbench.tokenizer.options import Truncation
+from workbench.studies.serving.early_servers import padded_engine
 
 TEXTS = ["a", "the thing", "with a <pad> in it", "é 日本 " * 9, "long " * 200, "x" * 15, "y" * 30]
 ENGINES = {
     "float32": {"precision": Precision.FLOAT32},
-    "padded": {"precision": Precision.FLOAT32, "padded": True},
+    "padded": {"precision": Precision.FLOAT32, "opened": padded_engine},
     "int16": {"precision": Precision.INT16, "threads": 3},
 }
 
 
-def run(folder, inputs, **options):
+def run(folder, inputs, opened=open_engine, **options):
     model = open_model(folder)
-    batch = tokenize(load_tokenizer(model), model, inputs, Truncation(model.max_length))
-    return open_engine(model, Settings("", device=Device.CPU, **options)).step(batch).result()
+    batch = tokenize(load_tokenizer(model), model, inputs)
+    return opened(model, Settings("", device=Device.CPU, **options)).step(batch).result()
 
 
 def random_batch(lengths, seed=0):
@@ -46,7 +48,8 @@ def plain_spreads(weights):
     sizes = [each.weight.shape[1] for layer in weights.layers for each in layer[:4]]
     draw = np.random.default_rng(0)
     return {
-        n: Spread(*draw.uniform(0.2, 0.8, (2, size)).astype("f")) for n, size in enumerate(sizes)
+        n: InputStatistics(*draw.uniform(0.2, 0.8, (2, size)).astype("f"))
+        for n, size in enumerate(sizes)
     }
 
 
@@ -90,7 +93,7 @@ def test_neither_batch_mates_nor_threads_change_a_bit(request, name, bits):
     one, many = (NativeEncoder(model, weights, threads, narrowed) for threads in (1, 5))
     alone = np.concatenate([one(batch[row : row + 1]) for row in range(len(batch))])
     np.testing.assert_array_equal(many(batch), alone)
-    exact = tuning.Choice(Precision.FLOAT32).encoder(model, weights, 1)(batch)
+    exact = TorchEncoder(model, weights, 1, "float32")(batch)
     assert cosines(alone, exact).min() > (0.98 if bits == 8 else 0.99999)
 
 
@@ -108,12 +111,12 @@ def test_other_builds_are_clean_and_agree(embedder, compiler, target):
 
 UNDER_SANITIZERS = """
 import sys, numpy as np
-from workbench.serving.engine.native import NativeEncoder, Spread
+from workbench.serving.engine.native import NativeEncoder, InputStatistics
 from workbench.serving.engine.weights import load_weights
-from workbench.serving.model import open_model
+from workbench.serving.folders import open_model
 from workbench.serving.ragged import Ragged
 for model in map(open_model, sys.argv[1:]):
-    narrowed = {n: Spread(np.zeros(64, "f"), np.ones(64, "f")) for n in (0, 2, 5)}
+    narrowed = {n: InputStatistics(np.zeros(64, "f"), np.ones(64, "f")) for n in (0, 2, 5)}
     for lengths in ([96], [95], [1], [1] * 100, range(1, 97, 5)):
         batch = Ragged.of([[5] * n for n in lengths])
         assert np.isfinite(NativeEncoder(model, load_weights(model), 3, narrowed)(batch)).all()
@@ -133,7 +136,7 @@ def test_no_sum_overflows_when_a_row_is_parallel_to_its_weights(embedder):
     weights.embedded.weight[:], weights.embedded.bias[:] = 1e-3, 1
     weights.layers[0].project.weight[:] = 0.05  # and so every score and value is the largest
     batch = random_batch([96, 5])
-    exact = tuning.Choice(Precision.FLOAT32).encoder(model, weights, 1)(batch)
+    exact = TorchEncoder(model, weights, 1, "float32")(batch)
     assert cosines(NativeEncoder(model, weights, 1)(batch), exact).min() > 0.9999
 
 
@@ -145,24 +148,24 @@ def test_odd_sizes_fall_to_pytorch(tmp_path):
         run(folder, TEXTS, precision=Precision.INT16)
 
 
-def test_kernels_that_fail_the_check_are_not_chosen(embedder, monkeypatch):
-    model = open_model(embedder)
-    monkeypatch.setattr(accuracy, "MARGIN", 1e-9)
-    assert tuning.choose(model, load_weights(model), 1).precision == Precision.FLOAT32
+def test_the_default_is_never_8_bits_and_gives_way_to_float32(embedder, monkeypatch):
+    model, settings = open_model(embedder), Settings("", device=Device.CPU)
+    usual = "int16" if native.kernels().lib.HAS_FAST_INT16 else "float32"
+    assert open_engine(model, settings).precision == usual
+    monkeypatch.setattr(accuracy, "COSINE_DISTANCE", 1e-9)
+    assert open_engine(model, settings).precision == "float32"
 
 
-def test_the_choice_is_remembered_and_a_spoiled_record_is_made_again(
-    embedder, tmp_path, monkeypatch
-):
-    model, chosen = open_model(embedder), []
+def test_a_coarse_precision_says_what_it_costs(embedder, caplog, monkeypatch):
+    monkeypatch.setattr(accuracy, "COSINE_DISTANCE", 1e-6)
+    with caplog.at_level("INFO"):
+        run(embedder, TEXTS, precision=Precision.BFLOAT16)
+    assert "bfloat16 gives a cosine of 0.9" in caplog.text and "promises no" in caplog.text
+
+
+def test_calibration_covers_every_matrix(embedder):
+    model, batch = open_model(embedder), random_batch([5, 40])
     weights = load_weights(model)
-    choice = tuning.Choice(Precision.INT16, plain_spreads(weights))
-    monkeypatch.setattr(tuning, "cache_folder", lambda _: tmp_path)
-    monkeypatch.setattr(tuning, "choose", lambda *_: chosen.append(1) or choice)
-    first, second = (tuning.remembered_choice(model, weights, 1) for _ in range(2))
-    batch = random_batch([9])
-    np.testing.assert_array_equal(*(c.encoder(model, weights, 1)(batch) for c in (first, second)))
-    (record,) = tmp_path.glob("*.npz")
-    record.write_bytes(record.read_bytes()[:100])
-    tuning.remembered_choice(model, weights, 1)
-    assert len(chosen) == 2
+    statistics = calibrate(model, weights, 1)
+    narrow, wide = (NativeEncoder(model, weights, 1, each)(batch) for each in (statistics, {}))
+    assert list(statistics) == list(range(8)) and 0.99 < cosines(narrow, wide).min() < 0.999999

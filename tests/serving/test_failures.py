@@ -1,5 +1,6 @@
 """Replicas that die, clients that leave, overload, other hosts, and stopping."""
 
+import asyncio
 import json
 import os
 import signal
@@ -8,7 +9,6 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 
 import grpc
 import numpy as np
@@ -16,8 +16,10 @@ import psutil
 import pytest
 from running_servers import command, eventually, serving
 
-from workbench.serving import protocol
-from workbench.serving.model import open_model
+from workbench.serving import protocol, supervisor
+from workbench.serving.folders import open_model
+from workbench.serving.replica import open_batcher
+from workbench.serving.settings import Settings
 
 FAST = ("--precision", "int16")
 TEXTS = [f"{number} " * 30 for number in range(100, 140)]  # of 96 tokens each
@@ -82,10 +84,26 @@ def test_with_every_replica_dead_a_request_waits_for_the_restart(server):
     eventually(lambda: all(server.pids()))
 
 
+def test_a_replica_that_hangs_is_replaced(embedder, monkeypatch):
+    monkeypatch.setattr(supervisor, "MISSED_HEARTBEATS", 2)
+    model, settings = open_model(embedder), Settings("", replicas=1, threads=1)
+
+    async def main():
+        others = set(psutil.Process().children())
+        async with supervisor.local_replicas(model, settings, open_batcher, []):
+            (hung,) = set(psutil.Process().children()) - others
+            hung.suspend()
+            while not set(psutil.Process().children()) - others - {hung}:
+                await asyncio.sleep(0.05)
+            assert not hung.is_running()
+
+    asyncio.run(asyncio.wait_for(main(), 60))
+
+
 def test_parts_go_to_the_replica_that_owes_least(server):
     with ThreadPoolExecutor(3) as pool, frozen(server.pids()):
         for total, length in ((90, 90), (100, 10), (120, 20)):
-            pool.submit(server.embed, [5] * length)
+            pool.submit(server.embed, [0, *[5] * (length - 2), 2])
             eventually(lambda total=total: sum(owed(server)) == total)
         assert sorted(owed(server)) == [30, 90]
 
@@ -120,10 +138,12 @@ def test_overload_is_refused_and_memory_stays_flat(server):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_stopping_leaves_nothing_behind(embedder, ending, tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
+def test_stopping_leaves_nothing_behind(embedder, ending, tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("t") / "%41 ?#é"
+    home.mkdir()
+    monkeypatch.setenv("TMPDIR", str(home))
     with serving(embedder, *FAST, "--max-requests", 1) as server, ThreadPoolExecutor(1) as pool:
-        (replica, *_) = server.get("/info")["replicas"]
+        assert any(home.iterdir()) or len(bytes(home)) > 60
         with frozen(pids := server.pids()):
             open_request = pool.submit(server.embed, TEXTS)
             eventually(lambda: sum(owed(server)))
@@ -133,7 +153,7 @@ def test_stopping_leaves_nothing_behind(embedder, ending, tmp_path, monkeypatch)
         eventually(lambda: all(map(is_gone, pids)))
         if ending == signal.SIGINT:
             assert status == 0 and len(open_request.result()) == len(TEXTS)
-            assert not Path(replica["address"].removeprefix("unix:")).parent.exists()
+            assert not any(home.iterdir())
 
 
 def refusal(model, *options, **environment):

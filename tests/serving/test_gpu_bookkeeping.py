@@ -2,21 +2,24 @@
 
 import inspect
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
+import tiny_models
 import torch
 from running_servers import cosines
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from workbench import WorkbenchError
-from workbench.serving.engine import accuracy, cuda, graphs
+from workbench.serving.engine import accuracy, cuda, graphs, open_engine
 from workbench.serving.engine.torch_encoder import TorchEncoder, attention_by_sequence
 from workbench.serving.engine.weights import load_weights
-from workbench.serving.model import open_model
+from workbench.serving.folders import open_model
+from workbench.serving.gpus import usable_gpus
 from workbench.serving.ragged import Ragged
-from workbench.serving.settings import Attention, Precision, Settings
+from workbench.serving.settings import Attention, Device, Precision, Settings
 
 WAITS_FOR_THE_DEVICE = ("_local_scalar_dense", "nonzero", "lift_fresh", "masked_select")
 
@@ -157,17 +160,47 @@ def test_results_are_lazy_and_each_batch_in_flight_has_its_own_buffers(embedder)
     assert device.pinned_buffers == 6
 
 
-def test_precision_rises_until_the_check_passes(embedder, monkeypatch):
-    model = open_model(embedder)
-    weights, sample = load_weights(model), batch_of([3, 20, 90])
-    monkeypatch.setattr(accuracy, "samples", lambda _: (sample, sample))
-    chosen = []
-    for margin in (100, 1e-2, 1e-7):
-        monkeypatch.setattr(accuracy, "MARGIN", margin)
-        chosen.append(cuda.open_gpu_engine(model, weights, Settings(""), StandIn()).precision)
-    assert chosen == ["bfloat16", "float16", "float32"]
+def open_on(device, folder, monkeypatch, **options):
+    monkeypatch.setattr(cuda, "Cuda", lambda _: device)
+    return open_engine(open_model(folder), Settings("", device=Device.CUDA, **options))
+
+
+def test_the_default_is_float16_or_else_float32(embedder, monkeypatch):
+    opened = partial(open_on, StandIn(), embedder, monkeypatch)
+    assert opened().precision == "float16"
+    monkeypatch.setattr(accuracy, "COSINE_DISTANCE", 1e-8)
+    assert opened().precision == "float32"
     with pytest.raises(WorkbenchError, match="Cannot use fa4"):
-        cuda.open_gpu_engine(model, weights, Settings("", attention=Attention.FA4), StandIn())
+        opened(attention=Attention.FA4)
+
+
+def test_a_head_size_that_flash_attention_lacks(tmp_path, monkeypatch):
+    folder, device = tiny_models.save_network(tmp_path, hidden_size=52), StandIn()
+    device.flash = None
+    assert open_on(device, folder, monkeypatch).precision == "float16"
+    with pytest.raises(WorkbenchError, match="this model's is 26"):
+        open_on(device, folder, monkeypatch, attention=Attention.FA2)
+
+
+FAKE_TORCH = """
+import numpy, types
+cuda = types.SimpleNamespace(device_count=lambda: 2)
+def ones(*shape, device):
+    if device not in %r:
+        raise RuntimeError("The NVIDIA driver on your system is too old")
+    return numpy.ones(shape)
+"""
+
+
+def test_only_gpus_that_run_a_kernel_count(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr("shutil.which", str)
+    (tmp_path / "torch.py").write_text(FAKE_TORCH % ["cuda:1"])
+    assert usable_gpus(Device.AUTO) == [1]
+    (tmp_path / "torch.py").write_text(FAKE_TORCH % [])
+    assert usable_gpus(Device.AUTO) == []
+    with pytest.raises(WorkbenchError, match="driver on your system is too old"):
+        usable_gpus(Device.CUDA)
 
 
 def test_positional_arguments_are_those_that_pytorch_takes():
@@ -182,8 +215,11 @@ def test_positional_arguments_are_those_that_pytorch_takes():
 @pytest.mark.parametrize("attention", [Attention.AUTO, Attention.SDPA])
 def test_on_a_gpu(embedder, attention, caplog):
     model = open_model(embedder)
-    weights, settings = load_weights(model), Settings("", batch_tokens=512, attention=attention)
-    engine = cuda.open_gpu_engine(model, weights, settings, cuda.Cuda(0))
+    weights, settings = (
+        load_weights(model),
+        Settings("", batch_tokens=512, attention=attention, device=Device.CUDA),
+    )
+    engine = open_engine(model, settings)
     exact = TorchEncoder(model, weights, 1, "float32")
     batches = [batch_of([5 + seed, 90, 33], seed) for seed in range(8)]
     for batch, result in zip(batches, list(map(engine.step, batches)), strict=True):

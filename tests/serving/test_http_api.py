@@ -62,6 +62,8 @@ def test_the_openai_client(server, reference, oracle):
     with pytest.raises(openai.BadRequestError, match="Input 1 is empty") as raised:
         embed(["a", ""])
     assert set(raised.value.body) == {"message", "type", "param", "code"}
+    with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
+        embed([[15, 19]])
     with pytest.raises(openai.AuthenticationError):
         client.with_options(api_key="wrong").models.list()
 
@@ -71,8 +73,9 @@ def test_the_hugging_face_client(server, reference):
     assert same(client.feature_extraction(TEXTS), expected)
     raw = client.feature_extraction(TEXTS[0], normalize=False, prompt_name="query")
     np.testing.assert_allclose(raw[0], reference.encode(TEXTS[0], prompt_name="query"), atol=1e-2)
-    similar = client.sentence_similarity(TEXTS[0], TEXTS[1:])
-    np.testing.assert_allclose(similar, cosines(expected[[0] * 3], expected[1:]), atol=1e-3)
+    similar = client.sentence_similarity(TEXTS[0], [*TEXTS[1:], ""])
+    expected = reference.encode([*TEXTS, ""])
+    np.testing.assert_allclose(similar, cosines(expected[[0] * 4], expected[1:]), atol=1e-3)
     client = InferenceClient(server.url, provider="hf-inference", token=KEY)
     assert client.health_check() and client.get_endpoint_info()["max_input_length"] == 96
 
@@ -123,13 +126,15 @@ def test_tokenize_gives_offsets_in_bytes(server, oracle):
         ("/embed", {"inputs": ["a", 1]}, 422, "neither a text nor"),
         ("/embed", {"inputs": [1, "a"]}, 422, "nothing but ids"),
         ("/embed", {"inputs": [1.5]}, 422, "inputs"),
-        ("/embed", {"inputs": [-1]}, 422, "an id outside"),
-        ("/embed", {"inputs": [[1], [2**40]]}, 422, "Input 1 has an id outside"),
+        ("/embed", {"inputs": [0, -1, 2]}, 422, "an id outside"),
+        ("/embed", {"inputs": [[0, 2], [0, 2**40, 2]]}, 422, "Input 1 has an id outside"),
+        ("/embed", {"inputs": [5, 6]}, 400, "check_embedding_ctx_length=False"),
+        ("/embed", {"inputs": [[0, 5, 2], [0, 99_999]]}, 400, "Input 1 is not this model's"),
         ("/embed", {"inputs": "a", "dimensions": 65}, 422, "from 1 to 64"),
         ("/embed", {"inputs": "a", "dimensions": 0}, 422, "from 1 to 64"),
         ("/embed", {"inputs": "a", "prompt_name": "nope"}, 422, "no prompt 'nope'"),
         ("/embed", {"inputs": ["a", "x" * 94], "truncate": False}, 422, "Input 1 is over 96"),
-        ("/embed", {"inputs": [5] * 97, "truncate": False}, 422, "over 96 tokens"),
+        ("/embed", {"inputs": [0, *[5] * 95, 2], "truncate": False}, 422, "over 96 tokens"),
         ("/embed", {"inputs": ["a"] * 201}, 413, "--max-inputs"),
         ("/embed", {"inputs": "a" * 400_000}, 413, "--max-body-bytes"),
         ("/embed", {"inputs": ["x" * 99] * 200}, 413, "--max-queued-tokens"),
@@ -180,12 +185,13 @@ def test_metrics_count(server):
 
 
 def test_reranking(reranker):
-    pairs = [("the query", text) for text in TEXTS]
+    texts = [*TEXTS, ""]
+    pairs = [("the query", text) for text in texts]
     expected = CrossEncoder(str(reranker)).predict(pairs)
     with serving(reranker, "--precision", "int16") as server:
-        ranked = server.get("/rerank", {"query": "the query", "texts": TEXTS, "return_text": True})
+        ranked = server.get("/rerank", {"query": "the query", "texts": texts, "return_text": True})
         order = np.argsort(-expected).tolist()
-        assert [(each["index"], each["text"]) for each in ranked] == [(i, TEXTS[i]) for i in order]
+        assert [(each["index"], each["text"]) for each in ranked] == [(i, texts[i]) for i in order]
         np.testing.assert_allclose([each["score"] for each in ranked], expected[order], atol=2e-3)
         assert list(server.get("/info")["model_type"]) == ["reranker"]
         assert server.ask("/embed", {"inputs": "a"})[0] == 424

@@ -5,12 +5,19 @@ import pickle
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tiny_models
+from running_servers import cosines, serving
+from sentence_transformers import SentenceTransformer
 
 from workbench import WorkbenchError
+from workbench.serving.engine import open_engine
 from workbench.serving.engine.weights import load_weights
-from workbench.serving.model import open_model
-from workbench.serving.tokenizing import load_tokenizer
+from workbench.serving.folders import open_model
+from workbench.serving.gateway.inputs import Reader
+from workbench.serving.settings import Device, Settings
+from workbench.serving.tokenizing import load_tokenizer, tokenize
 
 
 @pytest.fixture
@@ -31,15 +38,9 @@ def change(file, **values):
         ("config.json", {"hidden_act": "relu"}, "'relu'"),
         ("config.json", {"num_attention_heads": 0}, "num_attention_heads"),
         ("config.json", {"num_hidden_layers": 3}, "no tensor encoder.layer.2"),
-        ("config.json", {"vocab_size": 9999}, r"calls for floats of shape \(9999, 64\)"),
-        (
-            "config.json",
-            {"architectures": ["BertForSequenceClassification"], "id2label": {"0": "a", "1": "b"}},
-            "2 labels",
-        ),
+        ("config.json", {"vocab_size": 9999}, "cannot load"),
         ("1_Pooling/config.json", {"pooling_mode": "lasttoken"}, "pooling 'lasttoken'"),
         ("1_Pooling/config.json", {"pooling_mode": ["cls", "mean"]}, "'cls and mean'"),
-        ("1_Pooling/config.json", {"include_prompt": False}, "leaves prompts out"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(folder, file, values, message):
@@ -69,7 +70,7 @@ def test_a_pickle_is_never_opened(folder):
     with pytest.raises(WorkbenchError, match=r"no model\.safetensors.*never loaded"):
         open_model(folder)
     shutil.copy(folder / "pytorch_model.bin", folder / "model.safetensors")
-    with pytest.raises(WorkbenchError, match="Cannot read"):
+    with pytest.raises(WorkbenchError, match="cannot load"):
         load_weights(open_model(folder))
     assert not (folder / "sprung").exists()
 
@@ -93,3 +94,74 @@ def test_lengths_and_lower_casing(folder):
     )
     with pytest.raises(WorkbenchError, match="from 8 to 96 tokens"):
         open_model(folder, 97)
+
+
+TEXTS = ["the end ", " ".join(map(str, range(90))), "a</s>in it"]
+
+
+@pytest.mark.parametrize(
+    ("file", "values"),
+    [
+        ("tokenizer_config.json", {"truncation_side": "left"}),
+        ("tokenizer_config.json", {"tokenizer_class": "XLMRobertaTokenizer"}),
+        ("tokenizer_config.json", {"split_special_tokens": True}),
+        ("sentence_bert_config.json", {"tokenizer_args": {"model_max_length": 30}}),
+        ("sentence_bert_config.json", {"processing_kwargs": {"text": {"max_length": 20}}}),
+    ],
+    ids=str,
+)
+def test_ids_are_those_of_the_libraries_whatever_the_folder_says(folder, file, values):
+    def ids(at):
+        model = open_model(at)
+        batch = tokenize(load_tokenizer(model), model, TEXTS)
+        return [batch.ids[start:end].tolist() for start, end in batch.spans()]
+
+    before = ids(folder)
+    change(folder / file, **values)
+    library = SentenceTransformer(str(folder))
+    expected = [library.preprocess([text])["input_ids"][0].tolist() for text in TEXTS]
+    assert ids(folder) == expected != before
+
+
+def test_the_server_follows_the_folder_unless_a_request_says_otherwise(embedder, folder):
+    change(folder / "tokenizer_config.json", truncation_side="left")
+    change(folder / "config_sentence_transformers.json", truncate_dim=16)
+    expected = SentenceTransformer(str(folder)).encode(TEXTS)
+    open_model(folder)  # here, where the libraries are already imported
+    with serving(folder) as server:
+        assert cosines(server.embed(TEXTS), expected).min() > 0.99999
+        assert len(server.get("/v1/embeddings", {"input": "a"})["data"][0]["embedding"]) == 16
+        compared = {"inputs": {"source_sentence": TEXTS[0], "sentences": TEXTS[1:2]}}
+        np.testing.assert_allclose(
+            server.get("/similarity", compared), cosines(*expected[:2]), 1e-2
+        )
+        asked = server.embed(TEXTS, truncation_direction="right", dimensions=64)
+    assert cosines(asked, SentenceTransformer(str(embedder)).encode(TEXTS)).min() > 0.99999
+
+
+def test_a_setting_that_would_be_ignored_stops_the_start(folder):
+    options = {"text": {"add_special_tokens": False}}
+    change(folder / "sentence_bert_config.json", processing_kwargs=options)
+    with pytest.raises(WorkbenchError, match="a setting that is not supported"):
+        open_engine(open_model(folder), Settings("", device=Device.CPU))
+
+
+def test_prompts_that_the_pooling_leaves_out_are_refused(folder):
+    change(folder / "1_Pooling/config.json", include_prompt=False)
+    with pytest.raises(WorkbenchError, match="leaves prompts out"):
+        Reader(open_model(folder), None, Settings(""))
+
+
+def test_a_classifier_is_no_reranker(tmp_path):
+    with pytest.raises(WorkbenchError, match="2 labels"):
+        open_model(tiny_models.save_network(tmp_path, ranks=True, num_labels=2))
+
+
+def test_what_the_libraries_said_is_cached_and_a_spoiled_record_made_again(folder, monkeypatch):
+    monkeypatch.setattr("workbench.serving.folders.cache_folder", lambda _: folder / "cache")
+    first = open_model(folder)
+    (record,) = (folder / "cache").iterdir()
+    record.write_bytes(record.read_bytes()[:100])
+    assert open_model(folder) == first
+    monkeypatch.delattr("workbench.serving.resolve.resolve")
+    assert open_model(folder) == first

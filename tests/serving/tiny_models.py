@@ -35,14 +35,13 @@ def save_tokenizer(folder, has_types):
 
 def save_network(folder, kind="bert", ranks=False, dtype=torch.float32, **sizes):
     shape, types, unused_positions = KINDS[kind]
-    usual = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 2}
+    usual = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 2, "num_labels": 1}
     config = shape(
         vocab_size=len(SPECIAL + PIECES),
         num_hidden_layers=2,
         max_position_embeddings=MAX_LENGTH + unused_positions,
         type_vocab_size=types,
         pad_token_id=1,
-        num_labels=1,
         **usual | sizes,
     )
     torch.manual_seed(0)

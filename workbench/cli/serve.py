@@ -1,6 +1,7 @@
 """`workbench serve`."""
 
 import os
+from importlib import metadata
 from typing import Annotated
 
 from typer import Argument, Option
@@ -41,7 +42,8 @@ def command(
     ] = False,
     device: Device = Device.AUTO,
     precision: Annotated[
-        Precision, Option(help="auto: the fastest that passes the accuracy check.")
+        Precision,
+        Option(help="auto keeps a cosine of 0.999 by a wide margin. int8 and bfloat16 do not."),
     ] = Precision.AUTO,
     attention: Annotated[Attention, Option(help="The back end on CUDA.")] = Attention.AUTO,
     graphs: Annotated[bool, Option(help="Capture CUDA graphs.")] = True,
@@ -56,7 +58,9 @@ def command(
     """Serve an embedding model or a reranker over OpenAI's and TEI's HTTP APIs."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads would spin on our cores
     try:
-        from workbench.serving.server import serve, serve_replica
+        for library in ("sentence-transformers", "torch"):  # not imported until they are needed
+            metadata.version(library)
+        from workbench.serving.server import Server, serve_replica
     except ModuleNotFoundError as error:
         raise WorkbenchError(
             f"Serving needs {error.name}. In the project's folder: pip install '.[serve]'"
@@ -88,4 +92,4 @@ def command(
     if replica_only:
         serve_replica(settings)
     else:
-        serve(settings)
+        Server().run(settings)

@@ -15,6 +15,8 @@ from workbench.serving.engine import Engine
 from workbench.serving.protocol import Answer
 from workbench.serving.ragged import Floats, Ragged
 
+HUNG_S, HUNG_S_EACH_TOKEN = 30.0, 0.05  # far longer than a large model takes on one slow core
+
 
 @dataclass(eq=False)
 class _Job:
@@ -26,17 +28,18 @@ class _Job:
     batches: list[tuple[int, int]] = field(default_factory=list)
 
 
-class Batcher:
-    """With `overlap`, the next batch is with the engine before the last is done. With no
-    `budget`, each job is one batch.
-    """
+Share = tuple[_Job, Ragged]  # a job's sequences in one batch
 
-    def __init__(self, engine: Engine, budget: int | None, overlap: bool = True) -> None:
-        self.queued_tokens = 0
-        self._engine, self._budget = engine, budget
-        self._free_slots = 2 if overlap else 1
+
+class Batcher:
+    IN_FLIGHT = 2  # the next batch is with the engine before the last is done
+
+    def __init__(self, engine: Engine, budget: int) -> None:
+        self.engine, self.budget, self.queued_tokens = engine, budget, 0
+        self._free_slots = self.IN_FLIGHT
         self._queue: deque[_Job] = deque()
         self._last_finish = 0.0
+        self._tokens_in_flight = 0
 
     async def run(self, sequences: Ragged) -> Answer:
         """Cancelling this drops whatever the engine has not been given yet."""
@@ -61,11 +64,24 @@ class Batcher:
             shares[0][0].batches.append((len(batch), batch.tokens))
             self._free_slots -= 1
             deliver = partial(self._deliver, shares, time.perf_counter())
-            asyncio.wrap_future(self._engine.step(batch)).add_done_callback(deliver)
+            result = asyncio.wrap_future(self.engine.step(batch))
+            result.add_done_callback(deliver)
+            self._cancel_if_hung(result, batch.tokens)
 
-    def _take(self) -> list[tuple[_Job, Ragged]]:
-        shares: list[tuple[_Job, Ragged]] = []
-        room = self._budget or 0
+    def _cancel_if_hung(self, result: asyncio.Future[Floats], tokens: int) -> None:
+        self._tokens_in_flight += tokens
+        seconds = HUNG_S + HUNG_S_EACH_TOKEN * self._tokens_in_flight
+        timer = asyncio.get_running_loop().call_later(seconds, result.cancel)
+
+        def finished(_: object) -> None:
+            self._tokens_in_flight -= tokens
+            timer.cancel()
+
+        result.add_done_callback(finished)
+
+    def _take(self) -> list[Share]:
+        shares: list[Share] = []
+        room = self.budget
         while self._queue:
             job = self._queue[0]
             if job.finished.done():
@@ -73,7 +89,7 @@ class Batcher:
                 continue
             count = job.sequences.fitting(room, job.taken)
             if not shares:  # a sequence over the budget goes alone
-                count = max(count, 1) if self._budget else len(job.sequences)
+                count = max(count, 1)
             if not count:
                 break
             shares.append((job, job.sequences[job.taken : job.taken + count]))
@@ -84,11 +100,12 @@ class Batcher:
         return shares
 
     def _deliver(
-        self, shares: list[tuple[_Job, Ragged]], launched: float, result: asyncio.Future[Floats]
+        self, shares: list[Share], launched: float, result: asyncio.Future[Floats]
     ) -> None:
         began, self._last_finish = max(launched, self._last_finish), time.perf_counter()
         self._free_slots += 1
-        error, stop = result.exception(), 0
+        error = TimeoutError("The engine hangs.") if result.cancelled() else result.exception()
+        stop = 0
         for job, share in shares:
             start, stop = stop, stop + len(share)
             if job.finished.done():

@@ -1,24 +1,31 @@
 """A local replica's process. It reads its orders from standard input, and dies when that closes,
 so that it cannot outlive even a gateway that was killed.
+
+On standard output it writes a line each second while it serves, or else why it cannot.
 """
 
+import asyncio
 import os
+import pickle
 import sys
 import threading
-
-import msgspec
+from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
 from workbench.serving.logs import log_to_stderr
+from workbench.serving.model import Model
+from workbench.serving.replica import OpenBatcher, run_replica
 from workbench.serving.settings import Settings
 
-READY = b"ready\n"
+HEARTBEAT, HEARTBEAT_S = b"\n", 1
 
 
-class Orders(msgspec.Struct, frozen=True):
+class Orders(NamedTuple):
+    model: Model
     settings: Settings
-    address: str
+    open_batcher: OpenBatcher
     gpu: int
+    address: str
 
 
 def _die_with_parent() -> None:
@@ -27,24 +34,17 @@ def _die_with_parent() -> None:
 
 
 def main() -> None:
-    orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
     report = os.dup(1)
     os.dup2(2, 1)  # what libraries print must not pass for a report
+    model, settings, open_batcher, gpu, address = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
     log_to_stderr()
 
-    from workbench.serving.model import open_model
-    from workbench.serving.replica import run_replica
-
-    def say_ready(_port: int) -> None:
-        os.write(report, READY)
+    def beat(port: int) -> None:
+        os.write(report, HEARTBEAT)
+        asyncio.get_running_loop().call_later(HEARTBEAT_S, beat, port)
 
     try:
-        model = open_model(orders.settings.model, orders.settings.max_length)
-        run_replica(model, orders.settings, orders.address, say_ready, orders.gpu)
+        run_replica(model, settings, open_batcher(model, settings, gpu), address, beat)
     except WorkbenchError as error:
-        os.write(report, str(error).encode())
-
-
-if __name__ == "__main__":
-    main()
+        os.write(report, os.fsencode(str(error)))

@@ -15,7 +15,7 @@ from grpc.aio import ServicerContext
 from workbench.errors import WorkbenchError
 from workbench.serving import protocol
 from workbench.serving.batcher import Batcher
-from workbench.serving.engine import Engine, open_engine
+from workbench.serving.engine import open_engine
 from workbench.serving.model import Model
 from workbench.serving.protocol import Answer, Description, Part
 from workbench.serving.ragged import Ragged
@@ -25,15 +25,19 @@ _LOG = logging.getLogger(__name__)
 _GRACE_S = 5
 
 Context = ServicerContext[Any, Any]
+OpenBatcher = Callable[[Model, Settings, int], Batcher]  # the number is a GPU's
+
+
+def open_batcher(model: Model, settings: Settings, gpu: int) -> Batcher:
+    return Batcher(open_engine(model, settings, gpu), settings.batch_tokens or model.max_length)
 
 
 class Replica:
-    def __init__(self, model: Model, engine: Engine, settings: Settings) -> None:
-        self._model, self._settings = model, settings
-        budget = settings.batch_tokens or model.max_length
-        self._batcher = Batcher(engine, None if settings.batch_inputs else budget, settings.overlap)
+    def __init__(self, model: Model, settings: Settings, batcher: Batcher) -> None:
+        self._model, self._settings, self._batcher = model, settings, batcher
+        precision = batcher.engine.precision
         self._description = Description(
-            model.fingerprint, model.max_length, budget, engine.precision, os.getpid()
+            model.fingerprint, model.max_length, batcher.budget, precision, os.getpid()
         )
         self.stopping = asyncio.Event()
 
@@ -100,14 +104,16 @@ class Replica:
 
 
 def run_replica(
-    model: Model, settings: Settings, address: str, on_ready: Callable[[int], None], gpu: int = 0
+    model: Model,
+    settings: Settings,
+    batcher: Batcher,
+    address: str,
+    on_ready: Callable[[int], None],
 ) -> None:
     """Serve until SIGINT or SIGTERM."""
-    engine = open_engine(model, settings, gpu)
-    engine.step(Ragged.of([[0] * min(model.max_length, 64)])).result()  # a first call is slow
 
     async def main() -> None:
-        replica = Replica(model, engine, settings)
+        replica = Replica(model, settings, batcher)
         for each in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(each, replica.stopping.set)
         await replica.serve(address, on_ready)

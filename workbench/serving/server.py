@@ -3,11 +3,11 @@
 import asyncio
 import ipaddress
 import logging
-import shutil
 import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import joblib
 import uvicorn
@@ -15,15 +15,18 @@ import uvloop
 from msgspec.structs import replace
 
 from workbench.errors import WorkbenchError
+from workbench.serving import replica
+from workbench.serving.folders import open_model
 from workbench.serving.gateway.app import Gateway
-from workbench.serving.gateway.pool import connected
+from workbench.serving.gateway.connection import KEEP_ALIVE_S, Connection
+from workbench.serving.gateway.inputs import Reader
+from workbench.serving.gateway.pool import Pool
+from workbench.serving.gpus import usable_gpus
 from workbench.serving.logs import log_to_stderr
-from workbench.serving.model import Model, open_model
-from workbench.serving.replica import run_replica
-from workbench.serving.settings import Attention, Device, Settings
+from workbench.serving.model import Model
+from workbench.serving.settings import Attention, Device, Limits, Precision, Settings
 from workbench.serving.supervisor import local_replicas
 from workbench.serving.tokenizing import load_tokenizer
-from workbench.tokenizer import Tokenizer
 
 _LOG = logging.getLogger(__name__)
 _THREADS_EACH = 4  # threads shorten a request, and replicas never wait for each other
@@ -31,15 +34,48 @@ _CPU_TOKENS_EACH_THREAD, _GPU_TOKENS = 256, 8192
 _DRAIN_S = 30
 
 
-def serve(settings: Settings, tokenizer: Tokenizer | None = None) -> None:
-    """Until SIGINT or SIGTERM. Prints `Listening on URL` once it answers."""
-    log_to_stderr()
-    _check(settings)
-    with _bind(settings) as listener:
-        model = open_model(settings.model, settings.max_length)
-        settings, gpus = _complete(settings, model)
-        tokenizer = tokenizer or load_tokenizer(model)
-        uvloop.run(_serve(settings, gpus, model, tokenizer, listener))
+class Server:
+    """A gateway with its local replicas, and the parts that it is made of."""
+
+    load_tokenizer = staticmethod(load_tokenizer)
+    open_batcher = staticmethod(replica.open_batcher)
+    pool_class = Pool
+
+    def run(self, settings: Settings) -> None:
+        """Until SIGINT or SIGTERM. Prints `Listening on URL` once it answers."""
+        log_to_stderr()
+        _check(settings)
+        with _bind(settings) as listener:
+            model = open_model(settings.model, settings.max_length)
+            settings, gpus = _complete(settings, model)
+            uvloop.run(self._serve(settings, gpus, model, listener))
+
+    async def _serve(
+        self, settings: Settings, gpus: list[int], model: Model, listener: socket.socket
+    ) -> None:
+        main, http = asyncio.current_task(), None
+
+        def stop() -> None:
+            """The first signal lets open requests finish, and a second does not."""
+            if http:
+                http.force_exit, http.should_exit = http.should_exit, True
+            elif main:
+                main.cancel()
+
+        reader = Reader(model, self.load_tokenizer(model), settings)
+        for each in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(each, stop)
+        with suppress(asyncio.CancelledError):
+            async with (
+                local_replicas(model, settings, self.open_batcher, gpus) as local,
+                self.pool_class([*local, *settings.remotes], model, settings).connected() as pool,
+            ):
+                http = _Http(Gateway(model, reader, pool, settings), settings.limits)
+                listener.listen(http.config.backlog)
+                _LOG.info("Serving %s in %s.", settings.name, pool.precision)
+                port = listener.getsockname()[1]
+                print(f"Listening on http://{_host_of(listener)}:{port}", flush=True)
+                await http.serve([listener])
 
 
 def serve_replica(settings: Settings) -> None:
@@ -50,58 +86,34 @@ def serve_replica(settings: Settings) -> None:
     with _bind(settings) as probe:  # gRPC would not say why an address is of no use
         host = _host_of(probe)
     model = open_model(settings.model, settings.max_length)
-    settings, _ = _complete(replace(settings, replicas=1), model)
+    settings, gpus = _complete(replace(settings, replicas=1), model)
 
     def announce(port: int) -> None:
         print(f"Listening on {host}:{port}", flush=True)
 
-    run_replica(model, settings, f"{host}:{settings.port}", announce)
+    batcher = replica.open_batcher(model, settings, min(gpus, default=0))
+    replica.run_replica(model, settings, batcher, f"{host}:{settings.port}", announce)
 
 
 class _Http(uvicorn.Server):
+    def __init__(self, gateway: Gateway, limits: Limits) -> None:
+        config = uvicorn.Config(
+            gateway.app,
+            http=partial(Connection, limits.requests),  # type: ignore[arg-type]
+            ws="none",
+            lifespan="off",
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_S,
+            timeout_graceful_shutdown=_DRAIN_S,
+        )
+        super().__init__(config)
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # `_serve` has them, and must stop the replicas afterwards
-
-
-async def _serve(
-    settings: Settings, gpus: int, model: Model, tokenizer: Tokenizer, listener: socket.socket
-) -> None:
-    main, http = asyncio.current_task(), None
-
-    def stop() -> None:
-        """The first signal lets open requests finish, and a second does not."""
-        if http:
-            http.force_exit, http.should_exit = http.should_exit, True
-        elif main:
-            main.cancel()
-
-    for each in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(each, stop)
-    with suppress(asyncio.CancelledError):
-        async with (
-            local_replicas(settings, gpus) as local,
-            connected([*local, *settings.remotes], model, settings) as pool,
-        ):
-            config = uvicorn.Config(
-                Gateway(model, tokenizer, pool, settings).app,
-                http="httptools",
-                ws="none",
-                lifespan="off",
-                log_level="warning",
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                timeout_keep_alive=75,  # longer than clients keep an idle connection
-                timeout_graceful_shutdown=_DRAIN_S,
-            )
-            http = _Http(config)
-            listener.listen(config.backlog)
-            _LOG.info("Serving %s in %s.", settings.name, pool.precision)
-            print(
-                f"Listening on http://{_host_of(listener)}:{listener.getsockname()[1]}", flush=True
-            )
-            await http.serve([listener])
+        yield  # `Server` has them, and must stop the replicas afterwards
 
 
 def _check(settings: Settings) -> None:
@@ -142,27 +154,21 @@ def _host_of(listener: socket.socket) -> str:
     return f"[{host}]" if ":" in host else host
 
 
-def count_gpus(device: Device) -> int:
-    if device == Device.CPU or (device == Device.AUTO and not shutil.which("nvidia-smi")):
-        return 0
-    import torch  # which takes seconds
-
-    if device == Device.CUDA and not torch.cuda.device_count():
-        raise WorkbenchError(f"PyTorch {torch.__version__} finds no CUDA device.")
-    return torch.cuda.device_count()
-
-
-def _complete(settings: Settings, model: Model) -> tuple[Settings, int]:
-    """The settings with nothing left open, and the number of GPUs."""
+def _complete(settings: Settings, model: Model) -> tuple[Settings, list[int]]:
+    """The settings with nothing left open, and the GPUs to use."""
     replicas, threads = settings.replicas, settings.threads
     if replicas is None and settings.remotes:
         replicas = 0
-    gpus = 0 if replicas == 0 else count_gpus(settings.device)
+    needs_cpu = settings.precision in (Precision.INT8, Precision.INT16)
+    device = Device.CPU if needs_cpu and settings.device == Device.AUTO else settings.device
+    gpus = [] if replicas == 0 else usable_gpus(device)
     if settings.attention != Attention.AUTO and not gpus:
         raise WorkbenchError("--attention chooses among CUDA kernels, and no GPU is in use.")
     cores = joblib.cpu_count(only_physical_cores=True)  # within affinity and container quota
     if replicas is None:
-        replicas = gpus or (max(cores // threads, 1) if threads else -(-cores // _THREADS_EACH))
+        replicas = len(gpus) or (
+            max(cores // threads, 1) if threads else -(-cores // _THREADS_EACH)
+        )
     threads = threads or max(cores // max(replicas, 1), 1)
     budget = _GPU_TOKENS if gpus else _CPU_TOKENS_EACH_THREAD * threads
     return replace(

@@ -15,6 +15,7 @@ class Device(StrEnum):
 
 class Precision(StrEnum):
     AUTO = "auto"
+    INT8 = "int8"
     INT16 = "int16"
     BFLOAT16 = "bfloat16"
     FLOAT16 = "float16"
@@ -56,8 +57,3 @@ class Settings(Struct, frozen=True):
     precision: Precision = Precision.AUTO
     attention: Attention = Attention.AUTO
     graphs: bool = True
-
-    # The study's early stages. The command has no options for them.
-    padded: bool = False
-    batch_inputs: int | None = None  # a batch is so many inputs of one request, of any length
-    overlap: bool = True

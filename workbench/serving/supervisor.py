@@ -1,24 +1,29 @@
-"""Start local replicas, restart those that die, and stop them."""
+"""Start local replicas, restart those that die or hang, and stop them."""
 
 import asyncio
 import logging
 import os
+import pickle
 import sys
 import tempfile
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from itertools import cycle
 from pathlib import Path
-
-import msgspec
+from urllib.parse import quote
 
 from workbench.errors import WorkbenchError
 from workbench.serving import child
+from workbench.serving.model import Model
+from workbench.serving.replica import OpenBatcher
 from workbench.serving.settings import Settings
 
 _LOG = logging.getLogger(__name__)
 _LONGEST_PAUSE_S = 30
 _SOCKET_PATH_BYTES = 100
+MISSED_HEARTBEATS = 15  # counted, not timed, or a gateway that was suspended would blame them
+_START_S = 600
 
 
 class _Local:
@@ -38,17 +43,35 @@ class _Local:
             start_new_session=True,  # Ctrl-C reaches only the gateway, which finishes its requests
         )
         assert process.stdin and process.stdout
-        process.stdin.write(msgspec.json.encode(self.orders) + b"\n")
-        report = await process.stdout.readline()
-        if report != child.READY:
-            said = (report + await process.stdout.read()).decode()
+        process.stdin.write(pickle.dumps(self.orders))
+        try:
+            report = await asyncio.wait_for(process.stdout.readline(), _START_S)
+        except TimeoutError:
+            await self.stop()
+            raise WorkbenchError(f"A replica did not start within {_START_S} s.") from None
+        if report != child.HEARTBEAT:
+            said = os.fsdecode(report + await process.stdout.read())
             status = await process.wait()
             raise WorkbenchError(said or f"A replica ended with status {status} as it started.")
+
+    async def _until_dead(self, process: Process) -> int:
+        assert process.stdout
+        missed = 0
+        while missed < MISSED_HEARTBEATS:
+            try:
+                if not await asyncio.wait_for(process.stdout.readline(), child.HEARTBEAT_S):
+                    return await process.wait()
+                missed = 0
+            except TimeoutError:
+                missed += 1
+        _LOG.warning("Replica %d hangs.", process.pid)
+        await self.stop()
+        return await process.wait()
 
     async def keep_alive(self) -> None:
         pause = 0.0
         while self._process:
-            status = await self._process.wait()
+            status = await self._until_dead(self._process)
             _LOG.warning(
                 "Replica %d ended with status %d. Restarting it.", self._process.pid, status
             )
@@ -69,13 +92,16 @@ class _Local:
 
 
 @asynccontextmanager
-async def local_replicas(settings: Settings, gpus: int) -> AsyncIterator[list[str]]:
+async def local_replicas(
+    model: Model, settings: Settings, open_batcher: OpenBatcher, gpus: list[int]
+) -> AsyncIterator[list[str]]:
     """Their addresses, once all are ready: sockets in a folder that only this user can enter."""
     is_roomy = len(os.fsencode(tempfile.gettempdir())) + 32 < _SOCKET_PATH_BYTES
     with tempfile.TemporaryDirectory(prefix="workbench-", dir=None if is_roomy else "/tmp") as home:
+        address = f"unix:{quote(os.fsencode(home))}"  # gRPC reads it as a URI
         replicas = [
-            _Local(child.Orders(settings, f"unix:{home}/{index}", index % max(gpus, 1)))
-            for index in range(settings.replicas or 0)
+            _Local(child.Orders(model, settings, open_batcher, gpu, f"{address}/{index}"))
+            for index, gpu in zip(range(settings.replicas or 0), cycle(gpus or [0]))
         ]
         tasks = [asyncio.create_task(each.start()) for each in replicas]
         try:

@@ -7,6 +7,7 @@
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 
+#define HAS_FAST_INT16 (LANES >= 8)
 #define FOR(i, count) for (size_t i = 0; i < (size_t)(count); i++)
 #define EACH(i, count) _Pragma("GCC unroll 16") FOR(i, count)
 #define EACH_VECTOR(i, count) for (size_t i = 0; i < (count); i += LANES)
@@ -95,7 +96,7 @@ HOT floats gelu(floats x) {
 /* In each lane, add to `sum` the products of two signed 16-bit pairs, or those of four unsigned
  * bytes of `a` with four signed bytes of `b`. */
 #if LANES == 16 && defined(__AVX512VNNI__)
-#define HAS_FAST_BYTES 1
+#define HAS_FAST_INT8 1
 /* Assembly, because gcc copies the sum to another register and back round each intrinsic. */
 HOT ints add_dot(ints sum, ints a, ints b, int bits) {
     if (bits == 8) __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
@@ -103,7 +104,7 @@ HOT ints add_dot(ints sum, ints a, ints b, int bits) {
     return sum;
 }
 #else
-#define HAS_FAST_BYTES 0
+#define HAS_FAST_INT8 0
 HOT lanes signed_field(ints x, int at, int bits) {
     return (lanes)((ints)((lanes)x << (32 - bits - at)) >> (32 - bits));
 }

@@ -1,15 +1,19 @@
 """An engine turns ragged batches into one row for each sequence: an embedding, or a logit."""
 
+import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Protocol
 
 from workbench.errors import WorkbenchError
-from workbench.serving.engine import native, tuning
-from workbench.serving.engine.weights import Head, load_weights
+from workbench.serving.engine import accuracy, native
+from workbench.serving.engine.weights import Head, Weights, load_weights
 from workbench.serving.model import Model
 from workbench.serving.ragged import Floats, Ragged
 from workbench.serving.settings import Device, Precision, Settings
+
+_LOG = logging.getLogger(__name__)
 
 
 class Engine(Protocol):
@@ -32,21 +36,57 @@ class ThreadEngine:
 
 
 def open_engine(model: Model, settings: Settings, gpu: int = 0) -> Engine:
-    weights, threads = load_weights(model), settings.threads or 1
-    if settings.padded:
+    weights = load_weights(model)
+    if settings.device == Device.CUDA:
+        from workbench.serving.engine.cuda import Cuda, gpu_engine
+
+        build = partial(gpu_engine, model, weights, settings, Cuda(gpu))
+        return checked_engine(model, settings.precision, Precision.FLOAT16, build)
+    is_fast = native.fits(model.config) and native.kernels().lib.HAS_FAST_INT16
+    usual = Precision.INT16 if is_fast else Precision.FLOAT32
+    on_cpu = partial(cpu_engine, model, weights, settings.threads or 1)
+    return checked_engine(model, settings.precision, usual, on_cpu)
+
+
+def checked_engine(
+    model: Model, asked: Precision, usual: Precision, build: Callable[[Precision], Engine]
+) -> Engine:
+    """`usual` has bits to spare. The check is for a model that overflows or magnifies errors."""
+    engine = build(usual if asked == Precision.AUTO else asked)
+    distance = accuracy.worst_distance(model, engine.step)
+    cost = accuracy.describe(model, distance)
+    _LOG.info("On hard inputs, %s gives %s.", engine.precision, cost)
+    if accuracy.has_headroom(model, distance):
+        return engine
+    if engine.precision == Precision.FLOAT32:
+        raise WorkbenchError(
+            f"{model.folder} has a setting that is not supported: "
+            f"even float32 differs from sentence-transformers, with {cost}."
+        )
+    if asked != Precision.AUTO:
+        _LOG.warning("Unlike the default, %s promises no accuracy for this model.", asked)
+        return engine
+    del engine  # and its copy of the weights
+    return checked_engine(model, Precision.FLOAT32, usual, build)
+
+
+def cpu_engine(model: Model, weights: Weights, threads: int, precision: Precision) -> Engine:
+    """PyTorch is imported only where it is needed, since that takes seconds."""
+    encode: Callable[[Ragged], Floats]
+    if precision not in (Precision.INT8, Precision.INT16):
         from workbench.serving.engine.torch_encoder import TorchEncoder
 
-        padded = TorchEncoder(model, weights, threads, settings.precision, True, settings.device)
-        return ThreadEngine(padded, weights.head, settings.precision)
-    if settings.device == Device.CUDA:
-        from workbench.serving.engine.cuda import Cuda, open_gpu_engine
+        encode = TorchEncoder(model, weights, threads, precision)
+    elif not native.fits(model.config):
+        raise WorkbenchError(
+            f"{precision} needs widths that 64 divides, and a head size that 16 does."
+        )
+    elif precision == Precision.INT16:
+        encode = native.NativeEncoder(model, weights, threads)
+    elif native.kernels().lib.HAS_FAST_INT8:
+        from workbench.serving.engine.calibration import calibrate
 
-        return open_gpu_engine(model, weights, settings, Cuda(gpu))
-
-    choice = tuning.Choice(settings.precision)
-    if settings.precision == Precision.AUTO:
-        choice = tuning.remembered_choice(model, weights, threads)
-    elif settings.precision == Precision.INT16 and not native.fits(model.config):
-        raise WorkbenchError("int16 needs widths that 64 divides, and a head size that 16 does.")
-    encode = choice.encoder(model, weights, threads)
-    return ThreadEngine(encode, weights.head, choice.describe(model))
+        encode = native.NativeEncoder(model, weights, threads, calibrate(model, weights, threads))
+    else:
+        raise WorkbenchError("int8 needs AVX-512 VNNI. On this CPU, int16 is faster.")
+    return ThreadEngine(encode, weights.head, precision)

@@ -1,22 +1,16 @@
-"""The accuracy check: sample inputs, and how far an engine may stray from float32 on them."""
+"""How far an engine's answers are from those of sentence-transformers in float32."""
 
-import random
-from itertools import islice
+from collections.abc import Callable
+from concurrent.futures import Future
 
 import numpy as np
 
-from workbench.corpus.builtin import BUILT_IN
 from workbench.serving.model import Model
 from workbench.serving.ragged import Floats, Ragged
-from workbench.serving.tokenizing import Text, load_tokenizer, tokenize
-from workbench.tokenizer.options import Truncation
+from workbench.serving.tokenizing import load_tokenizer, tokenize
 
 COSINE_DISTANCE, LOGIT_DISTANCE = 0.001, 0.05  # what the server promises
-MARGIN = 0.4  # the share of that which samples may use, since other text can be worse
-
-# Short and repetitive inputs stray most: they have few tokens for errors to average over.
-_ODD = ("a", "?", "0", " ", "OK", "the " * 12, "!!!!!!!!", "1 2 3 4", "😀", "http://a.b/c")
-_WORDS = (1, 1, 1, 2, 2, 3, 4, 6, 10)
+HEADROOM = 5  # how many times the errors on the hard inputs could grow, and keep that promise
 
 
 def distances(found: Floats, reference: Floats) -> Floats:
@@ -29,22 +23,20 @@ def distances(found: Floats, reference: Floats) -> Floats:
     return np.where(np.isfinite(shares), shares, np.float32("inf"))
 
 
-def samples(model: Model) -> tuple[Ragged, Ragged]:
-    """Inputs to fit an engine to, shortest first, and other inputs to check it on."""
-    draw, tokenizer = random.Random(0), load_tokenizer(model)
-    corpora = [
-        [line.strip() for line in islice(lines(), 1500) if line.strip()]
-        for lines in BUILT_IN.values()
-    ]
+def worst_distance(model: Model, step: Callable[[Ragged], Future[Floats]]) -> float:
+    """On the model's hard inputs."""
+    texts, expected = zip(*model.references, strict=True)
+    parts = tokenize(load_tokenizer(model), model, texts).parts(model.max_length)
+    found = np.concatenate([step(part).result() for part in parts])
+    return float(distances(found, np.array(expected, np.float32)).max())
 
-    def sample(count: int, *more: str) -> Ragged:
-        lines = [line[:120] for corpus in corpora for line in draw.sample(corpus, count)]
-        texts = [" ".join(line.split()[: draw.choice(_WORDS)])[:60] for line in lines]
-        texts = sorted([*texts, *lines[::8], *more], key=len)
-        inputs: list[Text] = list(texts)
-        if model.is_reranker:  # passages that answer the query, and passages that do not
-            inputs = [(text, draw.choice(lines) + f" {text}" * draw.randrange(2)) for text in texts]
-        return tokenize(tokenizer, model, inputs[:: 1 + model.is_reranker], Truncation(longest))
 
-    longest = min(model.max_length, 512)
-    return sample(24), sample(40, *_ODD, " ".join(corpora[0][:100]))
+def has_headroom(model: Model, distance: float) -> bool:
+    growth = HEADROOM if model.is_reranker else HEADROOM**2  # 1 - cosine is an error's square
+    return distance * growth <= 1
+
+
+def describe(model: Model, distance: float) -> str:
+    if model.is_reranker:
+        return f"logits up to {distance * LOGIT_DISTANCE:.2g} off"
+    return f"a cosine of {1 - distance * COSINE_DISTANCE:.7f} or more"

@@ -16,9 +16,9 @@ from torch.nn import functional
 from torch.nn.attention import activate_flash_attention_impl, varlen
 
 from workbench.errors import WorkbenchError
-from workbench.serving.engine import accuracy, torch_encoder
+from workbench.serving.engine import torch_encoder
 from workbench.serving.engine.graphs import COARSE_STEP, Bucket, Graphs, Work, bucket_for
-from workbench.serving.engine.torch_encoder import Network, Tokens, TorchEncoder
+from workbench.serving.engine.torch_encoder import Network, Tokens
 from workbench.serving.engine.weights import Weights
 from workbench.serving.model import Model
 from workbench.serving.ragged import Floats, Ragged
@@ -173,41 +173,30 @@ def _attention_within(offsets: Tensor, tokens: int) -> torch_encoder.Attention:
     return attend
 
 
-def open_gpu_engine(model: Model, weights: Weights, settings: Settings, cuda: Cuda) -> GpuEngine:
-    """In the first precision that passes the accuracy check, unless one was asked for."""
-    attention, asked = settings.attention, settings.precision
-    is_named_flash = attention not in (Attention.AUTO, Attention.SDPA)
-    if asked == Precision.INT16:
-        raise WorkbenchError("int16 is for CPUs. A GPU takes bfloat16, float16 or float32.")
-    if is_named_flash and (asked == Precision.FLOAT32 or not cuda.has_flash):
-        raise WorkbenchError(f"{attention} needs a 16-bit precision, and Ampere or newer.")
+def gpu_engine(
+    model: Model, weights: Weights, settings: Settings, cuda: Cuda, precision: Precision
+) -> GpuEngine:
+    attention, head_size = settings.attention, model.config.head_size
+    if precision in (Precision.INT8, Precision.INT16):
+        raise WorkbenchError(f"{precision} is for CPUs. A GPU takes bfloat16, float16 or float32.")
+    fits_flash = head_size % 8 == 0 and head_size <= 256
+    can_flash = cuda.has_flash and fits_flash and precision != Precision.FLOAT32
+    if attention not in (Attention.AUTO, Attention.SDPA) and not can_flash:
+        raise WorkbenchError(
+            f"{attention} needs Ampere or newer, a 16-bit precision, and a head "
+            f"size up to 256 that 8 divides (this model's is {head_size}). Try --attention auto."
+        )
     if attention in (Attention.FA3, Attention.FA4):
         try:
             activate_flash_attention_impl(attention.upper())
         except (ImportError, RuntimeError) as error:
             raise WorkbenchError(f"Cannot use {attention}: {error}") from error
-    most_tokens = max(settings.batch_tokens or 0, model.max_length)
-    can_flash = cuda.has_flash and attention != Attention.SDPA
-
-    def engine(precision: Precision) -> GpuEngine:
-        return GpuEngine(
-            model,
-            weights,
-            cuda,
-            precision=precision,
-            flash=can_flash and precision != Precision.FLOAT32,
-            graphs=settings.graphs,
-            most_tokens=most_tokens,
-        )
-
-    if asked != Precision.AUTO:
-        return engine(asked)
-    sample = accuracy.samples(model)[1]
-    reference = TorchEncoder(model, weights, settings.threads or 1, Precision.FLOAT32)
-    expected = weights.head(reference(sample))
-    for precision in [Precision.BFLOAT16] * cuda.has_flash + [Precision.FLOAT16]:
-        tried = engine(precision)
-        found = np.concatenate([tried.step(part).result() for part in sample.parts(most_tokens)])
-        if accuracy.distances(found, expected).max() <= accuracy.MARGIN:
-            return tried
-    return engine(Precision.FLOAT32)
+    return GpuEngine(
+        model,
+        weights,
+        cuda,
+        precision=precision,
+        flash=can_flash and attention != Attention.SDPA,
+        graphs=settings.graphs,
+        most_tokens=max(settings.batch_tokens or 0, model.max_length),
+    )

@@ -22,7 +22,7 @@ from workbench.serving.model import Config, Model
 from workbench.serving.ragged import Floats, Ragged
 
 _DECLARATIONS = """
-static const int PANEL, ROTATED, ROW_LENGTH, HAS_FAST_BYTES;
+static const int PANEL, ROTATED, ROW_LENGTH, HAS_FAST_INT8, HAS_FAST_INT16;
 typedef struct workspace workspace;
 workspace *new_workspace(const encoder *, size_t tokens, size_t longest, size_t threads);
 void free_workspace(workspace *);
@@ -30,7 +30,7 @@ void forward(const encoder *, workspace *, float *, const int32_t *, size_t, flo
 """
 
 
-class Spread(NamedTuple):
+class InputStatistics(NamedTuple):
     """The mean and standard deviation of each input of a matrix, on sample text."""
 
     mean: Floats
@@ -64,7 +64,7 @@ class NativeEncoder:
         model: Model,
         weights: Weights,
         threads: int,
-        narrowed: Mapping[int, Spread] = {},
+        narrowed: Mapping[int, InputStatistics] = {},
         toolchain: Toolchain = NATIVE,
     ) -> None:
         self._model, self._threads = model, threads
@@ -107,7 +107,7 @@ class NativeEncoder:
             pooled /= batch.lengths[:, None].astype(np.float32)
         return pooled
 
-    def set_matrix(self, weights: Weights, number: int, spread: Spread | None) -> None:
+    def set_matrix(self, weights: Weights, number: int, spread: InputStatistics | None) -> None:
         index, place = divmod(number, len(MATRICES))
         matrix = weights.layers[index][place]
         arrays = self._in_8_bits(matrix, spread) if spread else self._in_16_bits(matrix)
@@ -126,7 +126,7 @@ class NativeEncoder:
             "bias": matrix.bias,
         }
 
-    def _in_8_bits(self, matrix: Affine, spread: Spread) -> dict[str, Any]:
+    def _in_8_bits(self, matrix: Affine, spread: InputStatistics) -> dict[str, Any]:
         weight, size = matrix.weight, self._lib.ROTATED
         # Rounding hurts least when an input and its weights are of one size.
         of_weights, of_inputs = np.sqrt(np.square(weight).mean(0)), spread.deviation

@@ -1,4 +1,4 @@
-"""The encoder in PyTorch: the reference for the accuracy check, and what a GPU runs."""
+"""The encoder in PyTorch: what a GPU runs, and a CPU in floats."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from workbench.serving.engine.weights import MATRICES, Weights
 from workbench.serving.model import Model
-from workbench.serving.ragged import Floats, Ragged
+from workbench.serving.ragged import Floats, Ints, Ragged
 
 # Queries, keys and values to the heads' outputs. Each is (tokens, heads, head size).
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -78,17 +78,6 @@ def attention_by_sequence(lengths: list[int]) -> Attention:
     return attend
 
 
-def attention_under_mask(is_real: Tensor) -> Attention:
-    """For sequences padded to one length. `is_real` is (sequences, length)."""
-
-    def attend(*parts: Tensor) -> Tensor:
-        query, key, value = (p.view(*is_real.shape, *p.shape[1:]).transpose(1, 2) for p in parts)
-        heads = functional.scaled_dot_product_attention(query, key, value, is_real[:, None, None])
-        return heads.transpose(1, 2).flatten(0, 1)
-
-    return attend
-
-
 def pool(hidden: Tensor, starts: Tensor, ends: Tensor, mode: str) -> Tensor:
     """Sequences with no tokens give rows that mean nothing."""
     if mode == "cls":
@@ -99,18 +88,12 @@ def pool(hidden: Tensor, starts: Tensor, ends: Tensor, mode: str) -> Tensor:
 
 
 class TorchEncoder:
-    """Eager, and it waits for its result. `padded` is the usual way, where the study starts."""
+    """Eager, and it waits for its result."""
 
     def __init__(
-        self,
-        model: Model,
-        weights: Weights,
-        threads: int,
-        precision: str,
-        padded: bool = False,
-        device: str = "cpu",
+        self, model: Model, weights: Weights, threads: int, precision: str, device: str = "cpu"
     ) -> None:
-        self._model, self._threads, self._padded = model, threads, padded
+        self._model, self._threads = model, threads
         self._place = partial(torch.tensor, device=device)
         self.network = Network(model, weights, getattr(torch, precision), device)
 
@@ -120,14 +103,11 @@ class TorchEncoder:
         if torch.get_num_threads() != self._threads:  # OpenMP keeps a count for each caller
             torch.set_num_threads(self._threads)
         columns = np.stack([batch.ids, batch.types, self._model.positions(batch)])
-        starts, lengths = batch.offsets[:-1], batch.lengths
-        attention = attention_by_sequence(lengths.tolist())
-        if self._padded:
-            is_real = np.arange(lengths.max()) < lengths[:, None]
-            real, columns = columns, np.zeros((3, is_real.size), np.int32)
-            columns[:, is_real.ravel()] = real
-            starts = np.arange(len(batch), dtype=np.int32) * is_real.shape[1]
-            attention = attention_under_mask(self._place(is_real))
+        columns, starts, attention = self._arrange(columns, batch)
         hidden = self.network(Tokens(*self._place(columns)), attention)
-        bounds = self._place(starts), self._place(starts + lengths)
+        bounds = self._place(starts), self._place(starts + batch.lengths)
         return pool(hidden, *bounds, self._model.pooling).cpu().numpy()
+
+    def _arrange(self, columns: Ints, batch: Ragged) -> tuple[Ints, Ints, Attention]:
+        """The tokens as the network gets them, where each sequence starts, and its attention."""
+        return columns, batch.offsets[:-1], attention_by_sequence(batch.lengths.tolist())

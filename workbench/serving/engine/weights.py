@@ -136,7 +136,10 @@ def _head(model: Model, file: _File) -> Head:
         return Head([(pooler, True), (scorer, False)])
     layers = []
     for dense in model.dense:
-        own, zeros = _File(dense.file), np.zeros(dense.outputs, np.float32)
+        own, zeros = (
+            _File(model.folder / dense.subfolder / WEIGHTS),
+            np.zeros(dense.outputs, np.float32),
+        )
         bias = own.array("linear.bias", dense.outputs) if "linear.bias" in own else zeros
         layers.append((Affine(own.array("linear.weight", dense.outputs, width), bias), dense.tanh))
         width = dense.outputs

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from starlette.requests import Request
 
@@ -11,6 +11,7 @@ from workbench.serving.settings import Limits
 
 _BODIES_AT_ONCE = 8  # of the largest size
 _BODY_S = 60
+REPLY_BYTES = 128 << 20
 
 
 class Quota:
@@ -37,6 +38,7 @@ class Admission:
         self.requests = Quota(limits.requests, "open requests (--max-requests)")
         self.tokens = Quota(limits.queued_tokens, "queued tokens (--max-queued-tokens)")
         self._bytes = Quota(_BODIES_AT_ONCE * limits.body_bytes, "bytes of open requests")
+        self._replies = Quota(REPLY_BYTES, "bytes of replies that clients have yet to read")
         self._limits = limits
 
     async def read(self, request: Request, held: ExitStack) -> bytes:
@@ -59,6 +61,10 @@ class Admission:
         except TimeoutError:
             raise Refusal("Validation", f"The body took over {_BODY_S} s to arrive.", 408) from None
         return bytes(body)
+
+    def reply(self, size: int) -> AbstractContextManager[None]:
+        """Room for a reply. One that is over the limit by itself must have all of it."""
+        return self._replies.hold(min(size, self._replies.limit))
 
     def _check_size(self, size: int) -> None:
         if size > (most := self._limits.body_bytes):

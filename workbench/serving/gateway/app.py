@@ -2,8 +2,8 @@
 
 import time
 from base64 import b64encode
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib import metadata
 
 import msgspec
@@ -14,8 +14,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from workbench.serving.gateway import schema
+from workbench.serving.gateway import replies, schema
 from workbench.serving.gateway.admission import Admission
 from workbench.serving.gateway.exchange import Exchange
 from workbench.serving.gateway.inputs import Reader
@@ -27,19 +28,17 @@ from workbench.serving.model import Model
 from workbench.serving.protocol import is_authorized
 from workbench.serving.ragged import Floats, Ragged
 from workbench.serving.settings import Settings
-from workbench.tokenizer import Tokenizer
 
 Handler = Callable[[Exchange], Awaitable[object]]
 
-_JSON = "application/json"
 _OPENAI_PATHS = ("/v1/", "/embeddings")
 _CLIENT_CLOSED = 499
 
 
 class Gateway:
-    def __init__(self, model: Model, tokenizer: Tokenizer, pool: Pool, settings: Settings) -> None:
+    def __init__(self, model: Model, reader: Reader, pool: Pool, settings: Settings) -> None:
         self._model, self._pool, self._settings = model, pool, settings
-        self._reader = Reader(model, tokenizer, settings)
+        self._reader = reader
         self._admission = Admission(settings.limits)
         self._metrics = Metrics(pool, self._admission)
         self._created = int(time.time())
@@ -64,36 +63,47 @@ class Gateway:
     def _route(self, name: str, handler: Handler) -> Route:
         method, path = name.split()
 
-        async def endpoint(request: Request) -> Response:
-            exchange = Exchange(request)
-            try:
-                with ExitStack() as held:
-                    header = request.headers.get("authorization")
-                    if not is_authorized(header, self._settings.api_key):
-                        message = "Send this server's API key as `Authorization: Bearer KEY`."
-                        raise Refusal("Unauthorized", message)
-                    if method == "POST":
-                        exchange.body = await self._admission.read(request, held)
-                    return self._reply(exchange, await handler(exchange))
-            except Refusal as refusal:
-                self._metrics.failure.labels(refusal.kind.lower()).inc()
-                return _refuse(request, refusal)
-            except ClientDisconnect:
-                self._metrics.disconnects.inc()
-                return Response(status_code=_CLIENT_CLOSED)
+        async def endpoint(_: Request) -> ASGIApp:
+            return partial(self._exchange, handler)
 
         return Route(path, endpoint, methods=[method])
+
+    async def _exchange(self, handler: Handler, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        exchange = Exchange(request)
+        with exchange.held:
+            try:
+                if not is_authorized(request.headers.get("authorization"), self._settings.api_key):
+                    message = "Send this server's API key as `Authorization: Bearer KEY`."
+                    raise Refusal("Unauthorized", message)
+                if request.method == "POST":
+                    exchange.body = await self._admission.read(request, exchange.held)
+                response = self._reply(exchange, await handler(exchange))
+            except Refusal as refusal:
+                self._metrics.failure.labels(refusal.kind.lower()).inc()
+                response = _refuse(request, refusal)
+            except ClientDisconnect:
+                self._metrics.disconnects.inc()
+                response = Response(status_code=_CLIENT_CLOSED)
+            await response(scope, receive, send)
 
     def _reply(self, exchange: Exchange, content: object) -> Response:
         if isinstance(content, Response):
             return content
-        body = msgspec.json.encode(content)
+        if isinstance(content, replies.RowsReply):
+            pieces = content.pieces()
+        else:
+            body = msgspec.json.encode(content)
+            if len(body) > replies.PIECE_BYTES:
+                exchange.held.enter_context(self._admission.reply(len(body)))
+            pieces = replies.slices(body)
+        first = next(pieces)
         exchange.end_phase("reply")
         if "engine" in exchange.phases:
             self._metrics.duration.observe(sum(exchange.phases.values()))
             for name, histogram in self._metrics.phases.items():
                 histogram.observe(exchange.phases[name])
-        return Response(body, headers={"server-timing": exchange.server_timing()}, media_type=_JSON)
+        return replies.response(first, pieces, {"server-timing": exchange.server_timing()})
 
     async def _infer(
         self, exchange: Exchange, read: Callable[..., Ragged], *arguments: object
@@ -105,6 +115,8 @@ class Gateway:
         exchange.end_phase("tokenize")
         metrics, method = self._metrics, "single" if len(sequences) == 1 else "batch"
         metrics.count.labels(method).inc()
+        row_bytes = 4 * self._model.dimensions
+        exchange.held.enter_context(self._admission.reply(len(sequences) * row_bytes))
         with self._admission.queue(sequences.tokens):
             metrics.queue_size.inc(len(sequences))
             try:
@@ -129,36 +141,43 @@ class Gateway:
         if dimensions is not None and not 1 <= dimensions <= most:
             raise Refusal("Validation", f"`dimensions` must be from 1 to {most}.")
 
+    def _cut(self, rows: Floats, dimensions: int | None = None) -> Floats:
+        return rows[:, : dimensions or self._model.truncate_dim]
+
     async def _embeddings(self, exchange: Exchange) -> object:
         asked = parse(exchange.body, schema.Embeddings)
         self._require_embedder(asked.dimensions)
         read = self._reader.sequences
         rows, tokens = await self._infer(exchange, read, asked.input, schema.Cutting())
-        rows = _unit(rows[:, : asked.dimensions])
-        vectors: Iterable[object]
-        if asked.encoding_format == "base64":
-            vectors = [b64encode(row.tobytes()).decode() for row in rows.astype("<f4")]
-        else:
-            vectors = _as_json(rows)
-        data = [{"object": "embedding", "index": i, "embedding": v} for i, v in enumerate(vectors)]
+        rows = _unit(self._cut(rows, asked.dimensions)).astype("<f4", copy=False)
+        is_base64 = asked.encoding_format == "base64"
+
+        def item(index: int, row: Floats) -> object:
+            vector = b64encode(row.tobytes()).decode() if is_base64 else row.tolist()
+            return {"object": "embedding", "index": index, "embedding": vector}
+
         usage = {"prompt_tokens": tokens, "total_tokens": tokens}
-        return {"object": "list", "model": self._settings.name, "data": data, "usage": usage}
+        name = self._settings.name
+        content = {"object": "list", "model": name, "data": replies.ROWS, "usage": usage}
+        return replies.RowsReply(rows, item, content)
 
     async def _embed(self, exchange: Exchange) -> object:
         asked = parse(exchange.body, schema.Embed)
         self._require_embedder(asked.dimensions)
         read = self._reader.sequences
         rows, _ = await self._infer(exchange, read, asked.inputs, asked, asked.prompt_name)
-        rows = rows[:, : asked.dimensions]
-        return _as_json(rows if asked.normalize is False else _unit(rows))
+        rows = self._cut(rows, asked.dimensions)
+        rows = rows if asked.normalize is False else _unit(rows)
+        return replies.RowsReply(rows, lambda _, row: row.tolist())
 
     async def _similarity(self, exchange: Exchange) -> object:
         asked = parse(exchange.body, schema.Similarity)
         self._require_embedder()
         options = asked.parameters or schema.SimilarityOptions()
-        texts = [asked.inputs.source_sentence, *asked.inputs.sentences]
-        read = self._reader.sequences
-        rows = _unit((await self._infer(exchange, read, texts, options, options.prompt_name))[0])
+        source, others = asked.inputs.source_sentence, asked.inputs.sentences
+        arguments = source, others, options, options.prompt_name
+        rows, _ = await self._infer(exchange, self._reader.compared, *arguments)
+        rows = _unit(self._cut(rows))
         return (rows[1:] * rows[0]).sum(1).tolist()
 
     async def _embed_or_compare(self, exchange: Exchange) -> object:
@@ -234,16 +253,11 @@ def _unit(rows: Floats) -> Floats:
     return unit
 
 
-def _as_json(rows: Floats) -> list[msgspec.Raw]:
-    """Row by row, since a list of all the floats would take eight times their memory."""
-    return [msgspec.Raw(msgspec.json.encode(row.tolist())) for row in rows]
-
-
 def _refuse(request: Request, refusal: Refusal) -> Response:
     is_openai = request.scope["path"].startswith(_OPENAI_PATHS)
     status, content = refusal.for_openai() if is_openai else refusal.for_tei()
     headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}.get(status)
-    return Response(msgspec.json.encode(content), status, headers, _JSON)
+    return Response(msgspec.json.encode(content), status, headers, replies.JSON)
 
 
 async def _no_such_route(request: Request, error: Exception) -> Response:

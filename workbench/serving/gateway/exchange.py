@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
@@ -17,6 +18,7 @@ _LARGE = ThreadPoolExecutor(1, "large-bodies")  # one at a time, since each take
 class Exchange:
     def __init__(self, request: Request) -> None:
         self.request, self.body = request, b""
+        self.held = ExitStack()  # its shares of the limits, until the reply has gone out
         self.phases: dict[str, float] = {}  # seconds, in order
         self._last = time.perf_counter()
 

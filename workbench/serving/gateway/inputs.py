@@ -2,45 +2,48 @@
 
 from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import replace
 
-import msgspec
 import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.serving.gateway.refusal import Refusal, too_large
 from workbench.serving.gateway.schema import Cutting, Inputs, Token
-from workbench.serving.model import Model
+from workbench.serving.model import Model, Text
 from workbench.serving.ragged import Ragged
 from workbench.serving.settings import Settings
-from workbench.serving.tokenizing import Text, tokenize
+from workbench.serving.tokenizing import tokenize
 from workbench.tokenizer import Tokenizer
-from workbench.tokenizer.options import Truncation
+from workbench.tokenizer.options import Side
 
 MOST_LISTED_TOKENS = 1 << 18  # by /tokenize, where each takes an object of its own
 _MOST_REPEATED = 4  # bodies' worth of text that a query, repeated for each text, may come to
-
-
-class _Added(msgspec.Struct):
-    id: int
-    special: bool = False
-
-
-class _AddedTokens(msgspec.Struct):
-    added_tokens: list[_Added] = []
+_SEND_TEXT = (
+    "Send text, or this model's own ids. "
+    "With LangChain's OpenAIEmbeddings, pass check_embedding_ctx_length=False."
+)
 
 
 class Reader:
     def __init__(self, model: Model, tokenizer: Tokenizer, settings: Settings) -> None:
         self._model, self._tokenizer, self._settings = model, tokenizer, settings
-        self._prompts = model.prompts | settings.prompts
-        own = settings.default_prompt
-        self._default_prompt = model.default_prompt if own is None else own
+        own, default = model.preprocessing, settings.default_prompt
+        self._prompts, self._special = own.prompts | settings.prompts, own.special_ids
+        self._default_prompt = own.default_prompt if default is None else default
+        if (self._default_prompt or any(self._prompts.values())) and not model.pools_prompt:
+            raise WorkbenchError(
+                f"{settings.name} leaves prompts out of its pooling, which is not supported."
+            )
 
     def sequences(self, inputs: Inputs, cutting: Cutting, prompt_name: str | None = None) -> Ragged:
         """Ids are taken as they are: no prompt and no special tokens are added."""
         is_one = isinstance(inputs, str) or (inputs and isinstance(inputs[0], int))
         items = self._counted([inputs] if is_one else inputs)
+        for index, each in enumerate(items):
+            if not isinstance(each, Sized):
+                raise Refusal("Validation", f"Input {index} is neither a text nor a list of ids.")
+            if not len(each):  # as both APIs have it
+                raise Refusal("Empty", f"Input {index} is empty.")
         prompt = self._prompt(prompt_name)
         texts = [prompt + each for each in items if isinstance(each, str)]
         if len(texts) == len(items):
@@ -55,6 +58,15 @@ class Reader:
                 for index, each in enumerate(items)
             ]
         )
+
+    def compared(
+        self, source: str, others: list[str], cutting: Cutting, prompt_name: str | None
+    ) -> Ragged:
+        texts, prompt = [source, *others], self._prompt(prompt_name)
+        self._counted(texts)
+        if not source:
+            raise Refusal("Empty", "The source sentence is empty.")
+        return self._encode([prompt + text for text in texts], cutting)
 
     def pairs(self, query: str, texts: list[str], cutting: Cutting) -> Ragged:
         self._counted(texts)
@@ -91,23 +103,12 @@ class Reader:
             )
         return listed
 
-    @cached_property
-    def _special(self) -> frozenset[int]:
-        text = (self._model.folder / "tokenizer.json").read_text(encoding="utf-8-sig")
-        added = msgspec.json.decode(text, type=_AddedTokens).added_tokens
-        return frozenset(each.id for each in added if each.special)
-
     def _counted(self, items: Sequence[object]) -> Sequence[object]:
         most = self._settings.limits.inputs
         if len(items) > most:
             raise too_large(f"{len(items):,} inputs are over the limit of {most:,} (--max-inputs).")
         if not items:
             raise Refusal("Empty", "There are no inputs.")
-        for index, each in enumerate(items):
-            if not isinstance(each, Sized):
-                raise Refusal("Validation", f"Input {index} is neither a text nor a list of ids.")
-            if not len(each):
-                raise Refusal("Empty", f"Input {index} is empty.")
         return items
 
     def _prompt(self, name: str | None) -> str:
@@ -121,6 +122,10 @@ class Reader:
     def _truncates(self, cutting: Cutting) -> bool:
         return self._settings.truncate if cutting.truncate is None else cutting.truncate
 
+    def _side(self, cutting: Cutting) -> Side:
+        asked = cutting.truncation_direction or self._model.preprocessing.truncation.direction
+        return "left" if asked.lower() == "left" else "right"
+
     def _too_long(self, index: int) -> Refusal:
         most = self._model.max_length
         return Refusal("Validation", f"Input {index} is over {most} tokens, and truncate is off.")
@@ -129,7 +134,8 @@ class Reader:
         most = self._model.max_length
         # One token more than fits is enough to know that a text is too long.
         length = most if self._truncates(cutting) else most + 1
-        cut = Truncation(length, direction="left" if _from_left(cutting) else "right")
+        own = self._model.preprocessing.truncation
+        cut = replace(own, max_length=length, direction=self._side(cutting))
         with _refusing():
             batch = tokenize(self._tokenizer, self._model, texts, cut)
         lengths = batch.lengths
@@ -143,16 +149,22 @@ class Reader:
         most, vocabulary = self._model.max_length, self._model.config.vocab_size
         if not isinstance(ids, list) or set(map(type, ids)) != {int}:
             raise Refusal("Validation", "A list of ids holds nothing but ids.")
+        first, last = self._model.preprocessing.first_ids, self._model.preprocessing.last_ids
+        start, end = len(first), len(ids) - len(last)
+        if end < start or ids[:start] != first or ids[end:] != last:
+            cause = f"Input {index} is not this model's ids, which start {first} and end {last}."
+            raise Refusal("Validation", f"{cause} {_SEND_TEXT}", 400)
         if not 0 <= min(ids) <= max(ids) < vocabulary:
-            raise Refusal("Validation", f"Input {index} has an id outside 0 to {vocabulary - 1}.")
+            cause = f"Input {index} has an id outside 0 to {vocabulary - 1}."
+            raise Refusal("Validation", f"{cause} {_SEND_TEXT}")
         if len(ids) <= most:
             return ids
         if not self._truncates(cutting):
             raise self._too_long(index)
-        # As with text, the special token at the end that is cut stays.
-        if _from_left(cutting):
-            return [ids[0], *ids[1 - most :]] if ids[0] in self._special else ids[-most:]
-        return [*ids[: most - 1], ids[-1]] if ids[-1] in self._special else ids[:most]
+        excess = len(ids) - most  # as with text, the special tokens stay
+        if self._side(cutting) == "left":
+            return [*first, *ids[start + excess :]]
+        return [*ids[: end - excess], *last]
 
 
 @contextmanager
@@ -161,7 +173,3 @@ def _refusing() -> Iterator[None]:
         yield
     except (ValueError, WorkbenchError) as error:  # such as a character with no unknown token
         raise Refusal("Tokenizer", f"Cannot tokenize: {error}") from error
-
-
-def _from_left(cutting: Cutting) -> bool:
-    return cutting.truncation_direction in ("left", "Left")

@@ -59,7 +59,7 @@ class Pool:
     def __init__(self, addresses: Sequence[str], model: Model, settings: Settings) -> None:
         self.links = list(map(Link, dict.fromkeys(addresses)))
         self.retries = 0
-        self._model, self._settings = model, settings
+        self._model = model
         self._metadata = (("authorization", f"Bearer {settings.api_key}"),) * bool(settings.api_key)
         self._changed = asyncio.Condition()
         # As the last replica to come up described itself.
@@ -96,9 +96,6 @@ class Pool:
         return rows, trace
 
     def _parts(self, sequences: Ragged) -> Iterator[tuple[int, Ragged]]:
-        if count := self._settings.batch_inputs:
-            yield from ((at, sequences[at : at + count]) for at in range(0, len(sequences), count))
-            return
         share = -(-sequences.tokens // max(len(self.up), 1))
         start = 0
         for part in sequences.parts(min(max(share, _LEAST_PART), self.batch_tokens)):
@@ -140,7 +137,7 @@ class Pool:
                 raise Refusal("Unhealthy", f"No replica has been up for {PATIENCE_S} s.") from None
         return self.up
 
-    async def watch(self, link: Link) -> None:
+    async def _watch(self, link: Link) -> None:
         """Keep `link.description` true, for ever."""
         while True:
             problem = ""
@@ -172,7 +169,7 @@ class Pool:
         async with self._changed:
             self._changed.notify_all()
 
-    async def wait_for_start(self) -> None:
+    async def _wait_for_start(self) -> None:
         """A replica that is down may join later, so long as another is up."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_CONNECT_S), self._changed:
@@ -186,17 +183,13 @@ class Pool:
             if not link.description:
                 _LOG.warning("The replica at %s does not answer yet.", link.address)
 
-
-@asynccontextmanager
-async def connected(
-    addresses: Sequence[str], model: Model, settings: Settings
-) -> AsyncIterator[Pool]:
-    pool = Pool(addresses, model, settings)
-    watchers = [asyncio.create_task(pool.watch(link)) for link in pool.links]
-    try:
-        await pool.wait_for_start()
-        yield pool
-    finally:
-        for watcher in watchers:
-            watcher.cancel()
-        await asyncio.gather(*(link.channel.close() for link in pool.links))
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator["Pool"]:
+        watchers = [asyncio.create_task(self._watch(link)) for link in self.links]
+        try:
+            await self._wait_for_start()
+            yield self
+        finally:
+            for watcher in watchers:
+                watcher.cancel()
+            await asyncio.gather(*(link.channel.close() for link in self.links))

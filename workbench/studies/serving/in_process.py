@@ -20,10 +20,9 @@ from workbench.serving.tokenizing import tokenize
 from workbench.studies.serving.hugging_face import HuggingFaceTokenizer
 from workbench.studies.serving.load import Call, Client, Reply, Request, as_subject
 from workbench.studies.serving.setting import NO_TELEMETRY, ONNX_FILE, Setting, beyond_peer
-from workbench.tokenizer.options import Truncation
 
 _SENTENCE_TRANSFORMERS = Package("sentence-transformers", "6.3.0")
-_ONNX_FILERUNTIME = Package("onnxruntime", "1.32.0")
+_ONNXRUNTIME = Package("onnxruntime", "1.32.0")
 _BATCH = 8  # the fastest of those tried on mixed lengths
 
 Compute = Callable[[Request], Floats]
@@ -45,9 +44,7 @@ def subjects(setting: Setting) -> dict[str, Subject]:
     found = [
         subject("sentence-transformers", _SENTENCE_TRANSFORMERS, "float32", sorted_batches),
         subject("sentence-transformers-bf16", _SENTENCE_TRANSFORMERS, "bfloat16", sorted_batches),
-        subject(
-            "onnxruntime", _ONNX_FILERUNTIME, "onnx", "one text at a time on each core, unpadded"
-        ),
+        subject("onnxruntime", _ONNXRUNTIME, "onnx", "one text at a time on each core, unpadded"),
     ]
     return {each.name: each for each in found}
 
@@ -103,7 +100,7 @@ def _onnxruntime(library: Any, export: Path, setting: Setting, load: Workload) -
     options.intra_op_num_threads = 1 if is_bulk else load.cores
     session = library.InferenceSession(export / ONNX_FILE, options, ["CPUExecutionProvider"])
     wanted = [each.name for each in session.get_inputs()]
-    tokenizer: Any = HuggingFaceTokenizer(model.folder / "tokenizer.json")
+    tokenizer: Any = HuggingFaceTokenizer(model)
     head, cores = load_weights(model).head, ThreadPoolExecutor(load.cores)
 
     def embed(ids: Any) -> Floats:
@@ -116,8 +113,9 @@ def _onnxruntime(library: Any, export: Path, setting: Setting, load: Workload) -
     def compute(request: Request) -> Floats:
         rows: Any = request.ids
         if rows is None:
-            batch = tokenize(tokenizer, model, request.texts, Truncation(model.max_length))
+            batch = tokenize(tokenizer, model, request.texts)
             rows = [batch.ids[start:end] for start, end in batch.spans()]
-        return head(np.stack(list((cores.map if is_bulk else map)(embed, rows))))
+        pooled = np.stack(list((cores.map if is_bulk else map)(embed, rows)))
+        return head(pooled)[:, : model.truncate_dim]
 
     return compute

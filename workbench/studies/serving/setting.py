@@ -9,12 +9,14 @@ from filelock import FileLock
 from workbench.errors import WorkbenchError
 from workbench.harness.workload import Workload
 from workbench.native import cpu
-from workbench.serving.model import Model, download
+from workbench.serving.folders import download
+from workbench.serving.model import Model
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # infinity-emb and onnxruntime both report home unless told not to.
 NO_TELEMETRY = {"DO_NOT_TRACK": "1", "ORT_DISABLE_TELEMETRY": "1"}
+USUAL_BATCH = 32  # inputs, as in sentence-transformers
 ONNX_FILE = "model.onnx"
 ONNX = f"onnx/{ONNX_FILE}"
 _EXPORTS = {EMBEDDER: "Xenova/all-MiniLM-L6-v2"}

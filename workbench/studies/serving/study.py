@@ -12,13 +12,15 @@ from workbench.harness.study import Options, Plan, Study, choose
 from workbench.harness.workload import Workload
 
 try:
-    from workbench.serving.server import count_gpus
+    from workbench.serving import server  # noqa: F401
 except ModuleNotFoundError as error:
     raise WorkbenchError(
         f"This study needs {error.name}. In the project's folder: pip install '.[serve]'"
     ) from error
 
-from workbench.serving.model import Model, open_model
+from workbench.serving.folders import open_model
+from workbench.serving.gpus import usable_gpus
+from workbench.serving.model import Model
 from workbench.serving.settings import Device
 from workbench.studies.serving import in_process, infinity, stages
 from workbench.studies.serving.claims import CITATION, CLAIMS
@@ -58,7 +60,7 @@ def plan(options: Options) -> Plan:
         raise WorkbenchError(f"--tokens takes sizes from {_LEAST_TOKENS}.")
     tasks, names, models = _models(options)
     scratch = tempfile.TemporaryDirectory(prefix="serving-")
-    setting = Setting(names, models, Path(scratch.name), gpu=bool(count_gpus(Device.AUTO)))
+    setting = Setting(names, models, Path(scratch.name), gpu=bool(usable_gpus(Device.AUTO)))
     known = stages.subjects(setting) | infinity.subjects(setting) | in_process.subjects(setting)
     asked = list(map(str, options.subjects))
     choose("subject", asked, known)

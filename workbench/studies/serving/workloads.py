@@ -12,12 +12,11 @@ from workbench.corpus.text import Corpus
 from workbench.errors import WorkbenchError
 from workbench.harness.workload import Parameters, Workload
 from workbench.serving.engine.weights import load_weights
-from workbench.serving.model import Model
+from workbench.serving.model import Model, Text
 from workbench.serving.ragged import Floats
-from workbench.serving.tokenizing import Text, tokenize
+from workbench.serving.tokenizing import tokenize
 from workbench.studies.serving.hugging_face import HuggingFaceTokenizer
 from workbench.studies.serving.load import ACCURACY, AGREES, Request
-from workbench.tokenizer.options import Truncation
 
 TASKS = ("mixed", "query", "latency", "scoring", "throughput", "concurrency", "batch")
 MIXED, QUERY = (8, 256), (6, 24)  # tokens; uniform in their logarithm
@@ -84,14 +83,14 @@ class Oracle:
         from workbench.serving.engine.torch_encoder import TorchEncoder
 
         self.model, weights = model, load_weights(model)
-        self._tokenizer = HuggingFaceTokenizer(model.folder / "tokenizer.json")
+        self._tokenizer = HuggingFaceTokenizer(model)
         self._encode, self._head = TorchEncoder(model, weights, 1, "float32"), weights.head
 
     def rows(self, request: Request, count: int) -> Floats:
         query, texts = request.query, request.texts[:count]
         inputs: list[Text] = [text if query is None else (query, text) for text in texts]
-        cut = Truncation(self.model.max_length)
-        return self._head(self._encode(tokenize(self._tokenizer, self.model, inputs, cut)))  # type: ignore[arg-type]
+        batch = tokenize(self._tokenizer, self.model, inputs)  # type: ignore[arg-type]
+        return self._head(self._encode(batch))[:, : self.model.truncate_dim]
 
 
 class Source:
@@ -100,9 +99,7 @@ class Source:
     def __init__(self, corpus: Corpus, oracle: Oracle, cores: int, seconds: float) -> None:
         self._corpus, self._oracle, self._cores, self._seconds = corpus, oracle, cores, seconds
         self._model = oracle.model
-        self._tokenizer = tokenizers.Tokenizer.from_file(str(self._model.folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        self._tokenizer = tokenizers.Tokenizer.from_str(self._model.preprocessing.tokenizer_json)
         self._draw, self._used = random.Random(0), set[str]()
 
     @cached_property
