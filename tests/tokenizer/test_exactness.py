@@ -98,8 +98,11 @@ def test_toys(toy, tmp_path):
     expected = expected_ids(path, texts)
     assert_same_ids(tokenizer.encode, texts, expected)
     family = toy.partition("-")[0]
-    others = {"bpe": ("bpe/scratch", "bpe/cached"), "wordpiece": ("wordpiece/greedy",)}
-    for stage in others.get(family, ("hashmap", "darts", "cached")):
+    others = {
+        "bpe": ("bpe/scratch", "bpe/cached", "bpe/blocks"),
+        "wordpiece": ("wordpiece/greedy",),
+    }
+    for stage in others.get(family, ("hashmap", "darts", "chartrie", "cached")):
         assert_same_ids(
             stage_encoder(LoadedStage(ladders.STAGES[stage], path)), texts[:900], expected[:900]
         )
