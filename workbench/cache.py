@@ -49,6 +49,11 @@ def writing(path: Path) -> Iterator[BinaryIO]:
             yield stream
 
 
+def is_replaceable(path: Path) -> bool:
+    """False for a device, a pipe, a folder, and a name for an open descriptor."""
+    return (path.is_file() or not path.exists()) and _descriptor_named(path) is None
+
+
 def write_whole(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with writing(path) as stream:

@@ -1,5 +1,6 @@
 """`workbench encode`."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -12,8 +13,8 @@ from typer.testing import CliRunner
 
 from workbench import WorkbenchError
 from workbench.cli import build_app
+from workbench.corpus import lines as reading
 from workbench.tokenizer import Batch, writers
-from workbench.tokenizer import documents as reading
 
 LINES = [text for text in edge_cases() if not set(text) & {"\n", "\r", "\ufeff"}] + ["a\rb", "end"]
 
@@ -100,6 +101,50 @@ def test_files_that_cannot_be_used(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "MAX_LINE_BYTES", 2000)
     with pytest.raises(WorkbenchError, match="line 1: longer than"):
         encode(text)
+
+
+def test_no_output_is_an_input(tmp_path):
+    text, model = tmp_path / "i.txt", tmp_path / "model"
+    text.write_text("a\n")
+    model.write_bytes(path_of("t5").read_bytes())
+    (tmp_path / "link").hardlink_to(model)
+    with text.open("rb") as reading_it, text.open("ab") as appending:
+        for arguments, streams in [
+            (["-o", text], {"stdin": reading_it}),
+            ([text], {"stdout": appending}),
+            ([text, "-o", tmp_path / "link"], {}),
+        ]:
+            command = [sys.executable, "-m", "workbench", "encode", model, *arguments]
+            result = subprocess.run(command, stderr=subprocess.PIPE, **streams)
+            assert result.returncode == 2 and b"both read and written" in result.stderr
+    assert text.read_text() == "a\n" and model.read_bytes() == path_of("t5").read_bytes()
+
+
+def test_the_outputs_name_is_honoured(tmp_path):
+    encode("-o", tmp_path / "x.jsonl.gz", input="a b")
+    assert [json.loads(gzip.decompress((tmp_path / "x.jsonl.gz").read_bytes()))["ids"]] == rows(
+        ["a b"]
+    )
+    for name, count in (("d.train", 3), ("d.valid", 1)):
+        encode("-o", tmp_path / name, "--format=npy", input="a\n" * count)
+    assert len(np.load(tmp_path / "d.train.offsets.npy")) == 4
+    for name, message in [
+        ("d.train.npy", "would take"),
+        ("x.npy.gz", "plain file"),
+        ("x.jsonl.zst", "Cannot write .zst"),
+    ]:
+        with pytest.raises(WorkbenchError, match=message):
+            encode("-o", tmp_path / name, input="a")
+
+
+def test_json_lines_without_their_name_need_a_choice():
+    line = '{"text": "a"}'
+    with pytest.raises(WorkbenchError, match=r"looks like JSON Lines.*--input-format"):
+        encode(input=line)
+    for format, text in (("jsonl", "a"), ("text", line)):
+        assert [list(map(int, encode("--input-format", format, input=line).split()))] == rows(
+            [text]
+        )
 
 
 def test_a_closed_pipe_ends_it_quietly(tmp_path):

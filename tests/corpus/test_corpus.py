@@ -67,7 +67,7 @@ def test_json_lines_give_their_texts(tmp_path):
     (tmp_path / "mine.JSONL").write_text("\n".join(lines), "utf-8-sig", newline="\r\n")
     assert open_corpora([tmp_path])[0].text == CLEAN
     (tmp_path / "more.jsonl").write_text('"fine"\n{"body": "elsewhere"}')
-    with pytest.raises(WorkbenchError, match=r"more\.jsonl, line 2: .* field `text`"):
+    with pytest.raises(WorkbenchError, match=r"more\.jsonl, line 2: no field 'text'"):
         open_corpora([tmp_path])
 
 

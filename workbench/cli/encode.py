@@ -1,16 +1,14 @@
 """`workbench encode`."""
 
-import gzip
 import os
 import sys
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,12 +17,16 @@ from workbench.errors import WorkbenchError
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from workbench.corpus.documents import Reader
     from workbench.tokenizer.batch import Batch
+    from workbench.tokenizer.writers import Write
 
 
 class Reading(StrEnum):
     TEXT = "text"
     JSONL = "jsonl"
+    CSV = "csv"
+    TSV = "tsv"
 
 
 class Writing(StrEnum):
@@ -33,16 +35,15 @@ class Writing(StrEnum):
     NPY = "npy"
 
 
-_STANDARD_INPUT = Path("-")
+_STANDARD_INPUT, _STANDARD_OUTPUT = Path("-"), Path("/dev/fd/1")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".npy": "npy"}
-_NOT_WRITTEN = {".arrow", ".bin", ".csv", ".gz", ".json", ".npz", ".parquet", ".pt", ".tsv"}
 
 
 def command(
     model: Annotated[str, typer.Argument(help="A hub name, a folder or a tokenizer.json.")],
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="One document a line; may be *.gz. Default: standard input."),
+        typer.Argument(help="Text, JSON Lines or CSV; may be compressed. Default: standard input."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="Default: standard output.")
@@ -52,35 +53,37 @@ def command(
         typer.Option(help="npy also writes NAME.offsets.npy. Default: by the name of --out."),
     ] = None,
     input_format: Annotated[
-        Reading | None, typer.Option(help="Default: jsonl for *.jsonl or with --field, else text.")
+        Reading | None, typer.Option(help="Default: by the file's name, or jsonl with --field.")
     ] = None,
     field: Annotated[
-        str | None, typer.Option(help="The text's field in JSON Lines. Default: text.")
+        str | None, typer.Option(help="The text's field or column. Default: text.")
     ] = None,
     special_tokens: Annotated[bool, typer.Option(help="Add the model's special tokens.")] = True,
     max_length: Annotated[int | None, typer.Option(min=0, help="Truncate to so many ids.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="Default: up to eight.")] = None,
 ) -> None:
     """Turn documents into token ids, one row for each, in constant memory."""
-    from workbench.tokenizer import Tokenizer, writers
+    from workbench.corpus.documents import Reader
+    from workbench.tokenizer import Tokenizer
+    from workbench.tokenizer.locate import locate
 
     files = files or [_STANDARD_INPUT]
-    suffix = out.suffix.lower() if out else ""
-    if suffix in _NOT_WRITTEN and not format:
-        raise WorkbenchError(f"Cannot write {suffix}: use .txt, .jsonl or .npy, or give --format.")
-    style = format or _SUFFIXES.get(suffix, "text")
-    if style != "npy":
-        outputs, writer = [out] if out else [], writers.lines_writer(out, style)
-    elif out:
-        outputs, writer = [out, writers.offsets_path(out)], writers.arrays_writer(out)
-    else:
-        raise WorkbenchError("--format npy writes two files, so it needs --out.")
-    reading = input_format or (Reading.JSONL if field else None)
+    out = None if out == Path("-") else out
+    reader = Reader(
+        to_choose_format="Give --input-format jsonl for its texts, or text for its lines",
+        to_choose_field="Name one with --field, or give --input-format text",
+        format=input_format,
+        field=field,
+    )
+    for file in files:
+        reader.check_name(file)
     try:
-        _check_files([file for file in files if file != _STANDARD_INPUT], outputs)
-        tokenizer = Tokenizer.load(model)
+        outputs, writer = _writer(out, format)
+        model_file = locate(model)
+        _refuse_overlap([*files, model_file], outputs)
+        tokenizer = Tokenizer.load(model_file)
         with writer as write, _progress(shown=bool(out) or not sys.stdout.isatty()) as progress:
-            blocks = (b for file in files for b in _documents(file, reading, field, progress))
+            blocks = (block for file in files for block in _documents(file, reader, progress))
             encode = partial(
                 tokenizer.encode_batch,
                 add_special_tokens=special_tokens,
@@ -111,11 +114,36 @@ def _one_ahead(
                 yield job.result()
 
 
-def _check_files(inputs: list[Path], outputs: list[Path]) -> None:
+def _writer(
+    out: Path | None, format: str | None
+) -> "tuple[list[Path], AbstractContextManager[Write]]":
+    """The files that it will write, and the writer, which opens nothing until it is entered."""
+    from workbench.corpus import compression, documents
+    from workbench.tokenizer import writers
+
+    suffix = compression.inner_suffix(out) if out else ""
+    if suffix in compression.UNSUPPORTED:
+        raise WorkbenchError(f"Cannot write {suffix}: compress as .gz, .bz2 or .xz.")
+    style = format or _SUFFIXES.get(suffix)
+    if not style and suffix in documents.BINARY | {".bin", ".csv", ".json", ".tsv"}:
+        raise WorkbenchError(f"Cannot write {suffix}: use .txt, .jsonl or .npy, or give --format.")
+    if style != "npy":
+        return [out or _STANDARD_OUTPUT], writers.lines_writer(out, style or "text")
+    if not out:
+        raise WorkbenchError("--format npy writes two files, so it needs --out.")
+    writers.check_array_name(out)
+    return [out, writers.offsets_path(out)], writers.arrays_writer(out)
+
+
+def _refuse_overlap(inputs: list[Path], outputs: list[Path]) -> None:
+    """Files are told apart by inode, so that neither a link nor a redirection hides one."""
+    written = [output.stat() for output in outputs if output.is_file() or output.is_fifo()]
     for file in inputs:
-        file.stat()  # a missing file should not come to light after an hour
-        if any(output.exists() and output.samefile(file) for output in outputs):
-            raise WorkbenchError(f"{file} is an input, and would be overwritten by the output.")
+        piped = file == _STANDARD_INPUT
+        status = os.fstat(0) if piped else file.stat()  # nor is a missing file found in an hour
+        if any(os.path.samestat(status, each) for each in written):
+            name = "Standard input" if piped else file
+            raise WorkbenchError(f"{name} is both read and written, and would be overwritten.")
 
 
 def _progress(shown: bool) -> "Progress":
@@ -134,33 +162,15 @@ def _progress(shown: bool) -> "Progress":
     )
 
 
-def _documents(
-    file: Path, reading: str | None, field: str | None, progress: "Progress"
-) -> Iterator[list[str]]:
-    from workbench.tokenizer.documents import read_json_lines, read_text
-
+def _documents(file: Path, reader: "Reader", progress: "Progress") -> Iterator[list[str]]:
     piped = file == _STANDARD_INPUT
-    name = "standard input" if piped else str(file)
-    is_packed = file.suffix.lower() == ".gz"
-    suffix = Path(file.stem if is_packed else file).suffix.lower()
-    is_json = (reading or _SUFFIXES.get(suffix)) == "jsonl"
-    task = progress.add_task(name, total=None if piped else file.stat().st_size or None)
+    name = Path("standard input") if piped else file
+    task = progress.add_task(str(name), total=None if piped else file.stat().st_size or None)
     with nullcontext(sys.stdin.buffer) if piped else file.open("rb") as stream:
-        plain = cast(BinaryIO, gzip.open(stream)) if is_packed else stream  # noqa: SIM115
-        blocks = (
-            read_json_lines(plain, name, field or "text") if is_json else read_text(plain, name)
-        )
-        for texts in _naming_damage(blocks, name):
+        for texts in reader.read(stream, name):
             yield texts
             if stream.seekable():
                 progress.update(task, completed=stream.tell())
             else:
                 progress.advance(task, sum(map(len, texts)))
     progress.remove_task(task)
-
-
-def _naming_damage(blocks: Iterator[list[str]], name: str) -> Iterator[list[str]]:
-    try:
-        yield from blocks
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise WorkbenchError(f"{name}: {error}.") from error

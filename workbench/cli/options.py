@@ -16,7 +16,7 @@ Corpus = Annotated[
     Option(
         metavar="NAME|PATH",
         help="english, code, multilingual, a catalogued corpus such as ntrex-deu, the groups nine "
-        "and ntrex, a UTF-8 or JSON Lines file, or a folder of them. May be repeated.",
+        "and ntrex, a text, JSON Lines or CSV file, or a folder. May be repeated.",
     ),
 ]
 Subjects = Annotated[str | None, Option(metavar="A,B", help="Stages, peers, `workbench`, C files.")]

@@ -11,20 +11,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-import msgspec
-
-from workbench.corpus import catalog
+from workbench.corpus import catalog, compression
 from workbench.corpus.builtin import BUILT_IN
+from workbench.corpus.documents import FORMATS, Reader
 from workbench.errors import WorkbenchError
 
 USUAL_LIMIT = 1_000_000  # characters; more would lengthen a run and not change its figures
-_JSON_LINES = (".jsonl", ".ndjson")
-
-
-class _Document(msgspec.Struct):
-    text: str
 
 
 @dataclass(frozen=True)
@@ -94,37 +89,34 @@ def _files_at(path: Path) -> list[Path]:
         names = ", ".join(known_names())
         raise WorkbenchError(f"The corpus {str(path)!r} is neither a file nor one of {names}.")
     if path.is_dir():
-        files = (file for file in path.rglob("*") if file.suffix.lower() in (".txt", *_JSON_LINES))
-        if found := sorted(filter(Path.is_file, files)):
+        if found := sorted(file for file in path.rglob("*") if _is_text(file) and file.is_file()):
             return found
         raise WorkbenchError(f"The folder {path} has no *.txt or *.jsonl file.")
     return [path]
 
 
+def _is_text(file: Path) -> bool:
+    """A folder's *.csv and *.json mostly describe its data, but C4's parts are *.json.gz."""
+    suffix = compression.inner_suffix(file)
+    if suffix == ".json":
+        return compression.is_compressed(file)
+    return FORMATS.get(suffix) in ("text", "jsonl")
+
+
 def _lines_of(files: Iterable[Path], longest: int) -> Iterator[str]:
+    reader = Reader(
+        to_choose_format="Name it *.jsonl to measure its texts",
+        to_choose_field="A corpus must have its text under that name",
+        break_after=4 * longest,
+    )
     for file in files:
-        not_text = f"The corpus {file} is not UTF-8 text"
         try:
-            with file.open(encoding="utf-8-sig") as stream:
-                is_json = file.suffix.lower() in _JSON_LINES
-                pieces = iter(partial(stream.readline, longest), "")
-                for line in _texts_in(stream, file) if is_json else pieces:
-                    if "\0" in line and not is_json:  # as UTF-16 without a mark does
-                        raise WorkbenchError(f"{not_text}: it holds NUL bytes. Save it as UTF-8.")
-                    yield line
-        except UnicodeDecodeError as error:
-            byte = error.object[error.start]
-            raise WorkbenchError(f"{not_text}: byte 0x{byte:02X}. Save it as UTF-8.") from error
+            with file.open("rb") as stream:
+                for document in chain.from_iterable(reader.read(stream, file)):
+                    if len(document) > longest or "\n" in document or "\r" in document:
+                        lines = io.StringIO(document, newline=None)
+                        yield from iter(partial(lines.readline, longest), "")
+                    else:
+                        yield document
         except OSError as error:
             raise WorkbenchError(f"Cannot read the corpus {file}: {error.strerror}.") from error
-
-
-def _texts_in(json_lines: Iterable[str], file: Path) -> Iterator[str]:
-    """The markup and its escapes would otherwise be measured as if they were the text."""
-    for number, line in enumerate(json_lines, 1):
-        try:
-            record = msgspec.json.decode(line, type=str | _Document) if line.strip() else ""
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise WorkbenchError(f"The corpus {file}, line {number}: {error}.") from error
-        text = record if isinstance(record, str) else record.text
-        yield from io.StringIO(text, newline=None)

@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import shutil
 import stat
 import sys
 from contextlib import suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.cache import replacing
+from workbench.cache import is_replaceable, writing
 from workbench.errors import WorkbenchError
 
 PathLike = str | os.PathLike[str]
@@ -50,13 +49,10 @@ def allocate(size: int) -> memoryview:
 
 def write(path: PathLike, content: memoryview) -> None:
     """The old file stays until the new one is whole and on the disk."""
-    target = Path(path).resolve()  # through a link, not over it
     try:
-        if target.exists() and not target.is_file():
+        if not is_replaceable(Path(path)):
             raise WorkbenchError(f"Cannot save the cache as {path}: that is not a file.")
-        with replacing(target) as partial, partial.open("wb") as file:
-            if target.exists():
-                shutil.copymode(target, partial)  # counts give away the text that they came from
+        with writing(Path(path)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -9,7 +9,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.cache import replacing
+from workbench.cache import is_replaceable, writing
+from workbench.corpus import compression
+from workbench.errors import WorkbenchError
 from workbench.native.build import NATIVE, Kernel, Toolchain, compile_or_find, import_binary
 from workbench.tokenizer.batch import Batch
 
@@ -25,19 +27,28 @@ _PUNCTUATION = {"text": (b"", b" ", b"\n"), "jsonl": (b'{"ids":[', b",", b"]}\n"
 
 
 def offsets_path(ids_path: Path) -> Path:
-    return ids_path.with_suffix(".offsets.npy")
+    """`d.npy` has `d.offsets.npy`, and `d.train` has `d.train.offsets.npy`."""
+    return ids_path.with_name(ids_path.name.removesuffix(".npy") + ".offsets.npy")
+
+
+def check_array_name(path: Path) -> None:
+    if compression.is_compressed(path) or not is_replaceable(path):
+        raise WorkbenchError(f"{path}: npy needs a plain file, not a stream or a compressed one.")
+    stem = path.name.removesuffix(".npy")
+    twin = path.with_name(f"{stem}.npy" if stem == path.name else stem or path.name)
+    if twin != path and twin.is_file() and offsets_path(path).exists():
+        with twin.open("rb") as stream:
+            if stream.read(6) == np.lib.format.MAGIC_PREFIX:
+                raise WorkbenchError(f"{path} would take {offsets_path(path)} from {twin}.")
 
 
 @contextmanager
-def _writing(path: Path | None) -> Iterator[BinaryIO]:
+def _lines_file(path: Path | None) -> Iterator[BinaryIO]:
     if path is None:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    elif path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        with path.open("wb") as stream:
-            yield stream
     else:
-        with replacing(path.resolve()) as partial, partial.open("wb") as stream:
+        with writing(path) as file, compression.through(file, path, "wb") as stream:
             yield stream
 
 
@@ -53,7 +64,7 @@ def lines_writer(path: Path | None, style: str, toolchain: Toolchain = NATIVE) -
         size = module.lib.format_rows(ids, offsets, len(batch), *punctuation, view(out))
         stream.write(out.data[:size])
 
-    with _writing(path) as stream:
+    with _lines_file(path) as stream:
         yield write
 
 
@@ -77,8 +88,8 @@ def _growing_array(stream: BinaryIO, dtype: str) -> Iterator[Callable[[NDArray[A
 @contextmanager
 def arrays_writer(path: Path) -> Iterator[Write]:
     with (
-        _writing(path) as ids_file,
-        _writing(offsets_path(path)) as offsets_file,
+        writing(path) as ids_file,
+        writing(offsets_path(path)) as offsets_file,
         _growing_array(ids_file, "<u4") as write_ids,
         _growing_array(offsets_file, "<i8") as write_offsets,
     ):
