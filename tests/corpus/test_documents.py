@@ -39,7 +39,7 @@ SAVED = {
     "c4.json.gz": gzip.compress(JSON_LINES),
     "cr.NDJSON.xz": lzma.compress(JSON_LINES.replace(b"\n", b"\r")),
     "plain.csv": table(TEXTS),
-    "titled.csv": b"My texts;\r\n\r\n" + table(TEXTS, delimiter=";") + b";\r\n",
+    "titled.csv": b"My texts;\r\n\r\n" + table(TEXTS, delimiter=";") + b";\r\n  \r\n",
     "cr.tsv": table(TEXTS, delimiter="\t", lineterminator="\r"),
 }
 

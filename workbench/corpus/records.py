@@ -98,7 +98,7 @@ def from_table(blocks: Iterable[Block], field: str, delimiters: str) -> Iterator
     texts, size = [], 0
     try:
         for row in rows:
-            if len(row) != 1 and not any(row):
+            if not row or (len(header) > 1 and not any(map(str.strip, row))):
                 continue
             if len(row) <= column or any(row[len(header) :]):
                 raise csv.Error(f"{len(row)} cells, where the header has {len(header)}")
@@ -124,4 +124,5 @@ def _header(top: list[str], field: str, delimiters: str) -> tuple[int, str, list
             if (width := sum(map(bool, names))) > widest and spelling(field, names) is not None:
                 return number, delimiter, names
             widest = max(widest, width)
-    raise NoField(1, field, max((rows[0] for rows in tables.values()), key=len))
+    first_row = max((rows[0] for rows in tables.values()), key=len)
+    raise NoField(1, field, first_row)
