@@ -44,7 +44,7 @@ def random_batch(lengths, seed=0):
     return Ragged.of([np.random.default_rng(seed + n).integers(4, 60, n) for n in lengths])
 
 
-def plain_spreads(weights):
+def plain_statistics(weights):
     sizes = [each.weight.shape[1] for layer in weights.layers for each in layer[:4]]
     draw = np.random.default_rng(0)
     return {
@@ -88,9 +88,9 @@ def test_logits_are_those_of_transformers(tmp_path, kind):
 def test_neither_batch_mates_nor_threads_change_a_bit(request, name, bits):
     model = open_model(request.getfixturevalue(name))
     weights = load_weights(model)
-    narrowed = plain_spreads(weights) if bits == 8 else {}
+    statistics = plain_statistics(weights) if bits == 8 else {}
     batch = random_batch(np.random.default_rng(1).permutation(96) + 1)
-    one, many = (NativeEncoder(model, weights, threads, narrowed) for threads in (1, 5))
+    one, many = (NativeEncoder(model, weights, threads, statistics) for threads in (1, 5))
     alone = np.concatenate([one(batch[row : row + 1]) for row in range(len(batch))])
     np.testing.assert_array_equal(many(batch), alone)
     exact = TorchEncoder(model, weights, 1, "float32")(batch)
@@ -103,9 +103,9 @@ def test_other_builds_are_clean_and_agree(embedder, compiler, target):
         pytest.skip(f"needs {compiler} and {target}")
     model, batch = open_model(embedder), random_batch([1, 2, 3, 7, 16, 17, 33, 49, 96])
     weights, toolchain = load_weights(model), Toolchain(target, ("-Werror", "-O1"), compiler)
-    for narrowed, least in (({}, 0.99999), (plain_spreads(weights), 0.998)):
-        usual = NativeEncoder(model, weights, 2, narrowed)(batch)
-        other = NativeEncoder(model, weights, 2, narrowed, toolchain)(batch)
+    for statistics, least in (({}, 0.99999), (plain_statistics(weights), 0.998)):
+        usual = NativeEncoder(model, weights, 2, statistics)(batch)
+        other = NativeEncoder(model, weights, 2, statistics, toolchain)(batch)
         assert cosines(usual, other).min() > least
 
 
@@ -116,10 +116,10 @@ from workbench.serving.engine.weights import load_weights
 from workbench.serving.folders import open_model
 from workbench.serving.ragged import Ragged
 for model in map(open_model, sys.argv[1:]):
-    narrowed = {n: InputStatistics(np.zeros(64, "f"), np.ones(64, "f")) for n in (0, 2, 5)}
+    statistics = {n: InputStatistics(np.zeros(64, "f"), np.ones(64, "f")) for n in (0, 2, 5)}
     for lengths in ([96], [95], [1], [1] * 100, range(1, 97, 5)):
         batch = Ragged.of([[5] * n for n in lengths])
-        assert np.isfinite(NativeEncoder(model, load_weights(model), 3, narrowed)(batch)).all()
+        assert np.isfinite(NativeEncoder(model, load_weights(model), 3, statistics)(batch)).all()
 """
 
 
@@ -133,8 +133,8 @@ def test_under_sanitizers(embedder, reranker, sanitized):
 def test_no_sum_overflows_when_a_row_is_parallel_to_its_weights(embedder):
     model = open_model(embedder)
     weights = load_weights(model)
-    weights.embedded.weight[:], weights.embedded.bias[:] = 1e-3, 1
-    weights.layers[0].project.weight[:] = 0.05  # and so every score and value is the largest
+    weights.embedding_norm.weight[:], weights.embedding_norm.bias[:] = 1e-3, 1
+    weights.layers[0].qkv.weight[:] = 0.05  # and so every score and value is the largest
     batch = random_batch([96, 5])
     exact = TorchEncoder(model, weights, 1, "float32")(batch)
     assert cosines(NativeEncoder(model, weights, 1)(batch), exact).min() > 0.9999

@@ -84,8 +84,8 @@ def _resolved(name: str, files: _Files, is_reranker: bool, max_length: int | Non
                 digest.update(block)
     weights_hash = digest.hexdigest()
     code = [Path(__file__).with_name(each).read_bytes() for each in ("model.py", "resolve.py")]
-    key = [weights_hash, max_length, code, list(map(metadata.version, _LIBRARIES))]
-    key += [(os.fsencode(path), content) for path, content in files.settings.items()]
+    settings = [(os.fsencode(path), content) for path, content in files.settings.items()]
+    key = weights_hash, settings, max_length, code, list(map(metadata.version, _LIBRARIES))
     record = cache_folder("serving") / xxhash.xxh3_128_hexdigest(msgspec.msgpack.encode(key))
     with suppress(OSError, msgspec.DecodeError):
         return msgspec.msgpack.decode(

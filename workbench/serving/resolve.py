@@ -66,7 +66,7 @@ def _describe(
     truncate_dim = getattr(library, "truncate_dim", None)
     options = {"prompt": "", "batch_size": 1, "show_progress_bar": False}
     if is_reranker:
-        inputs = [(text[:30], text) for text in texts] + [(texts[3], "")]
+        inputs = [*((text[:30], text) for text in texts), (texts[3], "")]
         rows = library.predict(inputs, activation_fn=torch.nn.Identity(), **options)[:, None]
     else:
         library.truncate_dim = None  # a request may ask for more

@@ -164,7 +164,7 @@ def _complete(settings: Settings, model: Model) -> tuple[Settings, list[int]]:
     gpus = [] if replicas == 0 else usable_gpus(device)
     if settings.attention != Attention.AUTO and not gpus:
         raise WorkbenchError("--attention chooses among CUDA kernels, and no GPU is in use.")
-    cores = joblib.cpu_count(only_physical_cores=True)  # within affinity and container quota
+    cores = joblib.cpu_count(only_physical_cores=True)  # unlike psutil, it knows container quotas
     if replicas is None:
         replicas = len(gpus) or (
             max(cores // threads, 1) if threads else -(-cores // _THREADS_EACH)

@@ -1,32 +1,32 @@
-"""The encoder on our integer kernels (`native/encoder/`). It needs no PyTorch."""
+"""The encoder on our integer kernels (`native/transformer/`). It needs no PyTorch."""
 
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench.native.build import (
     NATIVE,
-    SOURCES,
     Kernel,
     Toolchain,
     compile_or_find,
     import_binary,
 )
-from workbench.serving.engine.weights import MATRICES, Affine, Weights
+from workbench.serving.engine.weights import MATRICES, Affine, Layer, Weights
 from workbench.serving.model import Config, Model
-from workbench.serving.ragged import Floats, Ragged
+from workbench.serving.ragged import Floats, Ints, Ragged
+from workbench.tokenizer.structs import Structs, declarations
 
 _DECLARATIONS = """
-static const int PANEL, ROTATED, ROW_LENGTH, HAS_FAST_INT8, HAS_FAST_INT16;
+static const int PANEL, ROTATED, COLUMN_LENGTH, HAS_FAST_INT8, HAS_FAST_INT16;
 typedef struct workspace workspace;
-workspace *new_workspace(const encoder *, size_t tokens, size_t longest, size_t threads);
+workspace *new_workspace(const transformer *, size_t tokens, size_t longest, size_t threads);
 void free_workspace(workspace *);
-void forward(const encoder *, workspace *, float *, const int32_t *, size_t, float *);
+void forward(const transformer *, workspace *, float *, const int32_t *, size_t, float *);
 """
 
 
@@ -37,11 +37,21 @@ class InputStatistics(NamedTuple):
     deviation: Floats
 
 
+class _Linear(TypedDict):
+    inputs: int
+    outputs: int
+    bits: int
+    words: Ints
+    initial_sums: Ints
+    scales: Floats
+    bias: Floats
+    centre: Floats | None
+    gain: Floats | None
+
+
 def binary(toolchain: Toolchain = NATIVE) -> Path:
-    types = (SOURCES / "encoder/types.h").read_text().replace("#pragma once", "")
-    return compile_or_find(
-        Kernel("encoder", ("encoder/encoder.c",), types + _DECLARATIONS), toolchain
-    )
+    declared = declarations("transformer/weights.h") + _DECLARATIONS
+    return compile_or_find(Kernel("transformer", ("transformer/forward.c",), declared), toolchain)
 
 
 @cache
@@ -52,38 +62,45 @@ def kernels(toolchain: Toolchain = NATIVE) -> ModuleType:
 
 def fits(config: Config) -> bool:
     """Whether the model's sizes are whole numbers of the kernels' vectors."""
-    head = config.hidden_size // config.num_attention_heads
-    return not (config.hidden_size % 64 or config.intermediate_size % 64 or head % 16)
+    return not (config.hidden_size % 64 or config.intermediate_size % 64 or config.head_size % 16)
 
 
 class NativeEncoder:
-    """Matrices are numbered through the layers. Those in `narrowed` get 8 bits, the rest 16."""
+    """Matrices are numbered through the layers. Those with `statistics` get 8 bits, the rest 16."""
 
     def __init__(
         self,
         model: Model,
         weights: Weights,
         threads: int,
-        narrowed: Mapping[int, InputStatistics] = {},
+        statistics: Mapping[int, InputStatistics] = {},
         toolchain: Toolchain = NATIVE,
     ) -> None:
         self._model, self._threads = model, threads
         self._ffi, self._lib = kernels(toolchain).ffi, kernels(toolchain).lib
         self._tables = weights.words, weights.positions, weights.types
-        self._kept: dict[object, dict[str, Any]] = {}  # the arrays that C points into
-        self._space, self._room = None, (0, 0)
+        self._space, self._capacity = None, (0, 0)
+
+        def layer(index: int, own: Layer) -> dict[str, object]:
+            matrices = enumerate(zip(MATRICES, own, strict=False), index * len(MATRICES))
+            return {
+                **{name: self._linear(each, statistics.get(n)) for n, (name, each) in matrices},
+                "attention_norm": _norm(own.attention_norm),
+                "output_norm": _norm(own.output_norm),
+            }
 
         config = model.config
-        self._layers = self._ffi.new("layer[]", config.num_hidden_layers)
-        for index, layer in enumerate(weights.layers):
-            self._layers[index].attended = self._norm((index, "attended"), layer.attended)
-            self._layers[index].finished = self._norm((index, "finished"), layer.finished)
-        for number in range(len(weights.layers) * len(MATRICES)):
-            self.set_matrix(weights, number, narrowed.get(number))
-        sizes = config.hidden_size, config.intermediate_size, config.num_attention_heads
-        embedded = self._norm("embedded", weights.embedded)
-        fields = [*sizes, len(weights.layers), config.layer_norm_eps, embedded, self._layers]
-        self._encoder = self._ffi.new("encoder *", fields)
+        fields = {
+            "width": config.hidden_size,
+            "inner_width": config.intermediate_size,
+            "heads": config.num_attention_heads,
+            "depth": config.num_hidden_layers,
+            "epsilon": config.layer_norm_eps,
+            "embedding_norm": _norm(weights.embedding_norm),
+            "layers": [layer(*each) for each in enumerate(weights.layers)],
+        }
+        self._structs = Structs(self._ffi)  # which refuses a field that is misspelt or missing
+        self._transformer = self._structs.new("transformer", fields)
 
     def __call__(self, batch: Ragged) -> Floats:
         """One pooled row for each sequence. One call at a time."""
@@ -94,7 +111,7 @@ class NativeEncoder:
         pooled = np.empty((len(batch), hidden.shape[1]), np.float32)
         view, is_mean = self._ffi.from_buffer, self._model.pooling == "mean"
         self._lib.forward(
-            self._encoder,
+            self._transformer,
             self._workspace(batch),
             view("float[]", hidden),
             view("int32_t[]", batch.offsets.astype(np.int32)),
@@ -107,43 +124,34 @@ class NativeEncoder:
             pooled /= batch.lengths[:, None].astype(np.float32)
         return pooled
 
-    def set_matrix(self, weights: Weights, number: int, spread: InputStatistics | None) -> None:
-        index, place = divmod(number, len(MATRICES))
-        matrix = weights.layers[index][place]
-        arrays = self._in_8_bits(matrix, spread) if spread else self._in_16_bits(matrix)
-        outputs, inputs = matrix.weight.shape
-        fields = {"inputs": inputs, "outputs": outputs, "bits": 8 if spread else 16}
-        setattr(self._layers[index], MATRICES[place], fields | self._point(number, arrays))
-
-    def _in_16_bits(self, matrix: Affine) -> dict[str, Any]:
-        scales = np.linalg.norm(matrix.weight, axis=1) / self._lib.ROW_LENGTH + 1e-30
-        steps = np.rint(matrix.weight / scales[:, None]).astype(np.int16)
-        starts = np.zeros(len(steps), np.int32)
-        return {
-            "words": self._panels(steps),
-            "starts": starts,
-            "scales": scales,
-            "bias": matrix.bias,
-        }
-
-    def _in_8_bits(self, matrix: Affine, spread: InputStatistics) -> dict[str, Any]:
-        weight, size = matrix.weight, self._lib.ROTATED
-        # Rounding hurts least when an input and its weights are of one size.
-        of_weights, of_inputs = np.sqrt(np.square(weight).mean(0)), spread.deviation
-        gain = np.sqrt(_off_zero(of_weights) / _off_zero(of_inputs))
-        signs = 1 - 2 * (np.bitwise_count(np.arange(size)[:, None] & np.arange(size)) % 2.0)
-        rotated = (weight / gain).reshape(-1, size) @ (signs / size).astype(np.float32)
-        rotated = rotated.reshape(weight.shape)
-        scales = np.abs(rotated).max(1) / 127 + 1e-30
-        steps = np.rint(rotated / scales[:, None]).astype(np.int8)
-        return {
-            "words": self._panels(steps),
-            "starts": -128 * steps.sum(1, dtype=np.int32),
-            "scales": scales,
-            "bias": matrix.bias + weight @ spread.mean,
-            "centre": spread.mean,
-            "gain": gain,
-        }
+    def _linear(self, matrix: Affine, statistics: InputStatistics | None) -> _Linear:
+        (weight, bias), centre, gain = matrix, None, None
+        steps: NDArray[Any]
+        if statistics is None:
+            lengths, largest = np.linalg.norm(weight, axis=1), np.abs(weight).max(1)
+            scales = np.maximum(lengths / self._lib.COLUMN_LENGTH, largest / 32767) + 1e-30
+            steps = np.rint(weight / scales[:, None]).astype(np.int16)
+            initial_sums = np.zeros(len(steps), np.int32)
+        else:
+            centre, bias = statistics.mean, bias + weight @ statistics.mean
+            # Rounding hurts least when an input and its weights are of one size.
+            of_weights = np.sqrt(np.square(weight).mean(0))
+            gain = np.sqrt(_off_zero(of_weights) / _off_zero(statistics.deviation))
+            rotated = _rotate(weight / gain, self._lib.ROTATED)
+            scales = np.abs(rotated).max(1) / 127 + 1e-30
+            steps = np.rint(rotated / scales[:, None]).astype(np.int8)
+            initial_sums = -128 * steps.sum(1, dtype=np.int32)
+        return _Linear(
+            inputs=weight.shape[1],
+            outputs=weight.shape[0],
+            bits=8 * steps.itemsize,
+            words=self._panels(steps),
+            initial_sums=initial_sums,
+            scales=scales,
+            bias=bias,
+            centre=centre,
+            gain=gain,
+        )
 
     def _panels(self, steps: NDArray[Any]) -> NDArray[np.int32]:
         words = steps.view(np.int32)
@@ -154,26 +162,28 @@ class NativeEncoder:
         aligned.reshape(panels.shape)[...] = panels
         return aligned
 
-    def _norm(self, key: object, norm: Affine) -> dict[str, Any]:
-        return self._point(key, {"gain": norm.weight, "bias": norm.bias})
-
-    def _point(self, key: object, arrays: dict[str, Any]) -> dict[str, Any]:
-        kinds = {"float32": "float[]", "int32": "int32_t[]"}
-        view = self._ffi.from_buffer
-        self._kept[key] = {name: view(kinds[a.dtype.name], a) for name, a in arrays.items()}
-        return self._kept[key]
-
     def _workspace(self, batch: Ragged) -> Any:
         tokens, longest = batch.tokens, int(batch.lengths.max())
-        if tokens > self._room[0] or longest > self._room[1]:
-            room = max(2 * tokens, self._room[0]), max(longest, self._model.max_length)
-            space = self._lib.new_workspace(self._encoder, *room, self._threads)
+        if tokens > self._capacity[0] or longest > self._capacity[1]:
+            capacity = max(2 * tokens, self._capacity[0]), max(longest, self._model.max_length)
+            space = self._lib.new_workspace(self._transformer, *capacity, self._threads)
             if not space:
                 raise MemoryError
-            self._space, self._room = self._ffi.gc(space, self._lib.free_workspace), room
+            self._space, self._capacity = self._ffi.gc(space, self._lib.free_workspace), capacity
         return self._space
 
 
+def _norm(norm: Affine) -> dict[str, Floats]:
+    return {"gain": norm.weight, "bias": norm.bias}
+
+
+def _rotate(weight: Floats, size: int) -> Floats:
+    """What undoes linear.h's `rotate` of each `size` inputs."""
+    signs = 1 - 2 * (np.bitwise_count(np.arange(size)[:, None] & np.arange(size)) % 2.0)
+    rotated: Floats = weight.reshape(-1, size) @ (signs / size).astype(np.float32)
+    return rotated.reshape(weight.shape)
+
+
 def _off_zero(sizes: Floats) -> Floats:
-    """An input that the sample never stirred may still be stirred by other text."""
+    """An input that the sample left constant may still vary on other text."""
     return sizes + np.float32(0.1 * sizes.mean() + 1e-12)

@@ -34,7 +34,7 @@ class Network:
         # Only products and attention are in `dtype`. Rounding the sums between layers as well
         # would add error and save little time.
         self._tables = place((weights.words, weights.positions, weights.types), torch.float32)
-        self._embedded = place(weights.embedded, torch.float32)
+        self._embedding_norm = place(weights.embedding_norm, torch.float32)
         count = len(MATRICES)
         self._matrices = [place(each, dtype) for layer in weights.layers for each in layer[:count]]
         self._norms = [
@@ -46,15 +46,15 @@ class Network:
         words, positions, types = self._tables
         hidden = functional.embedding(tokens.ids, words) + functional.embedding(tokens.types, types)
         hidden += functional.embedding(tokens.positions, positions)
-        hidden = self._norm(hidden, self._embedded)
-        for index, (attended, finished) in enumerate(self._norms):
-            project, mix, widen, narrow = range(4 * index, 4 * index + 4)
-            projected = self._linear(project, hidden)
+        hidden = self._norm(hidden, self._embedding_norm)
+        for index, (attention_norm, output_norm) in enumerate(self._norms):
+            qkv, attention_output, up, down = range(4 * index, 4 * index + 4)
+            projected = self._linear(qkv, hidden)
             heads = projected.view(len(hidden), 3, self._config.num_attention_heads, -1)
             context = attention(*heads.unbind(1)).flatten(1)
-            hidden = self._norm(hidden + self._linear(mix, context), attended)
-            inner = functional.gelu(self._linear(widen, hidden))
-            hidden = self._norm(hidden + self._linear(narrow, inner), finished)
+            hidden = self._norm(hidden + self._linear(attention_output, context), attention_norm)
+            inner = functional.gelu(self._linear(up, hidden))
+            hidden = self._norm(hidden + self._linear(down, inner), output_norm)
         return hidden
 
     def _linear(self, number: int, rows: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from workbench.errors import WorkbenchError
 from workbench.serving.model import WEIGHTS, Model
 from workbench.serving.ragged import Floats
 
-MATRICES = ("project", "mix", "widen", "narrow")  # of each layer, in the order that they apply
+MATRICES = ("qkv", "attention_output", "up", "down")  # of each layer, in the order that they apply
 
 
 class Affine(NamedTuple):
@@ -22,12 +22,12 @@ class Affine(NamedTuple):
 
 
 class Layer(NamedTuple):
-    project: Affine  # queries, keys and values, stacked
-    mix: Affine
-    widen: Affine
-    narrow: Affine
-    attended: Affine
-    finished: Affine
+    qkv: Affine  # queries, keys and values, stacked
+    attention_output: Affine
+    up: Affine
+    down: Affine
+    attention_norm: Affine
+    output_norm: Affine
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Weights:
     words: Floats
     positions: Floats
     types: Floats
-    embedded: Affine
+    embedding_norm: Affine
     layers: list[Layer]
     head: Head
 

@@ -148,7 +148,7 @@ class Gateway:
         asked = parse(exchange.body, schema.Embeddings)
         self._require_embedder(asked.dimensions)
         read = self._reader.sequences
-        rows, tokens = await self._infer(exchange, read, asked.input, schema.Cutting())
+        rows, tokens = await self._infer(exchange, read, asked.input, schema.TruncationOptions())
         rows = _unit(self._cut(rows, asked.dimensions)).astype("<f4", copy=False)
         is_base64 = asked.encoding_format == "base64"
 

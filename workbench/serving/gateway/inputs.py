@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.errors import WorkbenchError
 from workbench.serving.gateway.refusal import Refusal, too_large
-from workbench.serving.gateway.schema import Cutting, Inputs, Token
+from workbench.serving.gateway.schema import Inputs, Token, TruncationOptions
 from workbench.serving.model import Model, Text
 from workbench.serving.ragged import Ragged
 from workbench.serving.settings import Settings
@@ -35,7 +35,9 @@ class Reader:
                 f"{settings.name} leaves prompts out of its pooling, which is not supported."
             )
 
-    def sequences(self, inputs: Inputs, cutting: Cutting, prompt_name: str | None = None) -> Ragged:
+    def sequences(
+        self, inputs: Inputs, options: TruncationOptions, prompt_name: str | None = None
+    ) -> Ragged:
         """Ids are taken as they are: no prompt and no special tokens are added."""
         is_one = isinstance(inputs, str) or (inputs and isinstance(inputs[0], int))
         items = self._counted([inputs] if is_one else inputs)
@@ -47,28 +49,28 @@ class Reader:
         prompt = self._prompt(prompt_name)
         texts = [prompt + each for each in items if isinstance(each, str)]
         if len(texts) == len(items):
-            return self._encode(texts, cutting)
+            return self._encode(texts, options)
         if prompt_name is not None:
             raise Refusal("Validation", "A prompt cannot be put before token ids.")
-        encoded = self._encode(texts, cutting) if texts else Ragged.of([[]])
+        encoded = self._encode(texts, options) if texts else Ragged.of([[]])
         rows = (encoded.ids[start:end] for start, end in encoded.spans())
         return Ragged.of(
             [
-                next(rows) if isinstance(each, str) else self._ids(index, each, cutting)
+                next(rows) if isinstance(each, str) else self._ids(index, each, options)
                 for index, each in enumerate(items)
             ]
         )
 
     def compared(
-        self, source: str, others: list[str], cutting: Cutting, prompt_name: str | None
+        self, source: str, others: list[str], options: TruncationOptions, prompt_name: str | None
     ) -> Ragged:
         texts, prompt = [source, *others], self._prompt(prompt_name)
         self._counted(texts)
         if not source:
             raise Refusal("Empty", "The source sentence is empty.")
-        return self._encode([prompt + text for text in texts], cutting)
+        return self._encode([prompt + text for text in texts], options)
 
-    def pairs(self, query: str, texts: list[str], cutting: Cutting) -> Ragged:
+    def pairs(self, query: str, texts: list[str], options: TruncationOptions) -> Ragged:
         self._counted(texts)
         if not query:
             raise Refusal("Empty", "The query is empty.")
@@ -76,7 +78,7 @@ class Reader:
         if len(query) * len(texts) > most:
             raise too_large(f"The query, once for each text, is over {most:,} characters.")
         query = self._default_prompt + query
-        return self._encode([(query, text) for text in texts], cutting)
+        return self._encode([(query, text) for text in texts], options)
 
     def tokens(
         self, inputs: str | list[str], add_special_tokens: bool, prompt_name: str | None
@@ -119,23 +121,23 @@ class Reader:
             raise Refusal("Validation", f"There is no prompt {name[:50]!r}. Known: {known}.")
         return self._prompts[name]
 
-    def _truncates(self, cutting: Cutting) -> bool:
-        return self._settings.truncate if cutting.truncate is None else cutting.truncate
+    def _truncates(self, options: TruncationOptions) -> bool:
+        return self._settings.truncate if options.truncate is None else options.truncate
 
-    def _side(self, cutting: Cutting) -> Side:
-        asked = cutting.truncation_direction or self._model.preprocessing.truncation.direction
+    def _side(self, options: TruncationOptions) -> Side:
+        asked = options.truncation_direction or self._model.preprocessing.truncation.direction
         return "left" if asked.lower() == "left" else "right"
 
     def _too_long(self, index: int) -> Refusal:
         most = self._model.max_length
         return Refusal("Validation", f"Input {index} is over {most} tokens, and truncate is off.")
 
-    def _encode(self, texts: Sequence[Text], cutting: Cutting) -> Ragged:
+    def _encode(self, texts: Sequence[Text], options: TruncationOptions) -> Ragged:
         most = self._model.max_length
         # One token more than fits is enough to know that a text is too long.
-        length = most if self._truncates(cutting) else most + 1
+        length = most if self._truncates(options) else most + 1
         own = self._model.preprocessing.truncation
-        cut = replace(own, max_length=length, direction=self._side(cutting))
+        cut = replace(own, max_length=length, direction=self._side(options))
         with _refusing():
             batch = tokenize(self._tokenizer, self._model, texts, cut)
         lengths = batch.lengths
@@ -145,7 +147,7 @@ class Reader:
             raise Refusal("Empty", f"Input {lengths.argmin()} has no tokens.")
         return batch
 
-    def _ids(self, index: int, ids: object, cutting: Cutting) -> list[int]:
+    def _ids(self, index: int, ids: object, options: TruncationOptions) -> list[int]:
         most, vocabulary = self._model.max_length, self._model.config.vocab_size
         if not isinstance(ids, list) or set(map(type, ids)) != {int}:
             raise Refusal("Validation", "A list of ids holds nothing but ids.")
@@ -159,10 +161,10 @@ class Reader:
             raise Refusal("Validation", f"{cause} {_SEND_TEXT}")
         if len(ids) <= most:
             return ids
-        if not self._truncates(cutting):
+        if not self._truncates(options):
             raise self._too_long(index)
         excess = len(ids) - most  # as with text, the special tokens stay
-        if self._side(cutting) == "left":
+        if self._side(options) == "left":
             return [*first, *ids[start + excess :]]
         return [*ids[: end - excess], *last]
 

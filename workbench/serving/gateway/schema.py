@@ -21,19 +21,19 @@ class Embeddings(Struct):
     dimensions: int | None = None
 
 
-class Cutting(Struct, kw_only=True):
+class TruncationOptions(Struct, kw_only=True):
     truncate: bool | None = None
     truncation_direction: Direction | None = None
 
 
-class Embed(Cutting):
+class Embed(TruncationOptions):
     inputs: Inputs
     normalize: bool | None = None
     prompt_name: str | None = None
     dimensions: int | None = None
 
 
-class Rerank(Cutting):
+class Rerank(TruncationOptions):
     query: str
     texts: list[str]
     raw_scores: bool | None = None
@@ -51,7 +51,7 @@ class Sentences(Struct):
     sentences: list[str]
 
 
-class SimilarityOptions(Cutting):
+class SimilarityOptions(TruncationOptions):
     prompt_name: str | None = None
 
 

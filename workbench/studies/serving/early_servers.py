@@ -50,7 +50,9 @@ class PaddedEncoder(TorchEncoder):
         mask = self._place(is_real)[:, None, None]
 
         def attend(*parts: Tensor) -> Tensor:
-            query, key, value = (p.unflatten(0, is_real.shape).transpose(1, 2) for p in parts)
+            query, key, value = (
+                p.view(*is_real.shape, *p.shape[1:]).transpose(1, 2) for p in parts
+            )
             heads = functional.scaled_dot_product_attention(query, key, value, mask)
             return heads.transpose(1, 2).flatten(0, 1)
 

@@ -3,12 +3,14 @@
 import hashlib
 import os
 import sys
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
 from workbench import serving
+from workbench.harness.study import Stage
 from workbench.harness.subject import Launch, Loaded, Subject
 from workbench.harness.workload import Workload
 from workbench.serving.engine import native
@@ -20,30 +22,42 @@ from workbench.studies.serving.setting import Setting
 from workbench.studies.serving.workloads import LARGEST_BATCH
 
 
-class Stage(NamedTuple):
-    about: str
+@dataclass(frozen=True)
+class ServerStage(Stage):
     server: str = "Server"  # a class in early_servers.py, which takes seconds to import
+    fixed_batches: bool = False  # of so many inputs, on one replica
     graphs: bool = False
     precision: Precision | None = None  # else PyTorch's usual one for the device
 
 
-LIBRARY = "workbench"
-STAGES = {
-    "padded": Stage(
-        "Hugging Face's tokenizer; batches of 32, padded; one at a time", "PaddedServer"
+_fixed = partial(ServerStage, fixed_batches=True)
+STAGES = (
+    _fixed(
+        "padded",
+        "Hugging Face's tokenizer; batches of 32, padded; one at a time",
+        "indigo",
+        server="PaddedServer",
     ),
-    "tokenizer": Stage("our tokenizer", "TokenizerServer"),
-    "ragged": Stage("sequences end to end, with no padding", "RaggedServer"),
-    "budget": Stage("batches filled to a budget of tokens, across requests", "BudgetServer"),
-    "overlap": Stage("the next batch is prepared while the last one runs"),
-    "graphs": Stage("whole-model CUDA graphs, captured on second use", graphs=True),
-    "int16": Stage("our fused 16-bit kernels, in place of PyTorch", precision=Precision.INT16),
-    LIBRARY: Stage("workbench serve, with its defaults"),
-}
+    _fixed("tokenizer", "our tokenizer", "blue", server="TokenizerServer"),
+    _fixed("ragged", "sequences end to end, with no padding", "sky", server="RaggedServer"),
+    ServerStage(
+        "budget",
+        "batches filled to a budget of tokens, across requests",
+        "teal",
+        server="BudgetServer",
+    ),
+    ServerStage("overlap", "the next batch is prepared while the last one runs", "green"),
+    ServerStage("graphs", "whole-model CUDA graphs, captured on second use", "steel", graphs=True),
+    ServerStage(
+        "int16", "our fused 16-bit kernels, in place of PyTorch", "olive", precision=Precision.INT16
+    ),
+)
+_BY_NAME = {each.name: each for each in STAGES}
+LIBRARY = "workbench"
 
 
 def subjects(setting: Setting) -> dict[str, Subject]:
-    return {name: _subject(name, setting) for name in STAGES}
+    return {name: _subject(name, setting) for name in (*_BY_NAME, LIBRARY)}
 
 
 def _subject(name: str, setting: Setting) -> Subject:
@@ -60,8 +74,9 @@ def _subject(name: str, setting: Setting) -> Subject:
             return "it needs a GPU"
         return "it is for CPUs" if name == "int16" and setting.gpu else ""
 
-    role = "library" if name == LIBRARY else "stage"
-    return Subject(name, role, STAGES[name].about, launch, cannot=cannot)
+    if stage := _BY_NAME.get(name):
+        return Subject(name, "stage", stage.about, launch, cannot=cannot, colour=stage.colour)
+    return Subject(name, "library", "workbench serve, with its defaults", launch, cannot=cannot)
 
 
 def _load(name: str, setting: Setting) -> Loaded:
@@ -73,14 +88,15 @@ def _load(name: str, setting: Setting) -> Loaded:
             program += ["--batch-tokens", str(budget), "--replicas", "1"] if budget else []
             program += ["--port"]
         else:
+            stage = _BY_NAME[name]
             usual = Precision.BFLOAT16 if setting.gpu else Precision.FLOAT32
             settings = Settings(
                 str(model.folder),
                 default_prompt="",
-                replicas=1 if budget or name in ("padded", "tokenizer", "ragged") else None,
+                replicas=1 if budget or stage.fixed_batches else None,
                 batch_tokens=budget,
-                precision=STAGES[name].precision or usual,
-                graphs=STAGES[name].graphs,
+                precision=stage.precision or usual,
+                graphs=stage.graphs,
             )
             program = [__name__, name, msgspec.json.encode(settings).decode()]
         command = [sys.executable, "-P", "-m", *program, services.PORT]
@@ -102,7 +118,7 @@ def _serve_stage(name: str, described: str, port: str) -> None:
     from workbench.studies.serving import early_servers
 
     settings = msgspec.json.decode(described, type=Settings)
-    server = getattr(early_servers, STAGES[name].server)()
+    server = getattr(early_servers, _BY_NAME[name].server)()
     if settings.batch_tokens:  # the task `batch`, in which a request is one batch
         server.pool_class = Pool
     server.run(msgspec.structs.replace(settings, port=int(port)))

@@ -110,5 +110,6 @@ STUDY = Study(
     claims=CLAIMS,
     metrics=METRICS,
     tasks=TASKS,
+    stages=stages.STAGES,
     usual={"probes": ["clock"], "rounds": 3, "timeout": 900},
 )

@@ -1,23 +1,27 @@
 /* linear.h: dense layers in integers, which do two or four products in the time of one float's.
  * Each row of the input is rounded with a scale of its own, so batch mates cannot change it.
  *
- * 16 bits: rows and columns are scaled to a length of 2^15. No sum can then pass 2^31, by Cauchy
- *          and Schwarz, and the rounding error is a fifth of bfloat16's or less.
+ * 16 bits: rows are scaled to a length of 2^15, and columns to at most 2^16. No sum can then pass
+ *          2^31, by Cauchy and Schwarz, whatever the input is.
  *  8 bits: a few inputs are far larger than the rest, and would take the whole range. So rows are
- *          standardized and rotated first, which spreads them out. The weights undo both. */
+ *          standardized and rotated first, which spreads them out. The weights undo both.
+ *
+ * Needs: nothing.
+ * Gives: `apply_linear` and `normalize_rows`. */
 #pragma once
-#include "encoder/floats.h"
-#include "encoder/types.h"
 #include "memory/buffer.h"
+#include "transformer/floats.h"
+#include "transformer/weights.h"
 
 #define TILE_ROWS 6
 #define TILE_VECTORS (LANES == 16 ? 4 : 2)
 #define PANEL (TILE_VECTORS * LANES)
 #define BLOCK_ROWS 48 /* that go through a layer together, and stay in L2 meanwhile */
 #define ROTATED 64    /* inputs that are mixed with each other */
-#define ROW_LENGTH 32700
+#define ROW_LENGTH 32700 /* a little under 2^15, since rounding can lengthen a row */
+#define COLUMN_LENGTH 65000
 
-typedef enum { STORE, STORE_GELU, ADD } ending;
+typedef enum { STORE, STORE_GELU, ADD } epilogue; /* what becomes of each result */
 
 typedef struct {
     int32_t *words;
@@ -52,7 +56,8 @@ HOT void rotate(floats x[ROTATED / LANES]) {
     EACH_DISTANCE(distance, ROTATED / LANES) EACH(v, ROTATED / LANES) {
         if (v & distance) continue;
         floats other = x[v + distance];
-        x[v + distance] = x[v] - other, x[v] += other;
+        x[v + distance] = x[v] - other;
+        x[v] += other;
     }
 }
 
@@ -73,7 +78,8 @@ static float round_to_8_bits(const linear *by, const float *x, float *rotated, u
         }
     }
     float step = largest_lane(largest) / 127 + 1e-30f;
-    EACH_VECTOR(i, count) { /* plus 128, as the instruction wants. `starts` takes that back. */
+    /* Plus 128, as the instruction wants. `initial_sums` takes that back. */
+    EACH_VECTOR(i, count) {
         lanes steps = rounded(load(rotated + i), all(1 / step)) + 128;
         byte_lanes narrow = __builtin_convertvector(steps, byte_lanes);
         memcpy(to + i, &narrow, sizeof narrow);
@@ -82,14 +88,14 @@ static float round_to_8_bits(const linear *by, const float *x, float *rotated, u
 }
 
 HOT void linear_tile(const linear *by, const rounded_rows *x, float *y, size_t row, size_t rows,
-                     size_t column, int bits, ending how) {
+                     size_t column, int bits, epilogue how) {
     size_t words = by->inputs * bits / 32, outputs = by->outputs, tile = row / TILE_ROWS;
     const int32_t *panel = by->words + column * words;
     /* A layer's weights exceed L2, so each tile fetches a share of the next panel. */
     uintptr_t upcoming = (uintptr_t)(panel + PANEL * words) + tile * 64 % (4 * PANEL) * words;
     ints sums[TILE_ROWS * TILE_VECTORS];
     EACH(r, rows) EACH(v, TILE_VECTORS)
-        sums[r * TILE_VECTORS + v] = (ints)load_lanes(by->starts + column + v * LANES);
+        sums[r * TILE_VECTORS + v] = (ints)load_lanes(by->initial_sums + column + v * LANES);
     multiply_tile(sums, rows, TILE_VECTORS, words, bits, x->words + row * words, words, 1, panel,
                   (const char *)(upcoming | 1)); /* never NULL, which the compiler can now see */
     const float *scales = by->scales + column, *bias = by->bias + column;
@@ -103,12 +109,15 @@ HOT void linear_tile(const linear *by, const rounded_rows *x, float *y, size_t r
 }
 
 HOT void linear_panels(const linear *by, const rounded_rows *x, float *y, size_t rows, int bits,
-                       ending how) {
+                       epilogue how) {
     for (size_t column = 0; column < by->outputs; column += PANEL) {
         size_t row = 0;
         for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
             linear_tile(by, x, y, row, TILE_ROWS, column, bits, how);
-        if (rows - row >= 3) linear_tile(by, x, y, row, 3, column, bits, how), row += 3;
+        if (rows - row >= 3) {
+            linear_tile(by, x, y, row, 3, column, bits, how);
+            row += 3;
+        }
         if (rows - row == 2) linear_tile(by, x, y, row, 2, column, bits, how);
         if (rows - row == 1) linear_tile(by, x, y, row, 1, column, bits, how);
         if (how != STORE_GELU) continue;
@@ -119,19 +128,19 @@ HOT void linear_panels(const linear *by, const rounded_rows *x, float *y, size_t
     }
 }
 
-static void apply_linear(const linear *by, const float *x, float *y, size_t rows, ending how,
-                         rounded_rows *room) {
+static void apply_linear(const linear *by, const float *x, float *y, size_t rows, epilogue how,
+                         rounded_rows *scratch) {
     FOR(row, rows) {
         const float *from = x + row * by->inputs;
-        void *to = room->words + row * by->inputs * by->bits / 32;
-        room->scales[row] = by->bits == 8 ? round_to_8_bits(by, from, room->rotated, to)
-                                          : round_to_16_bits(from, by->inputs, to);
+        void *to = scratch->words + row * by->inputs * by->bits / 32;
+        scratch->scales[row] = by->bits == 8 ? round_to_8_bits(by, from, scratch->rotated, to)
+                                             : round_to_16_bits(from, by->inputs, to);
     }
-    if (by->bits == 8) linear_panels(by, room, y, rows, 8, how);
-    else linear_panels(by, room, y, rows, 16, how);
+    if (by->bits == 8) linear_panels(by, scratch, y, rows, 8, how);
+    else linear_panels(by, scratch, y, rows, 16, how);
 }
 
-static void normalize_rows(norm by, float *x, size_t rows, size_t width, float epsilon) {
+static void normalize_rows(layer_norm by, float *x, size_t rows, size_t width, float epsilon) {
     for (float *row = x; row < x + rows * width; row += width) {
         floats sum = {0}, squares = {0};
         EACH_VECTOR(i, width) sum += load(row + i);

@@ -1,4 +1,6 @@
-/* floats.h: vectors of floats, the functions of an encoder, and integer dot products. */
+/* floats.h: vectors of floats, the functions of a transformer, and integer dot products.
+ * Needs: nothing.
+ * Gives: `floats` and `ints` with their helpers, `power_of_two`, `gelu` and `multiply_tile`. */
 #pragma once
 #include <math.h>
 
@@ -7,7 +9,6 @@
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 
-#define HAS_FAST_INT16 (LANES >= 8)
 #define FOR(i, count) for (size_t i = 0; i < (size_t)(count); i++)
 #define EACH(i, count) _Pragma("GCC unroll 16") FOR(i, count)
 #define EACH_VECTOR(i, count) for (size_t i = 0; i < (count); i += LANES)
@@ -25,6 +26,8 @@ typedef __m512i x86_ints;
 #define X86(name) _mm256_##name
 typedef __m256i x86_ints;
 #endif
+
+#define HAS_FAST_INT16 (LANES >= 8)
 
 #ifdef X86
 HOT floats larger(floats a, floats b) { return X86(max_ps)(a, b); }
@@ -79,7 +82,9 @@ HOT lanes paired(lanes first, lanes second) { return (first & 0xFFFF) | second <
 /* 2^x for x <= 0, to within 3e-6 of itself: 2^fraction by a polynomial, then the exponent. */
 HOT floats power_of_two(floats x) {
     x = larger(all(-60), x);
-    floats whole = x + ROUNDER, fraction = x - (whole - ROUNDER), y = all(0.00956052956f);
+    floats whole = x + ROUNDER;
+    floats fraction = x - (whole - ROUNDER);
+    floats y = all(0.00956052956f);
     const float terms[] = {0.0559172065f, 0.240249822f, 0.693121947f, 0.99999919f};
     EACH(i, 4) y = times_plus(y, fraction, all(terms[i]));
     return (floats)((lanes)y + ((lanes)whole << 23));
@@ -87,7 +92,8 @@ HOT floats power_of_two(floats x) {
 
 /* x P(Z < x) for a normal Z, to within 1e-5. The logarithm of the tail is nearly a polynomial. */
 HOT floats gelu(floats x) {
-    floats distance = smaller(all(6), magnitude(x)), tail = all(0.00386536205f);
+    floats distance = smaller(all(6), magnitude(x));
+    floats tail = all(0.00386536205f);
     const float terms[] = {-0.0440749016f, -0.468021809f, -1.14736809f, -1.00048037f};
     EACH(i, 4) tail = times_plus(tail, distance, all(terms[i]));
     return times_plus(-distance, power_of_two(tail), larger(all(0), x));
@@ -127,7 +133,7 @@ HOT ints add_dot(ints sum, ints a, ints b, int bits) {
 }
 #endif
 
-/* The one loop in which an encoder spends its time. For each of `words` steps, `vectors` loads
+/* The one loop in which a transformer spends its time. For each of `words` steps, `vectors` loads
  * and `rows` broadcasts feed rows * vectors dot products, whose sums stay in registers. */
 HOT void multiply_tile(ints *sums, size_t rows, size_t vectors, size_t words, int bits,
                        const int32_t *left, size_t row_stride, size_t word_stride,
@@ -139,7 +145,8 @@ HOT void multiply_tile(ints *sums, size_t rows, size_t vectors, size_t words, in
         EACH(r, rows) {
             int32_t value;
             memcpy(&value, left + r * row_stride + word * word_stride, 4);
-            ints spread = (ints){0} + value, *row = sums + r * vectors;
+            ints spread = (ints){0} + value;
+            ints *row = sums + r * vectors;
             EACH(v, vectors) row[v] = add_dot(row[v], spread, columns[v], bits);
         }
     }
