@@ -23,7 +23,7 @@ static inline size_t search_exactly(workspace *work, const symbol *text, size_t 
     const symbol_node *nodes = work->tables->symbols.nodes;
     path_end *best = start_lattice(&work->family.exact, length, score);
     for (size_t start = 0; start < length; start++) {
-        if (unlikely(length >= GROWTH_STEP && start % GROWTH_STEP == 0)) allow_interrupt();
+        if (unlikely(start % GROWTH_STEP == GROWTH_STEP - 1)) allow_interrupt();
         symbol_node node = nodes[0];
         for (size_t end = start + 1; end <= length; end++) {
             if (!descend(nodes, &node, text[end - 1] & SYMBOL_MASK)) break;
