@@ -28,7 +28,9 @@ def test_a_run_saved_in_format_1_opens_with_its_tables_and_charts():
     samples = run.samples("darts", "english", "replay", tokens=514)
     medians = [sorted(each)[len(each) // 2] / 1e3 for each in samples]
     assert p50.repeats == pytest.approx(medians, rel=0.01) and len(medians) == 2
-    assert {"ladder", "best-peer", "claims", "hot-lines"} < {v.name for v, _ in tables_of(run)}
+    assert {"ladder", "best-peer", "claims-untested", "hot-lines"} < {
+        v.name for v, _ in tables_of(run)
+    }
     assert {"ladder", "best-peer"} < {view.name for view, _ in charts_of(run, "Results")}
     assert TABLES["ladder"](run).iloc[0, 1] in documents.as_markdown(run)
 
@@ -47,7 +49,13 @@ def test_every_value_of_format_1_survives(tmp_path):
             assert old == new
 
     run = workbench.load_run(SAVED)
-    assert_within(saved() | {"format": FORMAT}, msgspec.to_builtins(run.record))
+    old = saved() | {"format": FORMAT}
+    for claim in old["claims"]:  # those about the ladder now start where it does
+        if claim["number"] in ("1", "2", "3"):
+            claim["text"] = claim["text"].replace("tokenizers-0.23", "the reference")
+            for term in (claim["above"], claim["below"]):
+                term["subject"] = term["subject"].replace("tokenizers-0.23", "hashmap")
+    assert_within(old, msgspec.to_builtins(run.record))
     run.save(tmp_path)
     assert workbench.load_run(tmp_path).record == run.record
 

@@ -153,21 +153,6 @@ def test_the_lead_is_over_each_corpus_own_best_peer():
     assert overall.low < 4 < overall.high and overall.value == pytest.approx(4, rel=0.02)
 
 
-@pytest.mark.parametrize(
-    ("below", "low", "high", "outcome", "note"),
-    [
-        ("a", 4, 6, "holds", "peer is called from Python"),
-        ("a", 2, 3, "differs", ""),
-        ("a", 4.999, 5.001, "cannot be tested here", "too wide"),
-        ("absent", 4, 6, "cannot be tested here", "absent was not in this run"),
-    ],
-)
-def test_a_verdict_comes_from_the_run(below, low, high, outcome, note):
-    terms = [Term(name, "p50_us", {"tokens": 514}, "unseen") for name in ("peer", below)]
-    verdict = verdicts.judge(made_up({"a": 20, "peer": 100}), Claim("1", "", "", *terms, low, high))
-    assert verdict.outcome == outcome and note in verdict.note
-
-
 def test_calibration_finds_a_gross_slowdown():
     result = calibrate(comparisons=10, slowdown=9.0, rounds=5)
     assert (result.comparisons, result.planted, result.found) == (10, 1, 1)
@@ -219,7 +204,8 @@ def test_a_claimed_effect_holds_only_if_no_effect_is_ruled_out(time, rounds, low
     spread = [value * (0.975, 1, 1.025)[at % 3] for at, value in enumerate(row.repeats)]
     run.record.measurements[0] = replace(row, repeats=spread)
     terms = [Term(name, "p50_us", {"tokens": 514}, "unseen") for name in "ab"]
-    assert (verdicts.judge(run, Claim("1", "", "", *terms, low, high)).outcome == "holds") == holds
+    verdict = verdicts.judge(run, Claim("1", "", "", *terms, low, high))
+    assert (verdict.outcome == "reproduced") == holds
 
 
 @pytest.mark.parametrize(

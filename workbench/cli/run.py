@@ -37,4 +37,4 @@ def command(
         measured = run(**chosen, progress=progress)
     show_run(measured)
     print(f"Report: {measured.folder}/report.html")
-    print(f"Every table, claims included: workbench report {measured.folder}")
+    print(f"Every table: workbench report {measured.folder}")

@@ -94,7 +94,7 @@ def command(
     for layout in passed if disassemble else []:
         print(f"\n; {layout.name}\n{disassembly.hot_loop(layout.path, layout.toolchain)}")
     if passed and not check:
-        _show(_measure(passed, tokenizer, saved, quick, asked), quick)
+        _show(_measure(passed, tokenizer, saved, quick, asked))
     raise Exit(int(len(passed) < len(verdicts)))
 
 
@@ -117,20 +117,12 @@ def _measure(
         return run("unigram", subjects=subjects, html=False, progress=progress, **chosen)
 
 
-def _show(run: "Run", briefly: bool) -> None:
-    from workbench.report import TABLES, NothingToShow, formatting, summary, terminal
+def _show(run: "Run") -> None:
     from workbench.report.html import save_html
+    from workbench.report.terminal import show_run
 
     print()
-    try:
-        table = TABLES["layouts"](run) if briefly else None
-    except NothingToShow:  # no clock
-        table = None
-    if table is None:
-        terminal.show_run(run)
-    else:
-        terminal.show_table(table)
-        print(formatting.LEGEND, *(f"Note: {each}" for each in summary.notices(run)), sep="\n")
+    show_run(run)
     sys.stdout.flush()  # the report takes a few seconds more
     save_html(run, (run.folder or Path()) / "report.html")
     print(f"Report: {run.folder}/report.html")

@@ -94,7 +94,7 @@ def load_ns(cpu: int, nodes: int, stride: int = 64, huge_pages: bool = False) ->
         lib.free_ring()
 
 
-def walk_ns(cpu: int, tlb_entries: int) -> float:
+def walk_ns(cpu: int, tlb_entries: int, huge_pages: bool = False) -> float:
     """What a page walk adds to a load: as many lines, on a page each and then side by side."""
     nodes = 4 * tlb_entries
-    return max(load_ns(cpu, nodes, stride=4096) - load_ns(cpu, nodes), 0.0)
+    return max(load_ns(cpu, nodes, 4096, huge_pages) - load_ns(cpu, nodes), 0.0)

@@ -7,8 +7,11 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from workbench.harness import known_kernels
 from workbench.harness.cores import CPUS, read
+from workbench.harness.microarchitecture import identify
 from workbench.harness.record import Cache, Machine
 from workbench.native import cpu as features
 from workbench.native.build import NATIVE
@@ -39,6 +42,12 @@ def describe(cpu: int, measure_clock: bool = True) -> Machine:
         reserved_huge_pages=int(fields(read(Path("/proc/meminfo"))).get("HugePages_Total", 0)),
         core_ghz=round(known_kernels.core_ghz(cpu), 3) if measure_clock else 0.0,
     )
+
+
+def with_page_walks(machine: Machine, cpu: int) -> Machine:
+    entries = identify(machine).tlb_entries[1]
+    small, huge = (round(known_kernels.walk_ns(cpu, entries, each), 1) for each in (False, True))
+    return replace(machine, small_page_walk_ns=small, huge_page_walk_ns=huge)
 
 
 def fields(text: str) -> dict[str, str]:

@@ -82,6 +82,9 @@ class Machine(Struct, frozen=True):
     transparent_huge_pages: str = ""
     reserved_huge_pages: int = 0
     core_ghz: float = 0.0  # measured
+    # What a load past the TLB's reach waits, on each size of page, if a subject uses huge ones.
+    small_page_walk_ns: float | None = None
+    huge_page_walk_ns: float | None = None
 
 
 class SubjectRecord(Struct, frozen=True):
@@ -90,6 +93,7 @@ class SubjectRecord(Struct, frozen=True):
     about: str
     details: dict[str, str] = {}
     colour: str = ""
+    huge_pages: bool = False  # it asks for them; the metric `huge_bytes` is what it got
 
 
 class WorkloadRecord(Struct, frozen=True):
@@ -124,6 +128,27 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     high: float | None = None
     unit: str = "x"
     note: str = ""  # without a numerator, why no run can test it
+    is_headline: bool = False  # it is the publication's result, in place of its ladder's gain
+
+
+class Setting(Struct, frozen=True):
+    """How stages are compared: by one metric, over every corpus of one size and mode."""
+
+    metric: str = "p50_us"
+    parameters: dict[str, int | str] = {}
+    mode: Mode = "unseen"
+
+
+class Post(Struct, frozen=True):
+    """The publication that a study reproduces."""
+
+    stages: list[str]  # those that it has. The study's others go past it
+    setting: Setting | None = None  # how it compared them, if not as the study compares its own
+    # The subjects that stand for its reference, of which it measured one. A claim about one is
+    # judged on the next if the run lacks it, and the others are shown beside it.
+    references: list[str] = []
+    model: str = ""
+    caches: dict[str, int] = {}  # its machine's, in bytes
 
 
 class Record(Struct, kw_only=True):
@@ -147,6 +172,8 @@ class Record(Struct, kw_only=True):
     hotspots: list[Hotspot] = []
     published: list[Measurement] = []
     claims: list[Claim] = []
+    steps: Setting | None = None  # if its stages are a ladder
+    post: Post | None = None
     views: list[str] = []  # as `Study.views`
     phases: list[str] = []  # each has the metrics NAME_share and NAME_us
     is_reference: bool = False  # it ships with the package, and is not of the reader's machine

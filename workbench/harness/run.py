@@ -59,6 +59,18 @@ class Run:
         """Names in the study's order: all of them, or those with one of these roles."""
         return [each.name for each in self.record.subjects if not roles or each.role in roles]
 
+    @property
+    def is_trial(self) -> bool:
+        """Whether a user's subject is timed among a study's. The run is then about that subject."""
+        return self.record.post is not None and bool(self.subjects("user"))
+
+    def stand_ins(self, subject: str) -> list[str]:
+        """The subject, and if it stands for the post's reference, then the others that do."""
+        names = self.record.post.references if self.record.post else []
+        if subject not in names:
+            return [subject]
+        return names[names.index(subject) :] + names[: names.index(subject)]
+
     def metric(self, name: str) -> Metric:
         return self.record.metrics.get(name, Metric(name))
 

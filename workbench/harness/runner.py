@@ -19,7 +19,7 @@ from workbench.harness.checker import Checker
 from workbench.harness.metrics import METRICS
 from workbench.harness.probes import allocations, clock, estimates, geometry, perf, phases, valgrind
 from workbench.harness.protocol import PROTOCOLS, Protocol
-from workbench.harness.record import FORMAT, Record, Status, SubjectRecord, WorkloadRecord
+from workbench.harness.record import FORMAT, Record, Setting, Status, SubjectRecord, WorkloadRecord
 from workbench.harness.results import Results
 from workbench.harness.run import Run, legible, new_folder, refuse_used
 from workbench.harness.scheduler import Scheduler
@@ -78,6 +78,8 @@ def run_study(
     most_cores = max(workload.cores for workload in plan.workloads)
     with cores.claim(most_cores, options.cpu) as cpus, _scratch() as scratch:
         facts = machine.describe(cpus[0])
+        if any(each.huge_pages for each in plan.subjects):
+            facts = machine.with_page_walks(facts, cpus[0])
         scheduler = Scheduler(plan.workloads, protocol, cpus, scratch, progress)
         results = Results(plan)
         checker = Checker(plan, scheduler, results)
@@ -214,7 +216,12 @@ def _record(
         metrics=METRICS | phases.metrics(study.phases) | dict(study.metrics),
         subjects=[
             SubjectRecord(
-                each.name, each.role, each.about, results.subject_details[each.name], each.colour
+                each.name,
+                each.role,
+                each.about,
+                results.subject_details[each.name],
+                each.colour,
+                each.huge_pages,
             )
             for each in plan.subjects
         ],
@@ -223,6 +230,8 @@ def _record(
         hotspots=results.hotspots,
         published=list(study.published),
         claims=list(study.claims),
+        steps=study.steps or (Setting() if study.stages else None),
+        post=study.post,
         views=list(study.views),
         phases=phases.names(study.phases),
     )

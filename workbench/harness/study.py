@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.harness.record import Claim, Measurement, Metric
+from workbench.harness.record import Claim, Measurement, Metric, Post, Setting
 from workbench.harness.subject import Subject
 from workbench.harness.workload import Workload
 
@@ -78,6 +78,8 @@ class Study:
     views: Sequence[str] = ("cells",)
     # The name and label of each phase that its C marks with `enter_phase`, numbered from 1.
     phases: Mapping[str, str] = field(default_factory=dict)
+    steps: Setting | None = None  # how its stages are compared; by default, on unseen inputs' p50
+    post: Post | None = None
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class Subject:
     marks_phases: bool = False  # its C calls `enter_phase`
     cannot: Callable[["Workload"], str] | None = None  # why a workload is beyond it, if it is
     colour: str = ""  # a name in `report.palette.COLOURS`; else it gets one that is free
+    huge_pages: bool = False  # it asks for them, so the run measures what they gain on its machine
 
 
 @dataclass(frozen=True)

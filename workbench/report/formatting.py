@@ -1,7 +1,7 @@
 """Measurements as text, each with its interval and a mark for its source."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -86,6 +86,22 @@ def ratio(estimate: Estimate | None, unit: str = "x") -> str:
     if estimate.low is None or estimate.high is None or estimate.low == estimate.high:
         return text
     return f"{text} ({quantity(estimate.low, unit)} to {quantity(estimate.high, unit)})"
+
+
+def marked_ratio(estimate: Estimate | None, *measurements: Measurement, unit: str = "x") -> str:
+    """With the marks of the measurements that it was taken from."""
+    figure, space, interval = ratio(estimate, unit).partition(" ")
+    source = source_mark(*(each.source for each in measurements))
+    return f"{figure}{source}{space}{interval} {marks(*measurements)}".strip()
+
+
+def listed(items: Iterable[str]) -> str:
+    """
+    >>> listed("a"), listed("abc")
+    ('a', 'a, b and c')
+    """
+    *most, last = list(items) or [""]
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def heading(run: Run, metric: str) -> str:

@@ -1,7 +1,10 @@
 """Ratios within one run. Subjects took turns, so a ratio is taken round by round."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
+
+from msgspec.structs import replace
 
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run
@@ -46,6 +49,32 @@ def speed_up(run: Run, before: Measurement | None, after: Measurement | None) ->
     return ratio(after, before) if is_rate else ratio(before, after)
 
 
+def mean(run: Run, subject: str, columns: Sequence[Column], metric: str) -> Measurement | None:
+    """The geometric mean over corpora, round by round, if the subject has all of them."""
+    every = (select.measurement(run, subject, column, metric) for column in columns)
+    found = [each for each in every if each and each.value]
+    if len(found) < len(columns):
+        return None
+    if len(found) == 1:
+        return found[0]
+    rounds = zip(*(each.repeats or [each.value] for each in found), strict=False)
+    means = [geometric_mean(filter(None, each)) if all(each) else None for each in rounds]
+    if not any(means):
+        return None
+    typical = summarize(means)
+    return replace(
+        found[0],
+        workload=f"{len(columns)} corpora",
+        value=typical.value,
+        low=typical.low,
+        high=typical.high,
+        repeats=means,
+        note="; ".join(each.note for each in found if each.note),
+        contended=any(each.contended for each in found),
+        differs=any(each.differs for each in found),
+    )
+
+
 def lead(run: Run, subject: str, column: Column, metric: str = "mb_per_s") -> Lead | None:
     higher = run.metric(metric).better == "higher"
     measurements = filter(
@@ -69,10 +98,10 @@ def leads(run: Run, subject: str | None = None, **parameters: int | str) -> list
 
 def overall(found: list[Lead]) -> Estimate:
     """The geometric mean of the leads, with an interval from how it varies between rounds."""
-    mean = geometric_mean(lead.ratio.value for lead in found)
+    value = geometric_mean(lead.ratio.value for lead in found)
     rounds = zip(*(by_round(lead.ours.repeats, lead.peer.repeats) for lead in found), strict=False)
     means = [geometric_mean(filter(None, each)) for each in rounds if all(each)]
-    around = summarize(means) if means else Estimate(mean)
+    around = summarize(means) if means else Estimate(value)
     if around.low is None or around.high is None:
-        return Estimate(mean)
-    return Estimate(mean, mean * around.low / around.value, mean * around.high / around.value)
+        return Estimate(value)
+    return Estimate(value, value * around.low / around.value, value * around.high / around.value)

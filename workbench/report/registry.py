@@ -18,7 +18,8 @@ Shown = TypeVar("Shown")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The parts of a report, in order.
-SECTIONS = ("Results", "Claims", "Why", "The post, recreated", "Method")
+SECTIONS = ("Answer", "Results", "Claims", "Why", "The post, recreated", "Method")
+_ABOUT_THE_POST = ("Claims", "The post, recreated")
 
 
 class NothingToShow(WorkbenchError):
@@ -39,6 +40,8 @@ class View(Generic[Shown]):
         return self.function(run, **(self.options | options))
 
     def suits(self, run: Run) -> bool:
+        if run.is_trial and self.section in _ABOUT_THE_POST:
+            return False
         return not self.group or self.group in run.record.views
 
     @property
@@ -83,11 +86,15 @@ class Registry(Mapping[str, View[Shown]]):
             for view in sorted(views, key=lambda view: not view.group):
                 if view.section == section:
                     with suppress(NothingToShow):
-                        yield view, view(run)
+                        shown = view(run)
+                        if not (isinstance(shown, pd.DataFrame) and shown.empty):
+                            yield view, shown
 
 
 # A table's title is in `table.attrs["title"]`, and a chart's is `figure.get_suptitle()`.
 TABLES: Registry[pd.DataFrame] = Registry()
 CHARTS: Registry["Figure"] = Registry()
+# Sentences that a study adds to those that open its reports.
+FINDINGS: Registry[str] = Registry()
 tables_of = TABLES.of
 charts_of = CHARTS.of

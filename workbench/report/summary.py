@@ -1,11 +1,9 @@
 """The few sentences that head a report."""
 
-from collections import Counter
-from contextlib import suppress
-
+from workbench.harness.protocol import PROTOCOLS
 from workbench.harness.run import Run
-from workbench.report import captions, formatting, ratios, select, verdicts
-from workbench.report.registry import NothingToShow
+from workbench.report import answer, captions, counters, formatting, own, ratios, select
+from workbench.report.registry import FINDINGS, NothingToShow
 
 
 def setting(run: Run) -> str:
@@ -20,22 +18,44 @@ def setting(run: Run) -> str:
 
 
 def findings(run: Run) -> list[str]:
-    found = []
-    with suppress(NothingToShow):
+    """The answer, as a few short paragraphs. The tables of the section "Answer" follow it."""
+    if run.is_trial:
+        return own.sentences(run)
+    ladder = list(filter(None, [*answer.of_the_post(run), answer.past_the_post(run)]))
+    others = [_lead(run), *(text for _, text in FINDINGS.of(run))]
+    is_led = ladder or (any(others) and not run.record.steps)
+    first = [] if is_led and not run.subjects("user") else own.sentences(run)
+    last = " ".join([answer.tally(run), _what_is_missing(run, bool(ladder))]).strip()
+    return list(filter(None, [*first, *ladder, *others, last]))
+
+
+def _lead(run: Run) -> str:
+    try:
         leads = ratios.leads(run)
-        where = leads[0].column.name if len(leads) == 1 else f"{len(leads)} corpora"
-        found.append(
-            f"{leads[0].ours.subject} runs at {formatting.ratio(ratios.overall(leads))} the best "
-            f"peer's speed on unseen text ({select.size_name(leads[0].column)}; {where})."
-        )
-    outcomes = Counter(verdicts.judge(run, claim).outcome for claim in run.record.claims)
-    if outcomes["holds"] or outcomes["differs"]:
-        found.append(
-            f"Of the {len(run.record.claims)} parts of the published claims, {outcomes['holds']} "
-            f"hold, {outcomes['differs']} differ, and {outcomes['cannot be tested here']} cannot "
-            "be tested by this run."
-        )
-    return found
+    except NothingToShow:
+        return ""
+    where = leads[0].column.name if len(leads) == 1 else f"{len(leads)} corpora"
+    compared = [each for lead in leads for each in (lead.ours, lead.peer)]
+    return (
+        f"The library runs at {formatting.marked_ratio(ratios.overall(leads), *compared)} the best "
+        f"peer's speed on unseen text ({select.size_name(leads[0].column)}; {where})."
+    )
+
+
+def _what_is_missing(run: Run, has_ladder: bool) -> str:
+    options, adds = run.record.options, []
+    has_counters = any(counters.measured(run, column) for column in run.record.workloads)
+    lacks = "The run has no counters to explain its steps. " * (has_ladder and not has_counters)
+    if not options.get("quick"):
+        return lacks
+    if options["rounds"] < PROTOCOLS["full"].rounds:
+        adds.append("narrower intervals")
+    if "valgrind" not in options["probes"] and has_counters:
+        adds.append("valgrind's counters and costliest lines")
+    is_narrowed = any(options.get(each) for each in ("subjects", "tokens", "modes", "tasks"))
+    if run.record.post and not is_narrowed:
+        adds.append("more sizes and peers, with the claims about them")
+    return lacks + f"This was a quick run: a full one adds {formatting.listed(adds)}." * bool(adds)
 
 
 def notices(run: Run) -> list[str]:

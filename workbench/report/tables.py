@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import formatting, ratios, select, verdicts
+from workbench.report import formatting, ratios, select
 from workbench.report.registry import TABLES, NothingToShow
 
 # The columns of the published tables, then those that explain them.
@@ -118,26 +118,6 @@ def against_best_peer(run: Run, subject: str | None = None, **size: int) -> pd.D
     )
 
 
-@TABLES.add("claims", "Claims")
-def claims(run: Run) -> pd.DataFrame:
-    """Each verdict is computed from this run. A claim differs when our whole interval misses its
-    range, which may say more about this CPU, this text or today's peers than about the claim.
-    """
-    if not run.record.claims:
-        raise NothingToShow("The study has no claims.")
-    rows = []
-    for claim in run.record.claims:
-        verdict = verdicts.judge(run, claim)
-        figure, space, interval = formatting.ratio(verdict.ours, claim.unit).partition(" ")
-        ours = figure + formatting.source_mark(*verdict.sources) + space + interval
-        rows.append(
-            [claim.number, claim.text, claim.published, ours, verdict.outcome, verdict.note]
-        )
-    return formatting.table(
-        "Published claims", ["#", "claim", "published", "here", "verdict", "note"], rows
-    )
-
-
 @TABLES.add("memory", "Why", mode="replay", metrics=MEMORY_METRICS, about="Memory")
 @TABLES.add("stalls-unseen", "Why", mode="unseen", metrics=STALL_METRICS, about="Stalls")
 @TABLES.add("stalls-replay", "Why", mode="replay", metrics=STALL_METRICS, about="Stalls")
@@ -153,7 +133,16 @@ def by_metric(
     **size: int,
 ) -> pd.DataFrame:
     """Counts are for one call."""
-    column = select.one(run, mode, workload, **size)
+    return in_column(run, select.one(run, mode, workload, **size), metrics, subjects, about)
+
+
+def in_column(
+    run: Run,
+    column: select.Column,
+    metrics: Sequence[str],
+    subjects: Iterable[str] | None = None,
+    about: str = "Counters",
+) -> pd.DataFrame:
     names = select.having(run, subjects, [column], *metrics)
     shown = [m for m in metrics if any(select.measurement(run, name, column, m) for name in names)]
     rows = [

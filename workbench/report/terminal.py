@@ -7,9 +7,15 @@ from rich.table import Table
 from rich.text import Text
 
 from workbench.harness.run import Run
-from workbench.report import TABLES, formatting, summary, tables_of
+from workbench.report import formatting, summary, tables_of, verdicts
 
-_COLOURS = {"holds": "green", "differs": "yellow", "faster": "green", "slower": "red"}
+_COLOURS = {
+    **dict.fromkeys(["reproduced", *verdicts.RESIZED, "faster"], "green"),
+    "not reproduced": "yellow",
+    "slower": "red",
+}
+# A rule under the head and between sections, and no other.
+_RULES = box.Box("    \n    \n ── \n    \n ── \n ── \n    \n    \n")
 _PIPE_WIDTH = 240  # whatever reads a pipe wants each row on one line
 
 
@@ -21,11 +27,13 @@ def console() -> Console:
 
 
 def show_table(frame: pd.DataFrame) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=_RULES, show_edge=False, pad_edge=False)
     for place, name in enumerate(frame.columns):
         is_numeric = formatting.is_numeric(frame.iloc[:, place])
         table.add_column(Text(name), justify="right" if is_numeric else "left", overflow="fold")
-    for row in frame.itertuples(index=False):
+    for place, row in enumerate(frame.itertuples(index=False)):
+        if place == frame.attrs.get("divider"):
+            table.add_section()
         table.add_row(*(Text(each, _COLOURS.get(each, "")) for each in row))
     out = console()
     out.print(Text(frame.attrs["title"], "bold"))
@@ -34,15 +42,20 @@ def show_table(frame: pd.DataFrame) -> None:
 
 
 def show_run(run: Run, everything: bool = False) -> None:
-    """The results and the main counters, or with `everything` every table."""
+    """The answer and its table, in about one screen. With `everything`, every table."""
     out = console()
     out.print(Text(run.record.title, "bold"))
-    out.print(summary.setting(run), end="\n\n")
-    for view, frame in tables_of(run):
-        if everything or view.section == "Results" or view is TABLES["counters-replay"]:
-            show_table(frame)
+    out.print(summary.setting(run), style="dim", end="\n\n")
+    for paragraph in summary.findings(run):
+        out.print(paragraph, end="\n\n", soft_wrap=not out.is_terminal)
+    tables = list(tables_of(run) if everything else tables_of(run, "Answer"))
+    is_whole_ladder = not run.record.options.get("subjects") and any(
+        view.name == "steps" for view, _ in tables
+    )
+    if not (everything or run.is_trial or is_whole_ladder):
+        tables += tables_of(run, "Results")
+    for _, frame in tables:
+        show_table(frame)
     out.print(formatting.LEGEND, style="dim")
-    for line in summary.findings(run):
-        out.print(line)
     for notice in summary.notices(run):
         out.print(f"Note: {notice}", style="yellow")

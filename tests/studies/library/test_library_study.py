@@ -135,4 +135,4 @@ def test_every_stage_is_checked_and_timed(study, corpus, tmp_path, monkeypatch):
     assert plot.data_of(CHARTS["cache-gain"](run)).subject.iloc[-1] == "cached"
     if study == "bpe":
         verdicts = TABLES["claims"](run).set_index("#").verdict
-        assert verdicts["2"] == "holds" and verdicts["4"].iloc[1] == "holds"
+        assert verdicts["2"] == "reproduced" and verdicts["4"].iloc[1] == "reproduced"

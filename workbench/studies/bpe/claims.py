@@ -1,9 +1,10 @@
 """What Hugging Face's announcement of `tokenizers` 1.0 claims."""
 
-from workbench.harness.record import Claim, Term
+from workbench.harness.record import Claim, Post, Term
 from workbench.studies.tokenizing.workloads import DOCUMENT_BYTES
 
 CITATION = "Hugging Face's announcement of tokenizers v1, measured on an Apple M4 Max"
+POST = Post(["naive", "scratch", "linked", "bitstream", "cached"])
 
 _OLD, _NEW = "tokenizers-0.23", "tokenizers-1.0"
 _OF_LINEAR = 0.76
@@ -25,12 +26,13 @@ def _new_words(subject: str) -> Term:
 CLAIMS = [
     Claim(
         "1",
-        "1.0's speed-up over 0.23",
+        "tokenizers 1.0's speed-up over 0.23",
         "3-30x",
         _documents(_NEW, "mb_per_s"),
         _documents(_OLD, "mb_per_s"),
         2.5,
         30.5,
+        is_headline=True,
     ),
     Claim(
         "1",

@@ -3,8 +3,8 @@
 from functools import partial
 
 from workbench.harness.study import Study
-from workbench.studies.bpe.claims import CITATION, CLAIMS
-from workbench.studies.tokenizing.plan import TASKS, Planner
+from workbench.studies.bpe.claims import CITATION, CLAIMS, POST
+from workbench.studies.tokenizing.plan import STEPS, TASKS, Planner
 from workbench.studies.tokenizing.stages import PHASES, TokenizerStage
 
 MODEL = "openai-community/gpt2"
@@ -43,4 +43,6 @@ STUDY = Study(
     stages=STAGES,
     views=("stages", "tokenizing"),
     phases=PHASES,
+    steps=STEPS,
+    post=POST,
 )

@@ -7,7 +7,7 @@ from workbench.report import formatting, ratios, select
 from workbench.report.registry import TABLES, NothingToShow
 
 
-@TABLES.add("layouts", "Results", "layouts")
+@TABLES.add("layouts", "Answer", "layouts")
 def against_a_stage(run: Run, stage: str = "darts", **size: int) -> pd.DataFrame:
     """A speed-up above 1 is faster than the stage, and counts only if its whole interval is.
     Judge by unseen text: replay trains the branch predictor.

@@ -8,7 +8,6 @@ from workbench.harness.record import Claim, Term
 from workbench.studies.lookup.published import parameters
 
 _SLACK = 1.25
-_SCALE = "the post's static cache is far larger"
 
 
 def _term(subject: str, metric: str, percent: int = 100) -> Term:
@@ -24,12 +23,11 @@ def _claim(
     metric: str = "draft_us",
 ) -> Claim:
     above, below = (_term(each, metric, percent) for each in subjects)
-    note = _SCALE if percent else ""
     if isinstance(published, tuple):
         low, high = published
-        return Claim(number, text, f"{low}x to {high}x", above, below, low, high, note=note)
+        return Claim(number, text, f"{low}x to {high}x", above, below, low, high)
     low, high = published / _SLACK, published * _SLACK
-    return Claim(number, text, f"about {published}x", above, below, low, high, note=note)
+    return Claim(number, text, f"about {published}x", above, below, low, high)
 
 
 def _step(

@@ -4,7 +4,7 @@ An Apple M4 Pro replayed WikiText-103's test set in Qwen2.5's tokens. The static
 the first 25, 50, 100 and 200 MB of its training set, and from all 541 MB.
 """
 
-from workbench.harness.record import Measurement
+from workbench.harness.record import Measurement, Post, Setting
 
 CITATION = (
     "Tirmazi, “42x faster prompt lookup drafting in llama.cpp”, 2026; the pre-check is Daniel "
@@ -47,6 +47,8 @@ def parameters(percent: int, chunk: int = CHUNK) -> dict[str, int | str]:
     return {"chunk": chunk, "static_percent": percent}
 
 
+POST = Post(list(_DRAFT_US))
+STEPS = Setting("draft_us", parameters(100))
 PUBLISHED = [
     Measurement(subject, "post", "unseen", parameters(percent), metric, "published", value * scale)
     for metric, scale, table in (

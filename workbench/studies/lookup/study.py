@@ -14,7 +14,7 @@ from workbench.studies.builds import build_details
 from workbench.studies.lookup import llama, loaders
 from workbench.studies.lookup.claims import CLAIMS
 from workbench.studies.lookup.options import chosen_subjects, sizes
-from workbench.studies.lookup.published import CHUNK, CITATION, MAX_DRAFT, PUBLISHED
+from workbench.studies.lookup.published import CHUNK, CITATION, MAX_DRAFT, POST, PUBLISHED, STEPS
 from workbench.studies.lookup.stages import STAGES, compile_stage
 from workbench.studies.lookup.texts import LONGEST_TEXT, MODEL, REFERENCE, open_texts
 from workbench.studies.lookup.workloads import StaticFiles, replays
@@ -110,4 +110,6 @@ STUDY = Study(
     METRICS,
     stages=STAGES,
     views=("lookup",),
+    steps=STEPS,
+    post=POST,
 )

@@ -1,6 +1,6 @@
 """The post's claims. Its charts were not available, so only their directions can be tested."""
 
-from workbench.harness.record import Claim, Term
+from workbench.harness.record import Claim, Post, Setting, Term
 from workbench.studies.serving.workloads import BATCH_LENGTH, MIXED, QUERY, Shape
 
 CITATION = (
@@ -11,6 +11,9 @@ CITATION = (
 _MIXED = Shape("mixed", 100, MIXED, clients=4)
 _QUERY = Shape("query", 1, QUERY)
 _SCORING = Shape("scoring", 5, 512)
+
+POST = Post(["padded", "tokenizer", "ragged", "budget", "overlap", "graphs"])
+STEPS = Setting("inputs_per_s", _MIXED.parameters)
 
 
 def _gain(number: str, text: str, above: str, below: str, metric: str, shape: Shape) -> Claim:

@@ -27,6 +27,14 @@ class _Peer:
 
 
 _PEERS = {
+    "tokenizers-0.22": _Peer(  # the Unigram post's reference
+        Package("tokenizers", "0.22.2"),
+        "navy",
+        "tokenizers",
+        "encode_batch_fast",
+        loaders.tokenizers_0,
+        ("Unigram",),
+    ),
     "tokenizers-0.23": _Peer(
         Package("tokenizers", "0.23.3"),
         "charcoal",

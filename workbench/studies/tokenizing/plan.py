@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench.errors import WorkbenchError
+from workbench.harness.record import Setting
 from workbench.harness.study import Plan
 from workbench.harness.workload import Workload
 from workbench.studies.options import StudyOptions
@@ -12,9 +13,10 @@ from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.repeats import repeat_workloads
 from workbench.studies.tokenizing.stages import TokenizerStage
 from workbench.studies.tokenizing.tasks import task_workloads
-from workbench.studies.tokenizing.workloads import Sizes, text_workloads
+from workbench.studies.tokenizing.workloads import DOCUMENT_BYTES, Sizes, text_workloads
 
 TASKS = ("documents", "repeats", "threads")
+STEPS = Setting("mb_per_s", {"document_bytes": DOCUMENT_BYTES})
 
 
 @dataclass(frozen=True)

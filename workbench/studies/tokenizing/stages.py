@@ -38,6 +38,7 @@ class TokenizerStage(Stage):
     family: str = "Unigram"
     # The arrays of the compiled tables that its search reads. None, if it builds its own in C.
     reads: tuple[str, ...] = ()
+    builds_huge: bool = False  # its C puts the tables that it builds on 2 MB pages
 
     @property
     def path(self) -> Path:

@@ -40,7 +40,8 @@ def stage(
 
     if isinstance(source, Path):
         return Subject(name or source.stem, "user", source.name, launch, True, _beyond_a_stage)
-    return Subject(source.name, "stage", source.about, launch, True, _beyond_a_stage, source.colour)
+    ours = Subject(source.name, "stage", source.about, launch, True, _beyond_a_stage, source.colour)
+    return replace(ours, huge_pages=source.huge_pages or source.builds_huge)
 
 
 def _beyond_a_stage(workload: Workload) -> str:

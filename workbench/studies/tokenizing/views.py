@@ -1,13 +1,10 @@
 """The BPE and WordPiece ladders, and what a word cache gains as text repeats."""
 
-from statistics import geometric_mean
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from msgspec.structs import replace
 
 from workbench.harness.run import Run
-from workbench.harness.statistics import summarize
 from workbench.report import formatting, ladder, palette, plot, ratios, select
 from workbench.report.plot import Canvas
 from workbench.report.registry import CHARTS, TABLES, NothingToShow
@@ -25,27 +22,8 @@ def _over_corpora(run: Run) -> tuple[ladder.Ladder, str]:
         raise NothingToShow("The run has no documents.")
     select.having(run, run.subjects("stage"), columns, "mb_per_s")
     where = columns[0].name if len(columns) == 1 else f"{len(columns)} corpora"
-    rungs = {}
-    for name in run.subjects():
-        measurements = list(
-            filter(None, (select.measurement(run, name, c, "mb_per_s") for c in columns))
-        )
-        rounds = zip(*(each.repeats or [each.value] for each in measurements), strict=False)
-        means = [geometric_mean(filter(None, each)) if all(each) else None for each in rounds]
-        if len(measurements) == len(columns) and any(means):
-            mean, notes = (
-                summarize(means),
-                "; ".join(each.note for each in measurements if each.note),
-            )
-            rung = replace(
-                measurements[0],
-                workload=where,
-                repeats=means,
-                note=notes,
-                contended=any(each.contended for each in measurements),
-                differs=any(each.differs for each in measurements),
-            )
-            rungs[name] = replace(rung, value=mean.value, low=mean.low, high=mean.high)
+    means = (ratios.mean(run, name, columns, "mb_per_s") for name in run.subjects())
+    rungs = {each.subject: each for each in means if each}
     return ladder.Ladder(
         "MB/s", rungs
     ), f"The ladder: {select.size_name(columns[0])}, {where}, unseen"

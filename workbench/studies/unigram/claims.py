@@ -1,13 +1,14 @@
 """The post's claims, each split into parts that one figure or one ratio can decide.
 
 "About N" is read as N give or take a quarter. A stated range is taken as it stands, widened by
-half its last digit. The reference is the real Hugging Face library, not our `hashmap`.
+half its last digit. The ladder's gains are judged against `hashmap`, which like the post's
+reference is native code with no Python around it. Claims about the library are judged on it.
 """
 
 from functools import partial
 
 from workbench.harness.record import Claim, Term
-from workbench.studies.unigram.published import IREE, REFERENCE, SENTENCEPIECE, SIZES
+from workbench.studies.unigram.published import IREE, REBUILT, REFERENCE, SENTENCEPIECE, SIZES
 
 _SLACK = 1.25
 
@@ -41,15 +42,19 @@ def _gain(number: str, slow: str, fast: str, tokens: int, low: float, high: floa
 
 CLAIMS = [
     *(
-        _about("1", f"hugepages' speed-up over {peer}", ratio, _p50(peer), _p50("hugepages"))
-        for peer, ratio in ((REFERENCE, 5), (SENTENCEPIECE, 2), (IREE, 1.5))
+        _about("1", f"hugepages' speed-up over {name}", ratio, _p50(peer), _p50("hugepages"))
+        for name, peer, ratio in (
+            ("the reference", REBUILT, 5),
+            ("SentencePiece", SENTENCEPIECE, 2),
+            ("IREE", IREE, 1.5),
+        )
     ),
     *(
         _about(
             "2",
             f"The fall in instructions from the reference to {stage}",
             ratio,
-            _instructions(REFERENCE),
+            _instructions(REBUILT),
             _instructions(stage),
         )
         for stage, ratio in (("hugepages", 3.5), ("baseline", 2.4))
@@ -59,7 +64,7 @@ CLAIMS = [
         "baseline has a lower IPC than the reference",
         "0.92x",
         _at("ipc", "baseline"),
-        _at("ipc", REFERENCE),
+        _at("ipc", REBUILT),
         high=1,
     ),
     *(
@@ -67,7 +72,7 @@ CLAIMS = [
             "3",
             f"baseline's speed-up over the reference at {tokens:,} tokens",
             "2-3x",
-            _p50(REFERENCE, tokens),
+            _p50(REBUILT, tokens),
             _p50("baseline", tokens),
             low=1.5,
             high=3.5,

@@ -4,7 +4,7 @@ One pinned core of a Xeon Platinum 8488C replayed one input for each size. Its H
 0.22, and it linked SentencePiece and IREE natively. The input text is not public.
 """
 
-from workbench.harness.record import Measurement
+from workbench.harness.record import Measurement, Post, Setting
 
 CITATION = (
     "Zaytsev, Brooker, Lee and Shankar (Perplexity), “Improving unigram tokenizer CPU "
@@ -13,7 +13,16 @@ CITATION = (
 MODEL = "FacebookAI/xlm-roberta-base"
 SIZES = (130, 514, 1026, 4098, 16386)
 
-REFERENCE, SENTENCEPIECE, IREE = "tokenizers-0.23", "sentencepiece", "iree-tokenizer"
+REFERENCE, SENTENCEPIECE, IREE = "tokenizers-0.22", "sentencepiece", "iree-tokenizer"
+REBUILT = "hashmap"  # the reference's design, compiled and called as our other stages are
+
+POST = Post(
+    [REBUILT, "baseline", "darts", "packed", "hugepages"],
+    Setting("p50_us", {"tokens": 514}, "replay"),
+    references=[REBUILT, REFERENCE, "tokenizers-0.23"],
+    model=MODEL,
+    caches={"L1d": 48 << 10, "L2": 2 << 20},
+)
 
 # fmt: off
 _COLUMNS = (

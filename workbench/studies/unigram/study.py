@@ -5,11 +5,11 @@ from functools import partial
 
 from workbench.harness.study import Plan, Study
 from workbench.studies.options import StudyOptions
-from workbench.studies.tokenizing.plan import TASKS, Planner
+from workbench.studies.tokenizing.plan import STEPS, TASKS, Planner
 from workbench.studies.tokenizing.stages import PHASES, TokenizerStage
 from workbench.studies.tokenizing.workloads import Sizes
 from workbench.studies.unigram.claims import CLAIMS
-from workbench.studies.unigram.published import CITATION, MODEL, PUBLISHED, SIZES
+from workbench.studies.unigram.published import CITATION, MODEL, POST, PUBLISHED, SIZES
 
 _SYMBOL_TRIE = ("prebuilt.nodes", "model.all_scores")
 _on_symbols = partial(TokenizerStage, huge_pages=True, reads=_SYMBOL_TRIE)
@@ -22,7 +22,9 @@ STAGES = (
     ),
     TokenizerStage("darts", "a double array", "sky", "unigram/darts.c"),
     TokenizerStage("packed", "one cache line per node", "teal", "unigram/packed.c"),
-    TokenizerStage("hugepages", "the nodes on 2 MB pages", "green", "unigram/hugepages.c"),
+    TokenizerStage(
+        "hugepages", "the nodes on 2 MB pages", "green", "unigram/hugepages.c", builds_huge=True
+    ),
     _on_symbols("chartrie", "one trie step per character", "pine", "unigram/chartrie.c"),
     _on_symbols("symbols", "one look-up prepares a character", "olive", "unigram/symbols.c"),
     _on_symbols("cached", "a cache of words", "sand", "unigram/cached.c"),
@@ -54,4 +56,6 @@ STUDY = Study(
     stages=STAGES,
     views=("unigram", "layouts", "tokenizing"),
     phases=PHASES,
+    steps=STEPS,
+    post=POST,
 )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import charts, formatting, ladder, ratios, select
+from workbench.report import charts, formatting, ladder, ratios, select, steps
 from workbench.report.registry import CHARTS, TABLES
 from workbench.report.tables import MAIN_METRICS
 
@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _GROUP, _POST = "unigram", "The post, recreated"
-_REFERENCE = ("tokenizers-0.23", "hashmap")  # the library, and our rebuilding of its design
-_PEERS = ("tokenizers-0.23", "sentencepiece", "iree-tokenizer")
+_LIBRARIES = ("tokenizers-0.22", "tokenizers-0.23")
+_REFERENCE = (*_LIBRARIES, "hashmap")  # the library, and our rebuilding of its design
+_PEERS = (*_LIBRARIES, "sentencepiece", "iree-tokenizer")
 _LATENCY = ("p50_us", "p99_us")
 
 
@@ -24,7 +25,7 @@ def _ladder(run: Run, column: select.Column) -> ladder.Ladder:
     """The post has no `hashmap` of its own: it measured the library whose design that is."""
     select.having(run, run.subjects("stage", "user"), [column], "p50_us")  # else it has no rungs
     found = ladder.on(run, f"{column.mode} p50 (µs)", column, "p50_us")
-    library = select.published(run, _REFERENCE[0], column, "p50_us")
+    library = steps.published(run, "hashmap", column, "p50_us")
     published = {**found.published, **({"hashmap": library} if library else {})}
     return replace(found, published=published, label=column.mode)
 
@@ -83,8 +84,8 @@ def beside_the_post(
     metrics: Sequence[str] = MAIN_METRICS,
     table: str = "post",
 ) -> pd.DataFrame:
-    """The post linked its peers natively and used Hugging Face 0.22. Ours are today's releases,
-    called from Python.
+    """The post linked its peers natively and used Hugging Face 0.22. Ours are called from
+    Python.
     """
     column = select.one(run, "replay", None, tokens=514)
     rows = []
@@ -133,7 +134,7 @@ def allocations(run: Run) -> pd.DataFrame:
                 formatting.cell(run, select.measurement(run, name, column, "allocations"))
                 for name in names
             ),
-            formatting.cell(run, select.published(run, _REFERENCE[0], column, "allocations")),
+            formatting.cell(run, steps.published(run, "hashmap", column, "allocations")),
         ]
         for column in columns
     ]

@@ -3,7 +3,7 @@
 from functools import partial
 
 from workbench.harness.study import Study
-from workbench.studies.tokenizing.plan import TASKS, Planner
+from workbench.studies.tokenizing.plan import STEPS, TASKS, Planner
 from workbench.studies.tokenizing.stages import PHASES, TokenizerStage
 
 MODEL = "google-bert/bert-base-uncased"
@@ -30,4 +30,5 @@ STUDY = Study(
     stages=STAGES,
     views=("stages", "tokenizing"),
     phases=PHASES,
+    steps=STEPS,
 )
