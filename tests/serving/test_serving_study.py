@@ -5,14 +5,14 @@ import pytest
 
 import workbench
 from workbench import WorkbenchError
-from workbench.harness.study import Options
 from workbench.report import CHARTS, TABLES
+from workbench.studies.options import StudyOptions
 from workbench.studies.serving import load, study
 from workbench.studies.serving.load import Reply
 
 
 def plan(model, **options):
-    return study.plan(Options(model=model, quick=True, **options))
+    return study.plan(StudyOptions(model=model, quick=True, **options))
 
 
 def test_the_server_and_a_peer_are_checked_timed_and_reported(embedder, tmp_path):
