@@ -51,7 +51,8 @@ def overview(run: Run) -> pd.DataFrame:
 
 def _column(run: Run) -> Column | None:
     """Unseen inputs before a replay, and those with counters before those without."""
-    timed = [each for each in run.record.workloads if _times(run, each)]
+    every = run.record.workloads
+    timed = [c for c in every if _times(run, c)] or [c for c in every if counters.measured(run, c)]
     return min(
         timed, key=lambda c: (c.mode != "unseen", not counters.measured(run, c)), default=None
     )

@@ -44,12 +44,12 @@ def everybody(tmp_path_factory):
 
 def test_every_stage_and_peer_is_checked_and_timed(everybody):
     run, printed = everybody
-    assert run.subjects("stage") == list(BY_NAME) and len(run.subjects("peer")) == 6
+    assert run.subjects("stage") == list(BY_NAME) and len(run.subjects("peer")) == 7
     for mode in ("replay", "unseen"):
         assert (values(run, "p50_us", mode) > 0).all()
     # On plain English every peer agrees with the oracle, which shows that we spell its ids right.
     assert (values(run, "mismatches", "replay") == 0).all()
-    assert "The ladder" in printed and "geometric mean" in printed and HOSTILE in printed
+    assert "The steps" in printed and "the best peer" in printed and HOSTILE in printed
 
 
 @pytest.mark.parametrize("mode", ["replay", "unseen"])

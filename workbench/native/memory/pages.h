@@ -79,14 +79,20 @@ static inline void *allocate_on(arena *memory, size_t size, size_t alignment, pa
     return start;
 }
 
-/* An array that starts on a cache line, on 4 KB pages. */
+/* An array that starts on a cache line, on 4 KB pages.
+ *
+ * The source is volatile so that this function and the next compile to the same code. Otherwise
+ * choosing huge pages would move every later function, which can change a stage's time by
+ * more than the pages do. */
 static inline void *allocate_table(arena *memory, size_t size) {
-    return allocate_on(memory, size, CACHE_LINE, SMALL_PAGES);
+    volatile page_source source = SMALL_PAGES;
+    return allocate_on(memory, size, CACHE_LINE, source);
 }
 
 /* The same on 2 MB pages: from the reserved pool if there is one, else transparent ones. */
 static inline void *allocate_huge_table(arena *memory, size_t size) {
-    return allocate_on(memory, size, CACHE_LINE, POOL_HUGE_PAGES);
+    volatile page_source source = POOL_HUGE_PAGES;
+    return allocate_on(memory, size, CACHE_LINE, source);
 }
 
 /* A small object, next to the one before, as a fresh heap would place it. */

@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.harness.run import Run
 from workbench.report import formatting, palette, ratios, select
 from workbench.report.plot import Canvas
-from workbench.report.registry import CHARTS, TABLES, NothingToShow
+from workbench.report.registry import CHARTS, FINDINGS, TABLES, NothingToShow
 from workbench.report.select import Column
 
 if TYPE_CHECKING:
@@ -42,11 +42,7 @@ def _cells(run: Run) -> Iterator[tuple[str, Column, str]]:
         yield f"{count} thread{'s' * (count != 1)}", column, "mb_per_s"
 
 
-@TABLES.add("tasks", "Results", _GROUP)
-def against_best_peer(run: Run) -> pd.DataFrame:
-    """Each cell has a best peer of its own, and a ratio over 1 is in our favour. Memory is what
-    the process gained by loading and encoding, so it holds tables and caches alike.
-    """
+def _leads(run: Run) -> dict[str, list[ratios.Lead]]:
     by_label: dict[str, list[ratios.Lead]] = {}
     for label, column, metric in _cells(run):
         for name in run.subjects("library"):
@@ -54,8 +50,28 @@ def against_best_peer(run: Run) -> pd.DataFrame:
                 by_label.setdefault(label, []).append(lead)
     if not by_label:
         raise NothingToShow("The run has no task timed for both the library and a peer.")
+    return by_label
+
+
+@FINDINGS.add("tasks", "Answer", _GROUP)
+def in_words(run: Run) -> str:
+    every = [(label, lead) for label, leads in _leads(run).items() for lead in leads]
+    ahead = sum(lead.ratio.value > 1 for _, lead in every)
+    label, least = min(every, key=lambda each: each[1].ratio.value)
+    ratio = formatting.marked_ratio(least.ratio, least.ours, least.peer)
+    return (
+        f"The library is ahead of the best peer in {ahead} of {len(every)} cells. Its worst is "
+        f"{ratio}, against {least.peer.subject} ({label}, {least.column.name})."
+    )
+
+
+@TABLES.add("tasks", "Results", _GROUP)
+def against_best_peer(run: Run) -> pd.DataFrame:
+    """Each cell has a best peer of its own, and a ratio over 1 is in our favour. Memory is what
+    the process gained by loading and encoding, so it holds tables and caches alike.
+    """
     rows = []
-    for label, leads in by_label.items():
+    for label, leads in _leads(run).items():
         for each in leads:
             unit = run.metric(each.ours.metric).unit
             ours, theirs = formatting.cell(run, each.ours), formatting.cell(run, each.peer)

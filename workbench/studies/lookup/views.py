@@ -10,7 +10,7 @@ from workbench.harness.record import Measurement
 from workbench.harness.run import Run
 from workbench.report import formatting, ladder, palette, plot, ratios, select, tables
 from workbench.report.plot import Canvas
-from workbench.report.registry import CHARTS, TABLES, NothingToShow
+from workbench.report.registry import CHARTS, FINDINGS, TABLES, NothingToShow
 from workbench.report.select import Column
 
 if TYPE_CHECKING:
@@ -80,6 +80,17 @@ def gains(run: Run, before: str = "precheck", after: str = "fast") -> pd.DataFra
     ]
     headings = ["workload", *(run.metric(metric).label for metric in metrics)]
     return formatting.table(f"{after} against {before}", headings, rows)
+
+
+@FINDINGS.add("lookup-lead", "Answer", _GROUP)
+def lead_in_words(run: Run) -> str:
+    column = _ends(run)[1]
+    for name in run.subjects("stage")[-1:]:
+        if lead := ratios.lead(run, name, column, "draft_us"):
+            ratio = formatting.marked_ratio(lead.ratio, lead.ours, lead.peer)
+            where = f"{column.name}, {_name(column)}"
+            return f"{name} drafts at {ratio} the speed of {lead.peer.subject} ({where})."
+    return ""
 
 
 @TABLES.add("lookup-drafts", "Results", _GROUP)
@@ -182,6 +193,20 @@ def followers(run: Run) -> "Figure":
     canvas.panels[0].plot(_ONE_FOLLOWER, 0, "D", **look)  # type: ignore[arg-type]
     canvas.panels[0].set_ylabel("followers")
     return canvas.finish(legend_at="outside upper right")
+
+
+@FINDINGS.add("decoding", "Answer", "decoding")
+def decoding_in_words(run: Run) -> str:
+    (name,) = select.having(run, None, run.record.workloads, "tokens_per_s")
+    gains = []
+    for column in (each for each in run.record.workloads if each.parameters["draft"]):
+        without = column.parameters | {"draft": 0}
+        plain = run.find(name, column.name, column.mode, without, "tokens_per_s")
+        drafted = select.measurement(run, name, column, "tokens_per_s")
+        if plain and drafted and (gain := ratios.ratio(drafted, plain)):
+            figure = formatting.marked_ratio(gain, drafted, plain)
+            gains.append(f"{figure} on {column.name} ({column.parameters['tokens']:,} tokens)")
+    return f"Drafting multiplies the tokens a second by {formatting.listed(gains)}." * bool(gains)
 
 
 @TABLES.add("decoding", "Results", "decoding")

@@ -12,7 +12,7 @@ from workbench.report import formatting, plot
 from workbench.report.formatting import binary_size
 from workbench.report.machine import curve_points, prices
 from workbench.report.plot import Canvas
-from workbench.report.registry import CHARTS, TABLES
+from workbench.report.registry import CHARTS, FINDINGS, TABLES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -104,6 +104,17 @@ def malloc(run: Run) -> "Figure":
     canvas, axes = _curves(run, "The price of an allocation", curves, "size of a block", "a block")
     _powers(axes, binary_size)
     return canvas.finish(legend_at="outside upper right")
+
+
+@FINDINGS.add("prices", "Answer", _GROUP)
+def in_words(run: Run) -> str:
+    ns = {event: f"{formatting.number(each)}~ ns" for event, each in prices(run).items()}
+    return (
+        f"On this machine a load takes {ns['L1 hit']} from L1, {ns['L2 hit']} from L2, "
+        f"{ns['L3 hit']} from L3 and {ns['memory']} from memory. A page walk adds "
+        f"{ns['page walk']}, a mispredicted branch {ns['misprediction']}, and an allocation "
+        f"{ns['allocation']}."
+    )
 
 
 @TABLES.add("prices", "Results", _GROUP)

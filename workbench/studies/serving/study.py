@@ -23,7 +23,7 @@ from workbench.serving.gpus import usable_gpus
 from workbench.serving.model import Model
 from workbench.serving.settings import Device
 from workbench.studies.serving import in_process, infinity, stages
-from workbench.studies.serving.claims import CITATION, CLAIMS
+from workbench.studies.serving.claims import CITATION, CLAIMS, POST, STEPS
 from workbench.studies.serving.setting import EMBEDDER, RERANKER, Setting
 from workbench.studies.serving.workloads import TASKS, Oracle, Source, shapes
 
@@ -111,5 +111,8 @@ STUDY = Study(
     metrics=METRICS,
     tasks=TASKS,
     stages=stages.STAGES,
+    views=("serving",),
+    steps=STEPS,
+    post=POST,
     usual={"probes": ["clock"], "rounds": 3, "timeout": 900},
 )

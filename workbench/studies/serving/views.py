@@ -9,7 +9,7 @@ from workbench.harness.record import Measurement
 from workbench.harness.run import Run
 from workbench.report import formatting, ladder, palette, plot, ratios, select
 from workbench.report.plot import Canvas
-from workbench.report.registry import CHARTS, TABLES, NothingToShow
+from workbench.report.registry import CHARTS, FINDINGS, TABLES, NothingToShow
 from workbench.report.select import Column
 
 if TYPE_CHECKING:
@@ -75,6 +75,16 @@ def ladder_table(run: Run) -> pd.DataFrame:
         for each in _columns(run, "mixed", "query")
     ]
     return ladder.table(run, "Mixed-length text and single queries", cells)
+
+
+@FINDINGS.add("serving-leads", "Answer", _GROUP)
+def leads_in_words(run: Run) -> str:
+    said = []
+    for column in _first_corpus(_columns(run, "mixed", "query")):
+        if lead := ratios.lead(run, "workbench", column, _metric(column)):
+            ratio = formatting.marked_ratio(lead.ratio, lead.ours, lead.peer)
+            said.append(f"{ratio} on {_name(run, column)} (against {lead.peer.subject})")
+    return f"Over the best peer, the server's speed is {formatting.listed(said)}." * bool(said)
 
 
 @TABLES.add("serving-leads", "Results", _GROUP)

@@ -13,7 +13,12 @@ from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.repeats import repeat_workloads
 from workbench.studies.tokenizing.stages import TokenizerStage
 from workbench.studies.tokenizing.tasks import task_workloads
-from workbench.studies.tokenizing.workloads import DOCUMENT_BYTES, Sizes, text_workloads
+from workbench.studies.tokenizing.workloads import (
+    DOCUMENT_BYTES,
+    Sizes,
+    many_scripts,
+    text_workloads,
+)
 
 TASKS = ("documents", "repeats", "threads")
 STEPS = Setting("mb_per_s", {"document_bytes": DOCUMENT_BYTES})
@@ -45,6 +50,8 @@ class Planner:
         if "documents" in tasks:
             sizes = self.quick if options.quick else self.full
             workloads, notices = text_workloads(model, options, sizes)
+        if "scripts" in tasks:
+            workloads += many_scripts(model, options)
         if "repeats" in tasks:
             workloads += repeat_workloads(model, options.quick)
         if "threads" in tasks:

@@ -1,5 +1,6 @@
 """Text workloads for the tokenizer studies, with the oracle's ids for every timed input."""
 
+import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,11 +18,14 @@ from workbench.studies.tokenizing.oracle import oracle_ids
 
 DOCUMENT_BYTES = 2048
 MODES: tuple[Mode, ...] = ("replay", "unseen")
+MANY_SCRIPTS = "many-scripts"
 
 _LARGEST_BYTES = 2**26
 _LARGEST_TOKENS = 2**23
 _MOST_DOCUMENTS = 20_000
 _LONG_WORD = 512
+_MIXED_TOKENS = 4098  # one input then touches some 3,000 pages of XLM-R's packed trie
+_MOST_MIXED = 24
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,16 @@ def text_workloads(
         if not each.is_whole and each.name not in BUILT_IN
     ]
     return with_answers(workloads, model), list(dict.fromkeys(notices))
+
+
+def many_scripts(model: Model, options: StudyOptions) -> list[Workload]:
+    """Unseen text that changes language with every line, and so walks all over the vocabulary."""
+    (corpus,) = open_corpora(["multilingual"])
+    lines = corpus.text.split("\n")
+    random.Random(0).shuffle(lines)
+    mixed = replace(corpus, name=MANY_SCRIPTS, text="\n".join(lines))
+    made = _in_tokens(mixed, _MIXED_TOKENS, model, ["unseen"], _MOST_MIXED)
+    return with_answers([replace(each, detailed=not options.quick) for each in made], model)
 
 
 def _some(workloads: Iterable[Workload]) -> list[Workload]:

@@ -7,6 +7,8 @@ reference is native code with no Python around it. Claims about the library are 
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from workbench.harness.record import Claim, Term
 from workbench.studies.unigram.published import IREE, REBUILT, REFERENCE, SENTENCEPIECE, SIZES
 
@@ -50,12 +52,15 @@ CLAIMS = [
         )
     ),
     *(
-        _about(
-            "2",
-            f"The fall in instructions from the reference to {stage}",
-            ratio,
-            _instructions(REBUILT),
-            _instructions(stage),
+        replace(
+            _about(
+                "2",
+                f"The fall in instructions from the reference to {stage}",
+                ratio,
+                _instructions(REBUILT),
+                _instructions(stage),
+            ),
+            note="our preparation of the text is probably leaner than the post's",
         )
         for stage, ratio in (("hugepages", 3.5), ("baseline", 2.4))
     ),

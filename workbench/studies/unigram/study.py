@@ -33,12 +33,13 @@ STAGES = (
 )
 BY_NAME = {stage.name: stage for stage in STAGES}
 
+_USUAL_TASKS = ("documents", "scripts")
 _FULL = Sizes(SIZES, detailed_tokens=(514,), most_inputs=400)
 _QUICK = Sizes((130, 514), detailed_tokens=(514,), most_inputs=134, most_documents=80)
 
 
 def plan(options: StudyOptions) -> Plan:
-    planned = Planner("Unigram", MODEL, STAGES, _FULL, _QUICK, ["documents"]).plan(options)
+    planned = Planner("Unigram", MODEL, STAGES, _FULL, _QUICK, _USUAL_TASKS).plan(options)
     if planned.details["model"] == MODEL:
         return planned
     notice = f"The published figures and claims are about {MODEL}."
@@ -52,7 +53,7 @@ STUDY = Study(
     CITATION,
     PUBLISHED,
     CLAIMS,
-    tasks=TASKS,
+    tasks=(*TASKS, "scripts"),
     stages=STAGES,
     views=("unigram", "layouts", "tokenizing"),
     phases=PHASES,

@@ -1,15 +1,17 @@
 """The Unigram study's ladder, and the post's tables and six charts, ours beside theirs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import charts, formatting, ladder, ratios, select, steps
-from workbench.report.registry import CHARTS, TABLES
-from workbench.report.tables import MAIN_METRICS
+from workbench.report import charts, formatting, ladder, pages, ratios, select, steps
+from workbench.report.registry import CHARTS, FINDINGS, TABLES, NothingToShow
+from workbench.report.tables import MAIN_METRICS, in_column
+from workbench.studies.tokenizing.workloads import MANY_SCRIPTS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,6 +20,7 @@ _GROUP, _POST = "unigram", "The post, recreated"
 _LIBRARIES = ("tokenizers-0.22", "tokenizers-0.23")
 _REFERENCE = (*_LIBRARIES, "hashmap")  # the library, and our rebuilding of its design
 _PEERS = (*_LIBRARIES, "sentencepiece", "iree-tokenizer")
+_PAGE_SIZES = ("packed", "hugepages")  # the same code, on small pages and on huge ones
 _LATENCY = ("p50_us", "p99_us")
 
 
@@ -108,7 +111,7 @@ def beside_the_post(
 def huge_pages(run: Run) -> pd.DataFrame:
     """The gain is the share of packed's p50 that 2 MB pages save."""
     columns = select.by_size(run, "replay")
-    pair = [select.having(run, [name], columns, "p50_us")[0] for name in ("packed", "hugepages")]
+    pair = [select.having(run, [name], columns, "p50_us")[0] for name in _PAGE_SIZES]
     rows = []
     for column in columns:
         row = [select.size_name(column)]
@@ -120,6 +123,56 @@ def huge_pages(run: Run) -> pd.DataFrame:
     headings = ["packed (µs)", "hugepages (µs)", "gain"]
     headings = ["size", *headings, *(f"published {each}" for each in headings)]
     return formatting.table(f"Huge pages by size: {columns[0].name}, replay", headings, rows)
+
+
+def _many_scripts(run: Run) -> select.Column:
+    column = select.one(run, "unseen", MANY_SCRIPTS)
+    for name in _PAGE_SIZES:
+        select.having(run, [name], [column], "p50_us")
+    return column
+
+
+@FINDINGS.add("huge-pages", "Answer", _GROUP)
+def huge_pages_here(run: Run) -> str:
+    select.having(run, _PAGE_SIZES[1:], run.record.workloads, "p50_us")
+    said = pages.on_this_machine(run)
+    with suppress(NothingToShow):
+        column = _many_scripts(run)
+        small, huge = (select.measurement(run, name, column, "p50_us") for name in _PAGE_SIZES)
+        assert small and huge
+        gain = formatting.marked_ratio(ratios.ratio(small, huge), small, huge)
+        said += f" Where they should matter, on unseen text of many scripts, they gain {gain}."
+    return said.strip()
+
+
+@TABLES.add("many-scripts", "Why", _GROUP)
+def many_scripts(run: Run) -> pd.DataFrame:
+    """Unseen text whose language changes with every line. Its inputs touch more 4 KB pages than
+    the TLB holds, so this is where huge pages should matter.
+    """
+    metrics = ("p50_us", "pages_touched", "huge_bytes", "tlb_walks", "tlb_walk_cycles", "cycles")
+    return in_column(run, _many_scripts(run), metrics, _PAGE_SIZES, "Huge pages")
+
+
+@TABLES.add("post-instructions", _POST, _GROUP)
+def instructions(run: Run) -> pd.DataFrame:
+    """A shortfall that is alike for every trie lies in the code that they share: preparing the
+    text. The authors' published encoder runs 1.19M instructions on 514 tokens of NTREX's English,
+    over a quarter of them in its normalizer, so our preparation is probably the leaner. This run
+    cannot show their split, nor how their text differs from ours.
+    """
+    column, rows = select.one(run, "replay", None, tokens=514), []
+    for name in select.having(run, run.subjects("stage"), [column], "instructions"):
+        ours = select.measurement(run, name, column, "instructions")
+        theirs = select.published(run, name, column, "instructions")
+        if ours and theirs:
+            fewer = formatting.number(round(select.value(theirs) - select.value(ours)))
+            cells = [formatting.cell(run, each, False) for each in (ours, theirs)]
+            preparing = formatting.cell(run, select.measurement(run, name, column, "prepare_us"))
+            rows.append([name, *cells, fewer + formatting.source_mark(ours.source), preparing])
+    headings = ["stage", "here", "published", "shortfall", "preparing (µs)"]
+    title = f"Instructions against the post's: {select.column_name(column)}"
+    return formatting.table(title, headings, rows)
 
 
 @TABLES.add("post-allocations", _POST, _GROUP)
