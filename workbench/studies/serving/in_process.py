@@ -33,9 +33,8 @@ def subjects(setting: Setting) -> dict[str, Subject]:
         def launch(_: object) -> Launch:
             export = setting.onnx_folder() if engine == "onnx" else None
             arguments = {"package": package, "engine": engine, "export": export, "setting": setting}
-            return Launch(
-                _load, arguments, packages=(package,), details={"version": package.version}
-            )
+            details = {"version": package.version, "transport": "none"}
+            return Launch(_load, arguments, packages=(package,), details=details)
 
         cannot = partial(beyond_peer, engine=engine)
         return Subject(name, "peer", f"in process: {about}", launch, cannot=cannot)

@@ -8,7 +8,7 @@ from workbench.corpus.text import open_corpora
 from workbench.errors import WorkbenchError
 from workbench.harness import cores
 from workbench.harness.record import Metric
-from workbench.harness.study import Options, Plan, Study, choose
+from workbench.harness.study import Plan, Study, choose
 from workbench.harness.workload import Workload
 
 try:
@@ -22,6 +22,7 @@ from workbench.serving.folders import open_model
 from workbench.serving.gpus import usable_gpus
 from workbench.serving.model import Model
 from workbench.serving.settings import Device
+from workbench.studies.options import StudyOptions
 from workbench.studies.serving import in_process, infinity, stages
 from workbench.studies.serving.claims import CITATION, CLAIMS, POST, STEPS
 from workbench.studies.serving.setting import EMBEDDER, RERANKER, Setting
@@ -53,7 +54,7 @@ class _Plan(Plan):
     scratch: tempfile.TemporaryDirectory[str]  # deleted with the plan
 
 
-def plan(options: Options) -> Plan:
+def plan(options: StudyOptions) -> Plan:
     if options.document_bytes or (options.modes and "unseen" not in options.modes):
         raise WorkbenchError("This study sizes its inputs with --tokens, and all are unseen.")
     if any(size < _LEAST_TOKENS for size in options.tokens):
@@ -89,7 +90,7 @@ def _kind(task: str) -> str:
     return "reranker" if task == "scoring" else "embedder"
 
 
-def _models(options: Options) -> tuple[list[str], dict[str, str], dict[str, Model]]:
+def _models(options: StudyOptions) -> tuple[list[str], dict[str, str], dict[str, Model]]:
     """`--model` replaces the usual model of its kind. A reranker alone is only scored."""
     names, given = {"embedder": EMBEDDER, "reranker": RERANKER}, {}
     tasks = [task for task in TASKS if task in (options.tasks or TASKS)]
