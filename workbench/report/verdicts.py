@@ -23,6 +23,9 @@ RESIZED = ("reproduced, but larger", "reproduced, but smaller")
 
 _LEANING = 0.2  # of half a range's width: how far from 1 its middle lies if it claims an effect
 _SAME_ORDER = 2  # a count or a rate further than this from its range is another result
+# Figures that need no interval: a count that varies far less than any claim's range, and
+# simulated walks at a fixed price.
+_STEADY = (("instructions", "counted"), ("tlb_walk_cycles", "estimated"))
 
 
 @dataclass(frozen=True)
@@ -125,9 +128,8 @@ def _outcome(run: Run, claim: Claim, evidence: _Evidence) -> tuple[Outcome, str]
 
 
 def _is_one_sample(found: Measurement) -> bool:
-    """Estimated walk cycles are no sample: they are simulated walks at a fixed price."""
-    is_priced = (found.metric, found.source) == ("tlb_walk_cycles", "estimated")
-    return found.low is None and not (is_exact(found) or is_priced)
+    is_steady = is_exact(found) or (found.metric, found.source) in _STEADY
+    return found.low is None and not is_steady
 
 
 def _compares(claim: Claim) -> bool:

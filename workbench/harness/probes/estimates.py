@@ -50,7 +50,7 @@ def _from_the_clock(bench: Bench, subject: Subject, workload: Workload) -> None:
             put(f"{phase}_us", _scaled(share, p50.value), "its sampled share of p50")
 
     instructions = bench.results.value(subject, workload, "instructions")
-    if instructions is None:
+    if instructions is None or bench.results.value(subject, workload, "cycles") is not None:
         return
     ghz = bench.machine.core_ghz
     cycles = _scaled(p50, 1e3 * ghz)
