@@ -1,6 +1,5 @@
-"""A file's decoder. Steps that see one token at a time are applied to the vocabulary in advance,
-so that C only has to join strings (native/tokenizer/library/decode.h). Others run here, on the
-token list.
+"""A file's decoder. Its steps before any Fuse are applied to the vocabulary in advance, so that
+C only has to join strings (native/tokenizer/library/decode.h). Those after it see one string.
 """
 
 import itertools
@@ -12,14 +11,15 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from workbench.tokenizer import patterns, schema
-from workbench.tokenizer.builder import utf8_table
+from workbench.tokenizer.builder import byte_table, utf8_table
 from workbench.tokenizer.records import U8, ByteStrings, DecoderTables
 from workbench.tokenizer.schema import Part
 from workbench.tokenizer.unicode import codes_of
 
 Step = Callable[[list[str]], list[str]]
-_BYTE_TOKEN = re.compile("<0x[0-9A-Fa-f]{2}>")
-_PER_TOKEN = ("Metaspace", "Replace", "Strip", "WordPiece")
+_BYTE = re.compile("<0x[0-9A-Fa-f]{2}>")
+_SPACES = "(none)"  # the step of a file without a decoder
+SPECIAL_TOKEN, NO_SUCH_TOKEN, BYTE_TOKEN, NEEDS_STEPS = 1, 2, 4, 8  # as in decode_tables.h
 _CLEAN_UP = {
     **{f" {ending}": ending for ending in (".", "?", "!", ",")},
     " ' ": "'",
@@ -34,52 +34,71 @@ class _WordPiece(Struct):
     cleanup: bool = True
 
 
-class _Strip(Struct):
+class Strip(Struct):
     content: schema.Character
     start: Annotated[int, Meta(ge=0)]
     stop: Annotated[int, Meta(ge=0)]
 
 
 def decoder_tables(
-    special: U8,
-    texts: ByteStrings | None = None,
+    kinds: U8,
+    texts: ByteStrings,
     dropped_if_first: U8 | None = None,
     firsts: ByteStrings | None = None,
 ) -> DecoderTables:
     return {
-        "text": texts["text"] if texts else None,
-        "starts": texts["starts"] if texts else None,
+        "text": texts["text"],
+        "starts": texts["starts"],
         "dropped_if_first": dropped_if_first,
         "first_text": firsts["text"] if firsts else None,
         "first_starts": firsts["starts"] if firsts else None,
-        "special": special,
+        "kinds": kinds,
     }
 
 
-def compile_decoder(
-    decoder: Part | None, tokens: list[str], special: U8
-) -> tuple[DecoderTables, list[Part] | None]:
-    """The tables, which have no text where C cannot do the work, and the decoder's steps."""
-    parts = None if decoder is None else schema.steps_of(decoder, "decoders")
-    decode = decoding(parts)
-    if parts is None:
-        later, first = [f" {token}" for token in tokens], tokens
-    elif all(part["type"] in _PER_TOKEN for part in parts):
-        later, first = decode(["", *tokens])[1:], [decode([token])[0] for token in tokens]
-    else:
-        return decoder_tables(special), parts
+def split_at_fuse(decoder: Part | None) -> tuple[list[Part], list[Part]]:
+    """The steps that see tokens, and those that see the whole text."""
+    if decoder is None:  # tokens are joined with spaces
+        return [{"type": _SPACES}], []
+    parts = schema.steps_of(decoder, "decoders")
+    decoding(parts)  # refuses what it cannot do
+    fuse = next((at for at, part in enumerate(parts) if part["type"] == "Fuse"), len(parts))
+    return parts[:fuse], parts[fuse + 1 :]
+
+
+def compile_decoder(steps: list[Part], tokens: list[str], kinds: U8) -> DecoderTables:
+    """Each token's text as the first of a row, and as a later one."""
+    later, first, kinds = tokens, tokens, kinds.copy()
+    raw_bytes: dict[int, bytes] = {}
+    for place, part in enumerate(steps):
+        if part["type"] != "ByteFallback":
+            step = _step(part)
+            later, first = step(["", *later])[1:], [step([token])[0] for token in first]
+            continue
+        found = [
+            n
+            for n, pair in enumerate(zip(first, later, strict=True))
+            if any(map(_BYTE.fullmatch, pair))
+        ]
+        if (
+            place == len(steps) - 1
+            and not (kinds & NEEDS_STEPS).any()
+            and all(first[n] == later[n] for n in found)
+        ):
+            raw_bytes = {number: bytes.fromhex(later[number][3:5]) for number in found}
+        kinds[found] |= BYTE_TOKEN if raw_bytes else NEEDS_STEPS
+    texts = byte_table([raw_bytes.get(n) or token.encode() for n, token in enumerate(later)])
     # A token at the start of the text decodes as it does elsewhere, less a few bytes as a rule.
     pairs = zip(later, first, strict=True)
     prefixes = [a[: len(a) - len(b)] if a.endswith(b) else "\x80" for a, b in pairs]
     if not all(prefix.isascii() and len(prefix) < 256 for prefix in prefixes):
-        return decoder_tables(special, utf8_table(later), firsts=utf8_table(first)), parts
-    drops = np.fromiter(map(len, prefixes), np.uint8)
-    return decoder_tables(special, utf8_table(later), drops), parts
+        return decoder_tables(kinds, texts, firsts=utf8_table(first))
+    return decoder_tables(kinds, texts, np.fromiter(map(len, prefixes), np.uint8))
 
 
-def decoding(parts: list[Part] | None) -> Step:
+def decoding(parts: list[Part]) -> Step:
     """From tokens to the strings that make the text when they are joined."""
-    steps = [lambda tokens: [" ".join(tokens)]] if parts is None else [*map(_step, parts)]
+    steps = list(map(_step, parts))
 
     def decode(tokens: list[str]) -> list[str]:
         for step in steps:
@@ -96,11 +115,13 @@ def _step(part: Part) -> Step:
         case "Replace":
             return _replace(schema.read(part, schema.Replace))
         case "Strip":
-            return _strip(schema.read(part, _Strip))
+            return _strip(schema.read(part, Strip))
         case "WordPiece":
             return _wordpiece(schema.read(part, _WordPiece))
         case "ByteFallback":
             return _byte_fallback
+        case kind if kind == _SPACES:
+            return lambda tokens: [*tokens[:1], *(f" {token}" for token in tokens[1:])]
         case "Fuse":
             return lambda tokens: ["".join(tokens)]
     raise schema.unsupported("decoder", part["type"])
@@ -136,7 +157,7 @@ def _replace(step: schema.Replace) -> Step:
     return lambda tokens: [replace(token) if token else token for token in tokens]
 
 
-def _strip(step: _Strip) -> Step:
+def _strip(step: Strip) -> Step:
     def strip(token: str) -> str:
         start = min(step.start, len(token) - len(token.lstrip(step.content)))
         return token[start : max(len(token) - step.stop, len(token.rstrip(step.content)))]
@@ -146,7 +167,7 @@ def _strip(step: _Strip) -> Step:
 
 def _byte_fallback(tokens: list[str]) -> list[str]:
     decoded: list[str] = []
-    for are_bytes, run in itertools.groupby(tokens, lambda t: bool(_BYTE_TOKEN.fullmatch(t))):
+    for are_bytes, run in itertools.groupby(tokens, lambda t: bool(_BYTE.fullmatch(t))):
         if not are_bytes:
             decoded += run
             continue

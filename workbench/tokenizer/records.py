@@ -181,12 +181,12 @@ class WordPieceModel(Model):
 
 
 class DecoderTables(TypedDict):
-    text: U8 | None
-    starts: U32 | None
+    text: U8
+    starts: U32
     dropped_if_first: U8 | None
     first_text: U8 | None
     first_starts: U32 | None
-    special: U8
+    kinds: U8
 
 
 # These two stay in Python.
@@ -198,7 +198,8 @@ class VocabularyTables(TypedDict):
     added: dict[str, int]
     pad_id: int | None
     decoder: DecoderTables
-    decoder_steps: list[dict[str, Any]] | None  # as in the file, for a decoder that C cannot run
+    token_steps: list[dict[str, Any]]  # the file's decoders before any Fuse, which the tables hold
+    text_steps: list[dict[str, Any]]  # those after it
 
 
 class Compiled(TypedDict):

@@ -17,6 +17,7 @@ from workbench.tokenizer.locate import locate
 from workbench.tokenizer.options import Padding, Truncation, check_count
 from workbench.tokenizer.pages import allocate
 from workbench.tokenizer.store import Source, Tables, copy_block, load_tables
+from workbench.tokenizer.stream import DecodeStream
 from workbench.tokenizer.structs import Structs
 from workbench.tokenizer.vocabulary import Vocabulary
 
@@ -37,6 +38,8 @@ class Tokenizer:
         self._tables = tables
         self._vocabulary = Vocabulary(tables.record["vocabulary"])
         self.pad_id: int | None = tables.record["vocabulary"]["pad_id"]
+        text_steps = tables.record["vocabulary"]["text_steps"]
+        self._text_steps = decoders.decoding(text_steps) if text_steps else None
 
         family = FAMILIES[tables.record["family"]]
         binary = compile_or_find(family.library(), toolchain)
@@ -156,10 +159,14 @@ class Tokenizer:
         if text is None:
             row = _as_ids(ids)
             text = self._decode(row, skip)
-            if text is None:  # this decoder looks at several tokens at once
-                steps = self._tables.record["vocabulary"]["decoder_steps"]
-                text = "".join(decoders.decoding(steps)(self._vocabulary.tokens(row, skip)))
-        return text
+            if text is None:  # it has byte tokens, and steps that change their text
+                stream = self.decode_stream(skip)
+                return "".join(map(stream.step, row.tolist())) + stream.finish()
+        return "".join(self._text_steps([text])) if self._text_steps and text else text
+
+    def decode_stream(self, skip_special_tokens: bool = True) -> DecodeStream:
+        """To decode ids as they come: `stream.step(id)` for each, then `stream.finish()`."""
+        return DecodeStream(self._tables.record["vocabulary"], skip_special_tokens)
 
     def token_to_id(self, token: str) -> int | None:
         return self._vocabulary.id(token)

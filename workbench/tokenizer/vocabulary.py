@@ -7,14 +7,18 @@ import numpy as np
 
 from workbench.tokenizer import schema
 from workbench.tokenizer.builder import byte_table, utf8_table
-from workbench.tokenizer.decoders import compile_decoder, decoder_tables
-from workbench.tokenizer.records import U32, VocabularyTables
+from workbench.tokenizer.decoders import (
+    NO_SUCH_TOKEN,
+    compile_decoder,
+    decoder_tables,
+    split_at_fuse,
+)
+from workbench.tokenizer.records import VocabularyTables
 
 if TYPE_CHECKING:
     from workbench.tokenizer.added_tokens import Added
 
 _PADDING_NAMES = ("<pad>", "[PAD]", "<|pad|>")
-_NO_SUCH_TOKEN = 2  # in `special`; see native/tokenizer/library/decode_tables.h
 
 
 def compile_vocabulary(
@@ -25,23 +29,26 @@ def compile_vocabulary(
 ) -> VocabularyTables:
     new = [a for a in added if a.id >= len(pieces)]
     tokens = [piece or "" for piece in pieces] + [""] * len(new)
-    special = np.array([_NO_SUCH_TOKEN * (p is None) for p in pieces] + [0] * len(new), np.uint8)
+    kinds = np.array([NO_SUCH_TOKEN * (p is None) for p in pieces] + [0] * len(new), np.uint8)
     for a in added:
-        tokens[a.id], special[a.id] = a.text, a.token.special
+        tokens[a.id], kinds[a.id] = a.text, a.token.special
     by_name = {a.text: a.id for a in added}
     named = [by_name[name] for name in _PADDING_NAMES if name in by_name]
     if token_bytes is None:
-        decoder, steps = compile_decoder(file.decoder, tokens, special)
+        token_steps, text_steps = split_at_fuse(file.decoder)
+        decoder = compile_decoder(token_steps, tokens, kinds)
     else:  # the oracle joins the bytes, whatever decoder the file names
         texts = byte_table(token_bytes + [a.text.encode() for a in new])
-        decoder, steps = decoder_tables(special, texts, np.zeros_like(special)), None
+        token_steps, text_steps = [], []
+        decoder = decoder_tables(kinds, texts, np.zeros_like(kinds))
     return {
         "tokens": utf8_table(tokens),
         "by_text": np.array(sorted(range(len(tokens)), key=tokens.__getitem__), np.uint32),
         "added": {a.token.content: a.id for a in added},
         "pad_id": file.padding.pad_id if file.padding else next(iter(named), None),
         "decoder": decoder,
-        "decoder_steps": steps,
+        "token_steps": token_steps,
+        "text_steps": text_steps,
     }
 
 
@@ -53,13 +60,13 @@ class Vocabulary:
         self._starts = record["tokens"]["starts"].data
         self._by_text = record["by_text"].data
         self._added: dict[str, int] = record["added"]
-        self._special = record["decoder"]["special"].data
+        self._kinds = record["decoder"]["kinds"].data
 
     def __len__(self) -> int:
         return len(self._by_text)
 
     def token(self, number: int) -> str | None:
-        if not 0 <= number < len(self) or self._special[number] == _NO_SUCH_TOKEN:
+        if not 0 <= number < len(self) or self._kinds[number] & NO_SUCH_TOKEN:
             return None
         return str(self._text[self._starts[number] : self._starts[number + 1]], "utf-8")
 
@@ -69,7 +76,3 @@ class Vocabulary:
         place = bisect_right(self._by_text, token, key=lambda i: self.token(i) or "")
         found = self._by_text[place - 1]
         return found if self.token(found) == token else None
-
-    def tokens(self, ids: U32, skip_special: bool) -> list[str]:
-        known = ids[ids < len(self)].tolist()
-        return [self.token(i) or "" for i in known if self._special[i] + skip_special < 2]

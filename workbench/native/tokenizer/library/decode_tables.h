@@ -3,12 +3,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* What decoding must know of an id, besides its text. */
+enum {
+    ORDINARY_TOKEN = 0,
+    SPECIAL_TOKEN = 1, /* skipped on request */
+    NO_SUCH_TOKEN = 2, /* always skipped */
+    BYTE_TOKEN = 4,    /* `<0xNN>`: its text is one byte, and a run of them must be UTF-8 */
+    NEEDS_STEPS = 8    /* a byte whose run the decoder goes on to change, which Python does */
+};
+
 typedef struct {
     const uint8_t *text;             /* token i decodes to text[starts[i]..starts[i + 1]]... */
     const uint32_t *starts;
     const uint8_t *dropped_if_first; /* ...less this many bytes at the start of the text */
     const uint8_t *first_text;       /* or, where that cannot tell, a table for the first token */
     const uint32_t *first_starts;
-    const uint8_t *special;          /* 1 for a special token, 2 for an id that has no token */
-    size_t special_size;             /* the number of tokens */
+    const uint8_t *kinds;
+    size_t kinds_size;               /* the number of tokens */
 } decoder_tables;

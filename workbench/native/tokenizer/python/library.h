@@ -86,12 +86,14 @@ static bool view_ids(encoder *self, PyObject *ids, decoding *job) {
     return true;
 }
 
-/* Returns None if Python has to convert the ids first. It holds the GIL throughout. */
+/* Returns None if Python has to convert the ids, or run steps. It holds the GIL throughout. */
 static PyObject *text_of_ids(encoder *self, PyObject *ids, bool skip_special) {
-    decoding job = {self->decoder, .skip_special = skip_special, .text = &self->decoded_text};
-    if (!self->decoder->text || !view_ids(self, ids, &job)) Py_RETURN_NONE;
+    unsigned skipped = NO_SUCH_TOKEN | (skip_special ? SPECIAL_TOKEN : 0);
+    decoding job = {self->decoder, .skipped_kinds = skipped, .text = &self->decoded_text};
+    if (!view_ids(self, ids, &job)) Py_RETURN_NONE;
     failure cause = attempt(decode_ids, &job);
     if (cause) return raise_failure(cause);
+    if (job.needs_steps) Py_RETURN_NONE;
     const char *start = (char *)job.text->items + job.dropped;
     return PyUnicode_DecodeUTF8(start, job.text->count - job.dropped, "replace");
 }
