@@ -48,6 +48,16 @@ def test_a_trace_has_one_line_for_each_node_that_packed_visits(compiler):
     assert set(loads["file"]) == {"packed.c"}
 
 
+def test_a_trace_has_every_load_or_is_refused():
+    def loads(words):
+        return len(trace(BY_NAME["packed"].path, "tokens " * words, locate(MODEL)).loads)
+
+    one, two = loads(1), loads(2)
+    assert loads(1000) == one + 999 * (two - one) > 2**16
+    with pytest.raises(WorkbenchError, match=r"shorter text|timed out"):
+        loads(20_000)
+
+
 def test_the_lattice_finds_the_tokenizers_path():
     chance = random.Random(0)
     words = [

@@ -20,6 +20,7 @@ from workbench.studies.tokenizing.stages import compile_stage
 # Without optimization every load in the source is made, even one that was made just before.
 _GCC = ("-O0", "-fsanitize=kernel-address", "-U__SANITIZE_ADDRESS__")
 _CLANG = ("-O0", "-fsanitize-coverage=func,trace-pc,trace-loads")
+MOST_LOADS = 2**20  # as in trace.h
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ def trace(stage: Path, text: str, model: Path, toolchain: Toolchain = NATIVE) ->
         raise WorkbenchError(f"{stage.name} {died.how} while it was traced.") from None
     if not loads:
         raise WorkbenchError(f"For {text!r}, {stage.name} read no table that it had built.")
+    if len(loads) >= MOST_LOADS:
+        raise WorkbenchError(
+            f"For this text {stage.name} makes more loads than a trace holds ({MOST_LOADS:,}). "
+            "Take a shorter text."
+        )
     frames = binutils.frames(compile_stage(source, toolchain), {code for *_, code in loads})
     places = {
         code: (chain[0].file.name, chain[0].line, chain[0].code()) if chain else ("?", 0, "")
