@@ -3,7 +3,9 @@
 import unicodedata
 from typing import TYPE_CHECKING, Any
 
+from matplotlib import rcParams
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.patches import Rectangle
 
 if TYPE_CHECKING:
@@ -30,6 +32,13 @@ def box(axes: "Axes", x: float, y: float, width: float, height: float, colour: s
 def write(axes: "Axes", x: float, y: float, text: str, **look: Any) -> None:
     look.setdefault("ha", "center")
     axes.text(x, y, text, va="center", parse_math=False, **look)
+
+
+def has_glyph(character: str) -> bool:
+    """Whether a font of the current style draws it. Else matplotlib draws its block's sign."""
+    files = (findfont(FontProperties(family=[name])) for name in rcParams["font.family"])
+    is_ink = character.isprintable() and "VARIATION" not in unicodedata.name(character, "")
+    return is_ink and any(get_font(file).get_char_index(ord(character)) for file in files)
 
 
 def visible(text: str) -> str:
