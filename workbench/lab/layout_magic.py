@@ -18,10 +18,9 @@ from workbench.lab import listings, runs, views
 from workbench.report.export import write
 from workbench.report.shown import Note
 from workbench.studies.layouts import checking, trial
-from workbench.studies.layouts.layout import Defines, Layout, parse_defines, variants
+from workbench.studies.layouts.layout import Defines, Layout, is_taken, parse_defines, variants
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.unigram.published import MODEL
-from workbench.studies.unigram.study import BY_NAME
 
 _PARSER: Any = MagicArgumentParser(prog="%%layout")
 _PARSER.add_argument("name")
@@ -45,8 +44,10 @@ def layout_magic(line: str, cell: str) -> None:
         asked = _PARSER.parse_args(shlex.split(line))
     except (UsageError, ValueError) as error:
         raise WorkbenchError(f"%%layout: {error}. `%%layout?` shows its options.") from None
-    if not re.fullmatch(r"\w[\w.-]{0,59}", asked.name) or asked.name in (*BY_NAME, "workbench"):
-        raise WorkbenchError(f"Name the layout with one word of your own, not {asked.name!r}.")
+    if not re.fullmatch(r"\w[\w.-]{0,59}", asked.name):
+        raise WorkbenchError(f"Name the layout with one word, not {asked.name!r}.")
+    if is_taken(asked.name):
+        raise WorkbenchError(f"{asked.name!r} is a stage or a library here. Choose another name.")
     layout = Layout(asked.name, _as_file(asked.name, cell))
     for name in [name for name in runs.LAYOUTS if name.split()[0] == layout.name]:
         del runs.LAYOUTS[name]  # a chart must never show an earlier edit under this name
@@ -64,7 +65,7 @@ def sweep(
     defines: Defines | None = None,
     flags: Iterable[str] = (),
     compilers: Iterable[str] = (),
-    beside: Iterable[str] = ("darts",),
+    beside: Iterable[str] = ("darts", "packed"),
     **options: Any,
 ) -> Run:
     """Check and time a subject for each combination of defines, flags and compilers."""

@@ -16,6 +16,7 @@ import workbench
 from workbench import WorkbenchError, lab
 from workbench.harness.run import Run
 from workbench.lab import runs
+from workbench.lab.layout_magic import layout_magic
 from workbench.native.build import NATIVE, Toolchain
 from workbench.native.sanitizers import sanitizer_environment
 from workbench.studies.bpe.study import MODEL as BPE_MODEL
@@ -39,6 +40,7 @@ FAULTS = {
     "crash": "    node parent = trie->nodes[at << 34];",
     "overrun": f"{STEP} (void)((volatile uint8_t *)trie->scores)[32100 * 8];",
     "hang": f"{STEP} for (volatile int stuck = byte == 'z'; stuck;) continue;",
+    "chatty": f'{STEP} if (byte == 122) __builtin_printf("at z"), __builtin_trap();',
     "typo": "    node parent = trie->nodse[at];",
 }
 
@@ -103,6 +105,23 @@ def test_an_overrun_that_changes_no_id_is_caught(verdicts):
     assert verdicts["overrun"].outcome == "crashed"
     assert f"overrun.c:{STEP_LINE}" in verdicts["overrun"].message
     assert "past the end of a table" in verdicts["overrun"].message
+
+
+def test_what_a_layout_prints_is_shown(verdicts, tmp_path):
+    assert str(verdicts["chatty"]).endswith("It printed:\n  at z")  # just before it crashed
+    talk = 'if (byte == 122) printf("out\\n"), fputs("err\\n", stderr);'
+    (tmp_path / "talk.c").write_text("#include <stdio.h>\n" + STARTER.replace(STEP, STEP + talk))
+    (verdict,) = check_unoptimized([open_layout(tmp_path / "talk.c")])
+    assert verdict.passed
+    assert "The first 20 lines that it printed:" + "\n  out\n  err" * 10 + "\nW" in str(verdict)
+
+
+@pytest.mark.parametrize("name", ["packed", "workbench", "tokie", "Tokenizers-1.0"])
+def test_a_layout_takes_no_other_subjects_name(name, tmp_path):
+    (tmp_path / f"{name}.c").write_text(STARTER)
+    assert open_layout(tmp_path / f"{name}.c").name == f"{name}.c"
+    with pytest.raises(WorkbenchError, match="Choose another name"):
+        layout_magic(name, STARTER)
 
 
 def test_a_hang_times_out(verdicts):
@@ -224,6 +243,7 @@ def test_try_times_a_file_saved_on_windows_and_join_adds_another(tmp_path):
     assert ("under ASan and UBSan" in result.stdout) == bool(sanitizer_environment(NATIVE))
     saved = workbench.load_run(tmp_path / "run")
     assert saved.subjects() == ["darts", "packed", "fast", "darts.c"]
+    assert "Layouts against packed" in result.stdout
     assert saved.record.subjects[-1].details["source"] == starter
 
     # As if the saved run came from a machine that was a hundred times slower.

@@ -32,6 +32,8 @@ _INTERFACE = (
     '`piece_at`, and ends with #include "unigram/viterbi.h". See `workbench try --template`.'
 )
 _MOST_ERRORS = 3
+_MOST_PRINTED_LINES = 20
+_MOST_PRINTED_COLUMNS = 200
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,14 @@ class Verdict:
     outcome: Outcome
     message: str
     text: str | None = None  # the input on which it failed
+    printed: str = ""  # an excerpt of its standard output and error
 
     @property
     def passed(self) -> bool:
         return self.outcome == "passed"
 
     def __str__(self) -> str:
-        return f"{self.layout.name}: {self.message}"
+        return f"{self.layout.name}: {self.message}{self.printed}"
 
 
 def check(layouts: Sequence[Layout], model: Model, timeout: int | None = None) -> list[Verdict]:
@@ -86,6 +89,7 @@ def _run(
     patience_s: int,
     lifeline: Lifeline,
 ) -> Verdict:
+    printed: list[str] = []
     try:
         mistake = isolated.perform(
             layout.path,
@@ -96,20 +100,31 @@ def _run(
             patience_s,
             environment,
             lifeline,
+            printed.append,
         )
     except isolated.Died as died:
-        return _death(layout, died)
+        return replace(_death(layout, died), printed=_excerpt(died.log, "last"))
+    excerpt = _excerpt(printed[0], "first")
     if mistake:
-        return _wrong_ids(layout, model, *mistake)
+        return replace(_wrong_ids(layout, model, *mistake), printed=excerpt)
     how = (
         "under ASan and UBSan"
         if environment
         else "but without sanitizers: this compiler lacks their runtime"
     )
     size = sum(len(text.encode()) for text in texts.inputs) / 1e6
-    return Verdict(
-        layout, "passed", f"the oracle's ids on {size:.1f} MB with every piece in it, {how}."
-    )
+    message = f"the oracle's ids on {size:.1f} MB with every piece in it, {how}."
+    if excerpt:
+        excerpt += "\nWhatever it prints outside `build` is timed with it."
+    return Verdict(layout, "passed", message, printed=excerpt)
+
+
+def _excerpt(log: str, end: Literal["first", "last"]) -> str:
+    lines, most = log.splitlines(), _MOST_PRINTED_LINES
+    heading = "It printed:" if len(lines) <= most else f"The {end} {most} lines that it printed:"
+    kept = lines[:most] if end == "first" else lines[-most:]
+    shown = (f"  {line[:_MOST_PRINTED_COLUMNS]}" for line in kept)
+    return "\n".join(["", heading, *shown]) if lines else ""
 
 
 def _combine(sanitized: Verdict, plain: Verdict) -> Verdict:
@@ -118,7 +133,9 @@ def _combine(sanitized: Verdict, plain: Verdict) -> Verdict:
         reason = sanitized.message.partition("\n")[2]
         headline = plain.message.partition("\n")[0]
         return replace(plain, message=f"{headline}\n{reason}") if reason else plain
-    return plain if sanitized.passed and not plain.passed else sanitized
+    if sanitized.passed and not plain.passed:
+        return plain
+    return replace(sanitized, printed=plain.printed)  # which has no sanitizer's report in it
 
 
 def _compile_error(layout: Layout, error: BuildError) -> Verdict:
@@ -158,8 +175,6 @@ def _death(layout: Layout, died: isolated.Died) -> Verdict:
         reason = re.sub(r" on (unknown )?address.*", "", found[1])
         reason = reason.replace("use-after-poison", "an access past the end of a table")
         lines = [f"was stopped by a sanitizer {when}", *_place(layout, died.log), f"  {reason}"]
-    elif died.log.strip():
-        lines.append(died.log.strip().splitlines()[-1][:300])
     return Verdict(layout, "crashed", "\n".join(lines), died.text)
 
 

@@ -24,7 +24,7 @@ _CELL_PATIENCE = 100  # times as long, for all the texts
 class Died(Exception):
     how: str
     text: str | None  # what it was encoding; None while it built its tables
-    log: str  # its standard error
+    log: str  # the end of what it printed
 
 
 def perform(
@@ -36,8 +36,12 @@ def perform(
     patience_s: int = PATIENCE_S,
     environment: Mapping[str, str] | None = None,
     lifeline: Lifeline | None = None,
+    on_printed: Callable[[str], None] = lambda _: None,
 ) -> Any:
-    """The result of `action(cell, watch)`. Raises `BuildError` or `Died`."""
+    """The result of `action(cell, watch)`. Raises `BuildError` or `Died`.
+
+    If it lives, `on_printed` gets the start of its standard output and error.
+    """
     compile_stage(source, toolchain)
     cpus = cores.allowed()
     with tempfile.TemporaryDirectory() as scratch:
@@ -47,16 +51,26 @@ def perform(
         inputs.write_bytes(pickle.dumps(workload))
         arguments = {"source": source, "toolchain": toolchain, "watch": watch}
         launch = Launch(isolated_cell.load, arguments | {"patience_s": BUILD_PATIENCE * patience_s})
-        setup = Setup(environment=environment or {}, lifeline=lifeline)
+        # That unbuffers C's streams too, so a crash loses no `printf`.
+        setup = Setup(
+            environment={**(environment or {}), "PYTHONUNBUFFERED": "1"}, lifeline=lifeline
+        )
         timeout_s = _CELL_PATIENCE * patience_s
         worker = Worker(launch, setup, compile_kernel(loop.KERNEL), cpus[-1], timeout_s)
         try:
-            return worker.perform(action, inputs, cpus, unshare=False, arguments={"watch": watch})
+            result = worker.perform(action, inputs, cpus, unshare=False, arguments={"watch": watch})
         except CellFailed as failure:
             text, how = watch.last_text(), str(failure)
             if "SIGALRM" in how or how.startswith("timed out"):
                 how = f"timed out after {patience_s * (BUILD_PATIENCE if text is None else 1)} s"
-            with watch.log.open(errors="replace") as log:
-                raise Died(how, text, log.read(2**20)) from None
+            raise Died(how, text, _read(watch.log, from_end=True)) from None
         finally:
             worker.close()
+        on_printed(_read(watch.log))
+        return result
+
+
+def _read(log: Path, from_end: bool = False) -> str:
+    with log.open("rb") as file:
+        file.seek(max(log.stat().st_size - isolated_cell.LOG_BYTES, 0) if from_end else 0)
+        return file.read(isolated_cell.LOG_BYTES).decode(errors="replace")

@@ -16,6 +16,7 @@ from workbench.studies.tokenizing.stages import load_in_worker
 from workbench.tokenizer import Tokenizer
 
 _EVERY_SUBSTRING_UP_TO = 48  # characters
+LOG_BYTES = 1 << 16  # of what a layout prints, this much is kept, and all from the last text
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Watch:
         assert call and answer
         with os.fdopen(os.open(self.folder / "text", os.O_WRONLY | os.O_CREAT), "wb") as trail:
             pickle.dump(text, trail)  # over the last one: truncating would cost a disk write
+        if self.log.stat().st_size > LOG_BYTES:
+            os.truncate(self.log, LOG_BYTES)
         signal.alarm(self.patience_s)
         return answer(call(text))
 
@@ -44,7 +47,9 @@ class Watch:
 
 
 def load(source: Path, toolchain: Toolchain, watch: Watch, patience_s: int) -> Loaded:
-    os.dup2(os.open(watch.log, os.O_WRONLY | os.O_APPEND), 2)
+    log = os.open(watch.log, os.O_WRONLY | os.O_APPEND)
+    for stream in (1, 2):
+        os.dup2(log, stream)
     signal.alarm(patience_s)
     loaded = load_in_worker(source, watch.model, toolchain)
     signal.alarm(0)

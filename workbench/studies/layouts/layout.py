@@ -12,7 +12,7 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.harness.subject import Subject
 from workbench.native.build import NATIVE, SOURCES, Toolchain
-from workbench.studies.tokenizing import subjects
+from workbench.studies.tokenizing import peers, subjects
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.unigram.study import BY_NAME
 
@@ -35,6 +35,11 @@ class Layout:
         return subjects.stage(self.path, model, self.name, self.toolchain)
 
 
+def is_taken(name: str) -> bool:
+    """Under a stage's or a library's name, a layout would be judged and drawn as that subject."""
+    return name.lower() in (*BY_NAME, "workbench", *peers.NAMES)
+
+
 def open_layout(file: str | os.PathLike[str]) -> Layout:
     """A C file, or a worked example by name. A file that exists wins."""
     path = Path(file) if Path(file).exists() else EXAMPLES.get(str(file), Path(file))
@@ -48,7 +53,7 @@ def open_layout(file: str | os.PathLike[str]) -> Layout:
     if b"\0" in source:
         raise WorkbenchError(f"{file} holds NUL bytes, so it is no C source. Save it as UTF-8.")
     # An edited copy of darts.c is measured beside darts, and so needs another name.
-    return Layout(path.name if path.stem in BY_NAME else path.stem, path.absolute())
+    return Layout(path.name if is_taken(path.stem) else path.stem, path.absolute())
 
 
 def variants(

@@ -8,7 +8,7 @@ from workbench.report.registry import TABLES, NothingToShow
 
 
 @TABLES.add("layouts", "Answer", "layouts")
-def against_a_stage(run: Run, stage: str = "darts", **size: int) -> pd.DataFrame:
+def against_a_stage(run: Run, stage: str = "packed", **size: int) -> pd.DataFrame:
     """A speed-up above 1 is faster than the stage, and counts only if its whole interval is.
     Judge by unseen text: replay trains the branch predictor.
     """
@@ -17,7 +17,7 @@ def against_a_stage(run: Run, stage: str = "darts", **size: int) -> pd.DataFrame
     modes = [each.mode for each in run.record.workloads if each.inputs]
     columns = [select.one(run, m, None, **size) for m in ("unseen", "replay") if m in modes]
     names = select.having(run, None, columns, "p50_us")
-    stage = stage if stage in names else names[0]
+    stage = next((each for each in (stage, "darts") if each in names), names[0])
     rows = []
     for name in names:
         row = [name]

@@ -79,6 +79,7 @@ _PEERS = {
         peer_files.for_tiktoken,
     ),
 }
+NAMES = tuple(_PEERS)
 
 # Those of a quick run: both releases of the reference, and the strongest other peer.
 QUICK = {

@@ -71,7 +71,8 @@ def chosen(model: Model, options: StudyOptions, stages: Iterable[Subject] = ()) 
         if isinstance(each, Subject):
             added.append(each)
         elif str(each).lower().endswith(".c"):
-            added.append(stage(Path(each), model))
+            file = Path(each)  # a copy of darts.c is not darts, nor is tokie.c the library
+            added.append(stage(file, model, file.name if file.stem in known else ""))
         else:
             named.append(str(each))
     choose("subject", named, known)
