@@ -1,11 +1,18 @@
 """The widgets' callbacks, driven as plain Python."""
 
+import threading
+from pathlib import Path
+from unittest.mock import Mock
+
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
 from msgspec.structs import replace
 
 from workbench import WorkbenchError, lab
 from workbench.harness.run import Run
-from workbench.lab import notebook_files, reference, runs
+from workbench.harness.runner import RunInterrupted
+from workbench.lab import notebook_files, runs
 from workbench.report.shown import Nothing, ShownChart
 
 SMALL_MODEL = "google-t5/t5-small"
@@ -13,7 +20,9 @@ SMALL_MODEL = "google-t5/t5-small"
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lab").mkdir()
+    monkeypatch.chdir(tmp_path / "lab")
+    monkeypatch.setenv("PWD", str(tmp_path))
     monkeypatch.delenv(notebook_files.SAVED_RUN, raising=False)
     return lab.measure(subjects="darts,packed,fast", saved="reference")
 
@@ -86,19 +95,114 @@ def test_measure_stop_and_open(run):
     assert "Cannot read the run &lt;b&gt;nowhere" in explorer.message.value
 
 
-def test_exporter_saves_what_it_shows(run, tmp_path):
+def stopped(run, keep):
+    rows = list(filter(keep, run.record.measurements))
+    return RunInterrupted(Run(replace(run.record, measurements=rows, status="interrupted")))
+
+
+def test_a_stop_leaves_a_chart_with_something_in_it(run, monkeypatch):
+    def stop_with(keep):
+        monkeypatch.setattr(runs, "measure_now", Mock(side_effect=stopped(run, keep)))
+        press_measure(explorer)
+        return explorer.shown.data
+
+    explorer = lab.explore(run)
+    assert set(stop_with(lambda row: row.metric == "mismatches")["metric"]) == {"p50_us"}
+    assert explorer.run is run
+    assert "before anything was timed" in explorer.status.value
+    drawn = stop_with(lambda row: row.mode == "replay" and row.parameters.get("tokens") == 130)
+    assert drawn[["metric", "mode", "tokens"]].iloc[0].tolist() == ["p50_us", "replay", 130]
+
+
+def test_a_double_click_measures_once(run, monkeypatch):
+    clicked = threading.Event()
+    measure = Mock(side_effect=lambda *_: clicked.wait() and run)
+    monkeypatch.setattr(runs, "measure_now", measure)
+    explorer = lab.explore(run)
+    explorer.measure_button.click()
+    first = explorer.thread
+    explorer.measure_button.click()
+    clicked.set()
+    explorer.thread.join()
+    assert explorer.thread is first
+    assert measure.call_count == 1
+
+
+def save(run, folder, subjects, day):
+    own = replace(runs.narrowed(run, subjects).record, started=f"2026-03-{day}T12:00:00+00:00")
+    Run(replace(own, is_reference=False, options=own.options | {"corpus": []})).save(Path(folder))
+
+
+def test_runs_are_found_and_told_apart(run, monkeypatch, tmp_path):
+    save(run, "../runs/study", "darts,packed", 10)  # as `make study` leaves it
+    save(run, "runs/mine", "fast", 20)
+    Path("runs/begun").mkdir()
+    Path("runs/begun/run.json").touch()
+    monkeypatch.setattr(runs, "measure_now", lambda *_: run)
+
+    assert lab.list_runs().frame["run"].tolist() == ["runs/mine", "../runs/study"]
+    assert lab.open_run("last").subjects() == ["fast"]
+    assert lab.measure(subjects=["darts"], saved="last").folder == Path("../runs/study")
+    assert lab.measure(subjects=["darts"], corpus="code", saved="last") is run
+    assert lab.measure(subjects=["darts", "fast"], saved="last") is run
+
+    explorer = lab.explore(run)
+    label, folder = explorer.listed.options[1]
+    assert all(part in label for part in ("Mar", "darts, packed", "xlm-roberta-base"))
+    explorer.listed.value = folder
+    explorer.open_button.click()
+    assert explorer.run.subjects() == ["darts", "packed"]
+
+    monkeypatch.setenv(notebook_files.SAVED_RUN, "runs/study")
+    for folder in ("lab", "lab/runs/mine"):
+        monkeypatch.chdir(tmp_path / folder)
+        assert lab.measure(subjects=["darts"]).folder.resolve() == tmp_path / "runs/study"
+
+
+def test_stop_gives_the_cell_its_run_and_ends_what_waits(run, monkeypatch):
+    measure = Mock(side_effect=stopped(run, lambda row: row.subject == "darts"))
+    monkeypatch.setattr(runs, "measure_now", measure)
+    shell = InteractiveShell.instance()
+    try:
+        lab.load_ipython_extension(shell)
+        with capture_output() as shown:
+            shell.run_cell("from workbench import lab\nrun")
+            assert not shell.run_cell("run = lab.measure()").success  # so Jupyter drops its queue
+            assert shell.run_cell("run.record.status").result == "interrupted"
+            shell.run_cell("for _ in range(3): lab.measure()")
+    finally:
+        InteractiveShell.clear_instance()
+    assert 'saved="last"' in shown.outputs[0].data["text/plain"]
+    assert measure.call_count == 2
+    with pytest.raises(RunInterrupted):  # a script has no cell to end
+        lab.measure()
+
+
+def test_exporter_follows_the_explorer(run):
+    save(run, "runs/two", "darts,packed", 10)
+    explorer = lab.explore(run)
+    exporter = lab.exporter(explorer, "ladder")
+    explorer.saved.value = "runs/two"
+    explorer.open_button.click()
+    exporter.save_button.click()
+    assert "fast" not in Path("exported/ladder.svg.csv").read_text()
+    assert set(exporter.shown.data["subject"]) == {"darts", "packed"}
+
+
+def test_exporter_saves_what_it_shows(run):
     exporter = lab.exporter(run, "ladder")
     exporter.controls["style"].value = "paper"
     exporter.format.value = "pdf"
-    assert not (tmp_path / "exported").exists()
+    assert not Path("exported").exists()
     exporter.save_button.click()
-    assert (tmp_path / "exported/ladder.pdf").read_bytes().startswith(b"%PDF")
+    assert Path("exported/ladder.pdf").read_bytes().startswith(b"%PDF")
     exporter.controls["what"].value = "table: ladder"
     exporter.save_button.click()
-    assert "| darts |" in (tmp_path / "exported/tables/ladder.md").read_text()
+    assert "| darts |" in Path("exported/tables/ladder.md").read_text()
     exporter.folder.value = "exported/ladder.pdf"
     exporter.save_button.click()
     assert "Cannot write" in exporter.message.value
+    assert "Wrote" not in exporter.status.value
 
 
 def test_sliders_scale_their_own_bars(run):
@@ -115,7 +219,7 @@ def test_sliders_scale_their_own_bars(run):
 
 def test_missing_counters_come_from_the_reference_and_say_so(run):
     times = [each for each in run.record.measurements if each.metric == "p50_us"]
-    own = Run(replace(run.record, measurements=times, notices=[]))
+    own = Run(replace(run.record, measurements=times, is_reference=False))
     assert "Reference run" not in lab.table(own, "ladder")._repr_html_()
     assert "Reference run" in lab.table(own, "stalls-unseen")._repr_html_()
     chart = lab.chart(own, "branch-misses")
@@ -135,7 +239,7 @@ def test_figures_taken_with_other_options_are_never_borrowed(run, options, detai
     record = run.record
     times = [each for each in record.measurements if each.metric == "p50_us"]
     asked = {"options": record.options | options, "details": record.details | details}
-    own = Run(replace(record, measurements=times, notices=[], **asked))
+    own = Run(replace(record, measurements=times, is_reference=False, **asked))
     assert isinstance(lab.table(own, "stalls-unseen"), Nothing)
     with pytest.raises(WorkbenchError, match="needs 4 subjects"):
         lab.cost_model(own, lab.open_run("reference", "machine"))
@@ -149,9 +253,11 @@ def test_only_the_sizes_and_modes_that_were_named_are_borrowed(run):
 
 def test_a_standing_run_is_opened_only_where_it_suits(run, monkeypatch):
     monkeypatch.setenv(notebook_files.SAVED_RUN, "reference")
-    monkeypatch.setattr(runs, "measure_now", lambda *_: Run(replace(run.record, notices=[])))
-    assert reference.is_reference(lab.measure(subjects=["darts"]))
-    assert not reference.is_reference(lab.measure(subjects=["darts"], corpus="code"))
-    assert not reference.is_reference(lab.measure(subjects=["darts"], tokens=300))
-    assert reference.is_reference(lab.measure(subjects=["darts"], tokens=[514], modes="replay"))
-    assert not reference.is_reference(lab.measure(subjects=["darts", "other.c"]))
+    monkeypatch.setattr(
+        runs, "measure_now", lambda *_: Run(replace(run.record, is_reference=False))
+    )
+    assert lab.measure(subjects=["darts"]).record.is_reference
+    assert not lab.measure(subjects=["darts"], corpus="code").record.is_reference
+    assert not lab.measure(subjects=["darts"], tokens=300).record.is_reference
+    assert lab.measure(subjects=["darts"], tokens=[514], modes="replay").record.is_reference
+    assert not lab.measure(subjects=["darts", "other.c"]).record.is_reference

@@ -1,5 +1,9 @@
 """`workbench lab --copy` never loses a reader's work."""
 
+import hashlib
+import json
+
+import nbformat
 import pytest
 from typer.testing import CliRunner
 
@@ -39,6 +43,31 @@ def test_a_new_release_updates_only_untouched_copies(tmp_path, monkeypatch):
     assert release("2") == ["edited", "2"]
     (folder / ".shipped.json").write_text("[damaged")
     assert release("3") == ["edited", "2"]  # in doubt, a copy is the reader's
+
+
+def test_opening_a_notebook_is_no_edit(tmp_path, monkeypatch):
+    source, original = notebook_files.shipped()[1], tmp_path / "a.ipynb"
+    monkeypatch.setattr(notebook_files, "shipped", lambda: [original])
+
+    def is_updated(change, name):
+        original.write_bytes(source.read_bytes())
+        notebook_files.copy_notebooks(tmp_path / name)
+        notebook = nbformat.read(copy := tmp_path / name / "a.ipynb", 4)
+        change(notebook)
+        nbformat.write(notebook, copy)
+        original.write_bytes(source.read_bytes().replace(b"Viterbi", b"Dijkstra"))
+        notebook_files.copy_notebooks(tmp_path / name)
+        return b"Dijkstra" in copy.read_bytes()
+
+    assert is_updated(lambda each: each.metadata.language_info.update(version="3.12"), "opened")
+    assert not is_updated(lambda each: each.cells[0].update(source="mine"), "typed")
+    assert not is_updated(lambda each: each.cells[1].outputs[0].data.clear(), "run")
+
+    copy = tmp_path / "run/a.ipynb"  # as the first release noted it
+    ledger = {copy.name: hashlib.sha256(copy.read_bytes()).hexdigest()}
+    copy.with_name(".shipped.json").write_text(json.dumps(ledger))
+    assert notebook_files.copy_notebooks(copy.parent) == []
+    assert b"Dijkstra" in copy.read_bytes()
 
 
 def test_a_file_in_the_way_is_named(tmp_path):

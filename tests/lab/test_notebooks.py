@@ -48,6 +48,30 @@ def test_can_be_read_without_running(path):
     assert any("<details>" in cell.source for cell in notebook.cells)
 
 
+def test_stored_outputs_keep_answers_folded_and_claim_no_machine(tmp_path):
+    def cell(source, mime, **metadata):
+        output = nbformat.v4.new_output("display_data", {mime: "2.18x"})
+        return new_code_cell(source, outputs=[output], metadata=metadata)
+
+    cells = [
+        cell("lab.doctor()", "text/html", tags=["not-stored"]),
+        new_markdown_cell("## Predict\n\n## Measure"),
+        cell("table", "text/html"),
+        cell("chart", "image/png"),
+        new_markdown_cell("## Explain"),
+        cell("listing", "text/html"),
+    ]
+    execution.store(new_notebook(cells=cells), tmp_path / "stored.ipynb")
+    doctor, _, table, chart, _, listing = nbformat.read(tmp_path / "stored.ipynb", 4).cells
+    assert doctor.outputs == []
+    assert table.outputs[0].data["text/html"].startswith("<details>")
+    assert chart.metadata.jupyter.outputs_hidden
+    assert listing.outputs[0].data["text/html"] == "2.18x"
+    first = notebook_files.shipped()[0].read_text(encoding="utf-8")
+    assert "<Table: This machine>" not in first
+    assert "lab.fetch()" in first
+
+
 def test_errors_that_nbclient_lets_pass_are_found(tmp_path):
     cells = [
         new_code_cell("import ipywidgets as w\nfrom workbench import lab"),

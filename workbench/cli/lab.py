@@ -24,7 +24,7 @@ def command(
     ] = None,
     run: Annotated[
         str | None,
-        Option(metavar="RUN", help="Open this saved run, or `reference`, instead of measuring."),
+        Option(metavar="RUN", help="Open this run, `last` or `reference`, instead of measuring."),
     ] = None,
 ) -> None:
     """Open the notebooks in JupyterLab. A copy that you have edited is never overwritten."""
@@ -32,16 +32,24 @@ def command(
 
     if not copy and not (find_spec("jupyterlab") and find_spec("ipywidgets")):
         raise WorkbenchError("This needs JupyterLab: pip install '.[lab]' in the project's folder.")
-    if run and run != "reference":
+    run = run or (None if copy else os.environ.get(notebook_files.SAVED_RUN))
+    if run and run not in ("reference", "last"):
         from workbench.harness.run import load_run
 
+        run = str(Path(run).expanduser().absolute())  # kernels run in another folder
         load_run(run)  # refuse it here, and not in every notebook
-        run = str(Path(run).absolute())
     for edited in notebook_files.copy_notebooks(copy or folder):
         print(f"Kept your {edited}. Delete it to get the original back.", flush=True)
     if copy:
         print(f"The notebooks are in {copy}.")
         return
-    start = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={folder.absolute()}"]
-    environment = os.environ | ({notebook_files.SAVED_RUN: run} if run else {})
-    os.execve(sys.executable, [*start, *(jupyter or [])], environment)
+    settings = {
+        "--ServerApp.root_dir": folder.absolute(),
+        "--LabApp.default_url": f"/lab/tree/{notebook_files.shipped()[0].name}",
+        "--ContentsManager.pre_save_hook": f"{notebook_files.__name__}.before_saving",
+    }
+    theirs = {each.partition("=")[0] for each in jupyter or []}
+    ours = [f"{name}={value}" for name, value in settings.items() if name not in theirs]
+    environment = os.environ | {"PWD": str(Path.cwd()), notebook_files.SAVED_RUN: run or ""}
+    start = [sys.executable, "-m", "jupyterlab", *ours, *(jupyter or [])]
+    os.execve(sys.executable, start, environment)

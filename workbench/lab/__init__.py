@@ -8,7 +8,7 @@ from workbench.errors import WorkbenchError
 
 # Imported on first use, so that copying the notebooks needs no Jupyter.
 _NAMES = {
-    "lab.runs": ("measure", "open_run", "join"),
+    "lab.runs": ("measure", "open_run", "list_runs", "join", "fetch"),
     "lab.views": ("chart", "table", "doctor", "our_stages"),
     "lab.changes": ("change", "flattery"),
     "lab.listings": ("source", "diff", "hot_loop"),
@@ -43,8 +43,10 @@ def __dir__() -> list[str]:
 def load_ipython_extension(shell: Any) -> None:
     from workbench.harness.runner import RunInterrupted
     from workbench.lab.layout_magic import layout_magic
+    from workbench.lab.stopping import after_cell
 
     shell.register_magic_function(layout_magic, "cell", "layout")
+    shell.events.register("post_run_cell", after_cell)
     for error in (WorkbenchError, RunInterrupted):  # their message says all there is to say
         error._render_traceback_ = lambda self: [str(self)]  # type: ignore[union-attr]
 

@@ -13,9 +13,12 @@ from traitlets.config import Config
 
 from workbench.cache import cache_folder
 from workbench.errors import WorkbenchError
+from workbench.lab.notebook_files import keep_stills
 from workbench.report.shown import FAILED, NOTHING
 
-_WIDGET = "application/vnd.jupyter.widget-view+json"
+_READERS_OWN = "not-stored"  # the tag of a cell whose output is true only where it ran
+_FOLD = "<details><summary>A stored result. Predict before you open it.</summary>"
+_HEADING = re.compile(r"^## (.*)", re.MULTILINE)
 _SOLUTION = re.compile(r"<details>.*?</details>", re.DOTALL)
 _CODE = re.compile(r"```python\n(.*?)```", re.DOTALL)
 _WARNING = re.compile(r"\wWarning: ")  # Python's own, such as that of a missing glyph
@@ -47,17 +50,46 @@ def execute(
 
 
 def store(notebook: Any, path: Path) -> None:
-    """Save it for reading without a kernel: each widget becomes its still picture."""
+    """Save it for reading without a kernel: each widget becomes its still picture, and the
+    answers to its predictions are folded away.
+    """
     notebook.metadata.pop("widgets", None)
     notebook.metadata.language_info = {"name": "python"}
+    keep_stills(notebook)
+    for cell in _answers(notebook):
+        _fold(cell)
     for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            output.get("data", {}).pop(_WIDGET, None)
+        if _READERS_OWN in cell.metadata.get("tags", []):
+            cell.outputs = []
     text = nbformat.writes(notebook)
     for folder in (Path.home(), Path(__file__).parents[2], cache_folder(""), tempfile.gettempdir()):
         if len(Path(folder).parts) > 1 and f"{folder}/" in text:
             raise WorkbenchError(f"An output of {path.name} names the folder {folder}.")
     path.write_text(text + "\n", encoding="utf-8")
+
+
+def _answers(notebook: Any) -> Iterator[Any]:
+    """The cells in the section after a "Predict", those with a guess, and those tagged "answer"."""
+    headings = ["", ""]
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            headings += _HEADING.findall(cell.source)
+        elif cell.get("outputs") and (
+            headings[-2].startswith("Predict")
+            or re.search(r"\bguess\b", cell.source)
+            or "answer" in cell.metadata.get("tags", [])
+        ):
+            yield cell
+
+
+def _fold(cell: Any) -> None:
+    """HTML folds in any viewer, and the rest in Jupyter, which unfolds a cell when it runs."""
+    for output in cell.outputs:
+        data = output.get("data", {})
+        if "text/html" not in data:
+            cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
+        elif not data["text/html"].startswith(_FOLD):
+            data["text/html"] = f"{_FOLD}{data['text/html']}</details>"
 
 
 def _solutions(cell: Any) -> Iterator[Any]:

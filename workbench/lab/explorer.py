@@ -1,7 +1,7 @@
 """Controls to look at any figure of a run, to measure another run, or to open a saved one."""
 
 import threading
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as widgets
@@ -10,12 +10,13 @@ from workbench.corpus.text import known_names
 from workbench.harness.run import Run
 from workbench.harness.runner import PROBES, RunFailed, RunInterrupted
 from workbench.harness.study import Progress
-from workbench.lab import reference, runs, views
+from workbench.lab import reference, runs, saved_runs, views
 from workbench.lab.live import Live, row
 from workbench.report import NothingToShow, charts, formatting, select
 from workbench.report.shown import Note, Nothing, Shown
 
 _MODELS = {"unigram": ["FacebookAI/xlm-roberta-base", "google-t5/t5-small"]}
+_STOPPED_EARLY = Note("Stopped before anything was timed. This is still the run from before.")
 
 
 def explore(run: Run, metric: str = "p50_us", **options: Any) -> "Explorer":
@@ -26,6 +27,7 @@ def explore(run: Run, metric: str = "p50_us", **options: Any) -> "Explorer":
 class Explorer(Live):
     def __init__(self, run: Run, metric: str, options: dict[str, Any]) -> None:
         self.run, self.options = run, options
+        self.followers: list[Callable[[Run], None]] = []  # told of each run that it takes
         self.thread: threading.Thread | None = None
         self._stopping = threading.Event()
         self.controls = {name: widgets.Dropdown() for name in ("metric", "mode", "corpus", "size")}
@@ -37,6 +39,8 @@ class Explorer(Live):
         self.measure_button = widgets.Button(description="Measure", button_style="primary")
         self.stop_button = widgets.Button(description="Stop", disabled=True)
         self.saved = widgets.Combobox(description="run", placeholder="a folder, or reference")
+        self.listed = widgets.Select(rows=6, layout={"width": "98%"})
+        self.listed.observe(self._pick, "value")
         self.open_button = widgets.Button(description="Open")
         self.progress, self.status = runs.ProgressBar(), widgets.HTML()
         self.measure_button.on_click(lambda _: self._start())
@@ -48,9 +52,10 @@ class Explorer(Live):
         pages = {
             "Show": self.children[0],
             "Measure": widgets.VBox([row(list(self.form.values())), buttons]),
-            "Open a saved run": row([self.saved, self.open_button]),
+            "Open a saved run": widgets.VBox([self.listed, row([self.saved, self.open_button])]),
         }
         tabs = widgets.Tab(list(pages.values()), titles=list(pages))
+        tabs.observe(lambda _: self._list_saved(), "selected_index")
         self.children: Any = [tabs, self.status, self.message, self.image]
 
     def _chart(self, metric: str, mode: str, corpus: str, size: Any, subjects: Any) -> Shown:
@@ -87,11 +92,13 @@ class Explorer(Live):
             control.value = value
             return value
 
-        found = (each.metric for each in run.record.measurements if each.value is not None)
-        offer(
-            "metric", {formatting.heading(run, name): name for name in dict.fromkeys(found)}, metric
-        )
+        rows = [each for each in run.record.measurements if each.value is not None]
+        found = sorted(dict.fromkeys(each.metric for each in rows), key="mismatches".__eq__)
+        metric = offer("metric", {formatting.heading(run, name): name for name in found}, metric)
         columns = [each for each in run.record.workloads if each.inputs]
+        if run.record.status != "complete":  # it did not get to them all
+            done = [(r.workload, r.mode, r.parameters) for r in rows if r.metric == metric]
+            columns = [c for c in columns if (c.name, c.mode, c.parameters) in done] or columns
         mode = offer("mode", {each.mode: each.mode for each in columns}, "unseen")
         columns = [each for each in columns if each.mode == mode]
         corpus = offer("corpus", {each.name: each.name for each in columns})
@@ -131,6 +138,8 @@ class Explorer(Live):
 
     def _start(self) -> None:
         """On a thread, so that the kernel is free to hear the Stop button."""
+        if self.measure_button.disabled:  # a second click was sent before the browser knew
+            return
         asked = {name: control.value for name, control in self.form.items() if control.value}
         self._stopping.clear()
         self.measure_button.disabled, self.stop_button.disabled = True, False
@@ -150,13 +159,20 @@ class Explorer(Live):
                     run = runs.measure_now(self.run.record.study, options, progress)
                     self._take(run, runs.describe(run, f"Saved in {run.folder}"))
                 except (RunInterrupted, RunFailed) as ended:
-                    self._take(ended.run, Note(f"Stopped. {ended}", "warning"))
+                    if runs.has_figures(ended.run):
+                        self._take(ended.run, Note(f"Stopped. {ended}", "warning"))
+                    elif isinstance(ended, RunFailed):
+                        raise
+                    else:
+                        self.status.value = _STOPPED_EARLY._repr_html_()
                 except KeyboardInterrupt:
-                    self.status.value = Note("Stopped before anything was measured.")._repr_html_()
+                    self.status.value = _STOPPED_EARLY._repr_html_()
         finally:
+            self.progress.bar.value, self.progress.label.value = 0, ""
             self.measure_button.disabled, self.stop_button.disabled = False, True
 
     def _open(self) -> None:
+        self.status.value = ""
         with self.errors_in_place():
             run = runs.open_run(self.saved.value.strip(), self.run.record.study)
             self._take(run, runs.describe(run, "Opened"))
@@ -166,8 +182,16 @@ class Explorer(Live):
         self._offer("p50_us")
         self._list_saved()
         self.redraw()
+        for follower in self.followers:
+            follower(run)
+
+    def _pick(self, change: Any) -> None:
+        self.saved.value = change.new or self.saved.value
 
     def _list_saved(self) -> None:
         study = self.run.record.study
-        folders = sorted(map(str, Path("runs").glob(f"{study}-*")), reverse=True)
-        self.saved.options = [reference.NAME] * reference.exists(study) + folders
+        found = [(f"{e.about}; {e.folder}", str(e.folder)) for e in saved_runs.newest_first(study)]
+        found += [("The reference run that ships", reference.NAME)] * reference.exists(study)
+        self.saved.options = [folder for _, folder in found]
+        if list(self.listed.options) != found:
+            self.listed.options = found

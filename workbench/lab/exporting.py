@@ -5,7 +5,9 @@ from pathlib import Path
 import ipywidgets as widgets
 
 from workbench.harness.run import Run
+from workbench.harness.study import choose
 from workbench.lab import views
+from workbench.lab.explorer import Explorer
 from workbench.lab.live import Live, row
 from workbench.report import CHARTS, TABLES, NothingToShow
 from workbench.report.export import IMAGE_FORMATS, TABLE_FORMATS
@@ -13,20 +15,28 @@ from workbench.report.shown import Note, Nothing, Shown, ShownChart
 from workbench.report.themes import STYLES
 
 
-def exporter(run: Run, chart: str | None = None, folder: str = "exported") -> "Exporter":
-    """Files are written only by its Save button."""
-    return Exporter(run, chart, folder)
+def exporter(run: Run | Explorer, chart: str | None = None, folder: str = "exported") -> "Exporter":
+    """Given an explorer, it follows the run on show. Files are written only by its Save button."""
+    made = Exporter(run.run if isinstance(run, Explorer) else run, chart, folder)
+    if isinstance(run, Explorer):
+        run.followers.append(made.take)
+    return made
+
+
+def _views(run: Run) -> list[str]:
+    return [
+        f"{kind}: {name}"
+        for kind, known in (("chart", CHARTS), ("table", TABLES))
+        for name, view in known.items()
+        if view.suits(run)
+    ]
 
 
 class Exporter(Live):
     def __init__(self, run: Run, chart: str | None, folder: str) -> None:
-        self.run = run
-        names = [
-            f"{kind}: {name}"
-            for kind, known in (("chart", CHARTS), ("table", TABLES))
-            for name, view in known.items()
-            if view.suits(run)
-        ]
+        self.run, names = run, _views(run)
+        if chart:
+            choose("chart", [chart], [name for name in CHARTS if f"chart: {name}" in names])
         self.format = widgets.Dropdown(description="format")
         self.folder = widgets.Text(folder, description="folder")
         self.save_button, self.status = widgets.Button(description="Save"), widgets.HTML()
@@ -41,7 +51,16 @@ class Exporter(Live):
             *self.children[1:],
         ]
 
+    def take(self, run: Run) -> None:
+        what, names = self.controls["what"], _views(run)
+        chosen = what.value if what.value in names else names[0]
+        self.run, self.following = run, False
+        what.options = names
+        what.value, self.following = chosen, True
+        self.redraw()
+
     def _preview(self, what: str, style: str) -> Shown:
+        self.status.value = ""  # "Wrote" is true only of what was on show
         kind, name = what.split(": ")
         formats = IMAGE_FORMATS if kind == "chart" else TABLE_FORMATS
         if self.format.options != formats:

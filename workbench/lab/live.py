@@ -5,9 +5,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import ipywidgets as widgets
+from IPython.display import HTML, DisplayHandle
 
 from workbench.errors import WorkbenchError
-from workbench.report.shown import FAILED, WIDTH, Note, Shown, ShownChart
+from workbench.report.shown import FAILED, WIDTH, Note, Shown, ShownChart, aside
+
+_NEEDS_A_KERNEL = (
+    "Controls last as long as their kernel. If they are missing or do nothing, run this cell "
+    'again, after those above it. saved="last" in lab.measure opens your run without measuring.'
+)
 
 
 def row(controls: Sequence[widgets.Widget]) -> widgets.HBox:
@@ -52,6 +58,12 @@ class Live(widgets.VBox):  # type: ignore[misc]
         except Exception as error:
             self.show(Note(f"{FAILED} {type(error).__name__}: {error}", "bad"))
             raise
+
+    def _ipython_display_(self) -> None:
+        """The hint is an output of its own, so that it shows where the widget cannot."""
+        bundle, metadata = self._repr_mimebundle_()
+        DisplayHandle().display(bundle, metadata=metadata, raw=True)
+        DisplayHandle().display(HTML(aside(_NEEDS_A_KERNEL)))  # type: ignore[no-untyped-call]
 
     def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         """With a still picture, for wherever there is no kernel."""

@@ -10,14 +10,17 @@ from IPython.display import DisplayHandle
 from msgspec.structs import replace
 
 from workbench import running
+from workbench.errors import WorkbenchError
 from workbench.harness.run import Run, load_run
+from workbench.harness.runner import RunInterrupted
 from workbench.harness.study import OnProgress, PathLike, Progress
-from workbench.lab import notebook_files, reference
-from workbench.report import summary
-from workbench.report.shown import Note
+from workbench.lab import notebook_files, reference, saved_runs, stopping
+from workbench.report import formatting, summary
+from workbench.report.shown import Note, ShownTable
 from workbench.studies.layouts import trial
 from workbench.studies.layouts.layout import EXAMPLES, Layout, open_layout
 from workbench.studies.tokenizing.model import Model
+from workbench.studies.tokenizing.oracle import oracle_ids
 from workbench.studies.unigram.published import MODEL
 
 LAYOUTS: dict[str, Layout] = {}  # those of this kernel that have passed their check
@@ -39,10 +42,16 @@ class ProgressBar(widgets.HBox):  # type: ignore[misc]
         self.bar.value = progress.done / max(progress.total, 1)
         self.label.value = f"{progress.step} {progress.done}/{progress.total} {progress.detail}"
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """What a saved notebook shows if its kernel ended before the measuring did."""
+        still = Note('The measuring was cut short. saved="last" opens what it got.', "warning")
+        return {**super()._repr_mimebundle_(**options), "text/html": still._repr_html_()}
+
 
 @contextmanager
 def progress_in_cell() -> Iterator[tuple[OnProgress, list[Note]]]:
     """A progress bar, whose place the last of the notes takes when the work ends."""
+    stopping.raise_if_deferred()
     bar, place, notes = ProgressBar(), DisplayHandle(), [Note("Stopped.", "warning")]
     place.display(bar)
     try:
@@ -55,16 +64,26 @@ def progress_in_cell() -> Iterator[tuple[OnProgress, list[Note]]]:
 def measure(study: str = "unigram", saved: PathLike | None = None, **options: Any) -> Run:
     """Measure with the options of `workbench.run`, quickly unless told `quick=False`.
 
-    `saved` opens a run instead: its folder, or "reference". Interrupting the kernel stops the
-    measuring and keeps what was measured. Subjects may be `%%layout` names or worked examples.
+    `saved` opens a run instead: its folder, "reference", or "last" for the newest that has what
+    this call would measure. Interrupting the kernel stops the measuring and returns what was
+    measured. Subjects may be `%%layout` names or worked examples.
     """
     with progress_in_cell() as (progress, notes):
-        if run := open_run(saved, study) if saved else _preselected_run(study, options):
+        if saved == saved_runs.LAST:
+            run = _last_run(study, options)
+        else:
+            run = open_run(saved, study) if saved else _preselected_run(study, options)
+        if run:
             run = narrowed(run, options.get("subjects"))
             notes.append(describe(run, "Opened" + f" {run.folder}" * (not run.record.is_reference)))
-        else:
+            return run
+        try:
             run = measure_now(study, options, progress)
-            notes.append(describe(run, f"Saved in {run.folder}"))
+        except RunInterrupted as stop:
+            stopping.defer(stop)
+            run = stop.run
+        way_back = f'After a restart, saved="{run.folder}" or saved="last" opens it again.'
+        notes.append(Note(f"{describe(run, f'Saved in {run.folder}')}\n{way_back}"))
     return run
 
 
@@ -82,8 +101,24 @@ def measure_now(study: str, options: dict[str, Any], progress: OnProgress) -> Ru
 
 
 def open_run(saved: PathLike, study: str = "unigram") -> Run:
-    """A run's folder, or "reference" for the study's run that ships."""
-    return reference.load(study) if saved == reference.NAME else load_run(saved)
+    """A run's folder, "last" for the study's newest, or "reference" for the one that ships."""
+    if saved == saved_runs.LAST:
+        if run := _last_run(study, {}):
+            return run
+        raise WorkbenchError(f"No run of the {study} study has been saved in runs/.")
+    return reference.load(study) if saved == reference.NAME else load_run(saved_runs.locate(saved))
+
+
+def list_runs(study: str | None = None) -> ShownTable:
+    """The runs saved beside the notebooks, and where the lab was started."""
+    rows = [[str(each.folder), each.study, each.about] for each in saved_runs.newest_first(study)]
+    return ShownTable(formatting.table("Saved runs, newest first", ["run", "study", "of"], rows))
+
+
+def fetch(model: str = MODEL) -> Note:
+    """Download a model and the oracle now, so that measuring needs no network."""
+    oracle_ids(Model(model).path, ["ready"])
+    return Note(f"{model} and the oracle are downloaded.", "good")
 
 
 def join(run: Run, *names: str, probes: Iterable[str] = ("clock",)) -> Run:
@@ -155,10 +190,49 @@ def _preselected_run(study: str, options: dict[str, Any]) -> Run | None:
     saved = os.environ.get(notebook_files.SAVED_RUN)
     if not saved or (saved == reference.NAME and not reference.exists(study)):
         return None
+    if saved == saved_runs.LAST:
+        return _last_run(study, options)
     run, wanted = open_run(saved, study), listed(options.get("subjects") or [])
-    suits = run.record.study == study and all(each in run.subjects() for each in wanted)
     is_special = any(map(options.get, _NEVER_SAVED)) or LAYOUTS.keys() & set(wanted)
+    suits = run.record.study == study and _has_the_subjects(run, options)
     return run if suits and not is_special and _has_the_workloads(run, options) else None
+
+
+def _last_run(study: str, options: dict[str, Any]) -> Run | None:
+    """The newest with these subjects, workloads, model and text, and something measured."""
+    for saved in saved_runs.newest_first(study):
+        run = load_run(saved.folder)
+        suits = _has_the_subjects(run, options) and _has_the_workloads(run, options)
+        if suits and has_figures(run) and (not options or _has_the_setting(run, options)):
+            return run
+    return None
+
+
+def has_figures(run: Run) -> bool:
+    """A run that was stopped early has only what loading and checking its subjects gave."""
+    measured = {each.metric for each in run.record.measurements if each.value is not None}
+    return run.record.status == "complete" or "p50_us" in measured
+
+
+def _has_the_subjects(run: Run, options: dict[str, Any]) -> bool:
+    """A layout's name is not enough: it may have been edited since."""
+    sources = {each.name: each.details.get("source") for each in run.record.subjects}
+    return all(
+        name in run.subjects()
+        and (name not in LAYOUTS or sources[name] == LAYOUTS[name].path.read_text("utf-8-sig"))
+        for name in listed(options.get("subjects") or [])
+    )
+
+
+def _has_the_setting(run: Run, options: dict[str, Any]) -> bool:
+    def names(value: Any) -> list[str]:
+        return [str(value)] if isinstance(value, str | os.PathLike) else list(map(str, value or []))
+
+    had = run.record.options
+    probes = set(listed(options.get("probes") or [])) - {"all"}
+    return probes <= set(had["probes"]) and all(
+        names(options.get(each)) == names(had.get(each)) for each in ("model", "corpus", "geometry")
+    )
 
 
 def _has_the_workloads(run: Run, options: dict[str, Any]) -> bool:
