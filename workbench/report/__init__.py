@@ -5,6 +5,6 @@ Figure. Either raises `NothingToShow` if the run lacks its data. `tables_of` and
 all that a run supports.
 """
 
-from workbench.report.registry import CHARTS, TABLES, NothingToShow, charts_of, tables_of
+from workbench.report.registry import CHARTS, FINDINGS, TABLES, NothingToShow, charts_of, tables_of
 
-__all__ = ["CHARTS", "TABLES", "NothingToShow", "charts_of", "tables_of"]
+__all__ = ["CHARTS", "FINDINGS", "TABLES", "NothingToShow", "charts_of", "tables_of"]

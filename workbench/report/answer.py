@@ -106,13 +106,14 @@ def _each_step(run: Run, climb: Climb) -> str:
         start = f"{share} {len(climb.steps)} published steps {verb}"
         sentences.append(f"{start}: {listed(map(named, alike))}.")
     if unclear:
-        sentences.append(f"No clear change: {listed(map(named, unclear))}.")
+        doubt = "No clear change" if unclear[0].gain.low else "One process gives no interval"
+        sentences.append(f"{doubt}: {listed(map(named, unclear))}.")
     sentences += [
         f"{'Slower' if each.direction < 0 else 'Faster'} here: {named(each)}." for each in contrary
     ]
     for each in [*unclear, *contrary]:
         if cause := pages.why_no_gain(run, each.before.subject, each.name, each.column):
-            sentences.append(f"Huge pages cannot help: {cause}.")
+            sentences.append(_because(cause))
     return " ".join(sentences)
 
 
@@ -133,4 +134,6 @@ def _why(run: Run, step: Step) -> str:
     there = f" on {step.column.name}" * (len(step.columns) > 1)
     if moves := step.explaining(run)[:2]:
         return f"With it, {listed(move.in_words(run) for move in moves)}{there}."
-    return "None of this run's counters explains that." * bool(counters.measured(run, step.column))
+    labels = [run.metric(each).label for each in counters.measured(run, step.column)]
+    few = f" ({listed(labels)})" * (len(labels) < 3)
+    return f"What this run counted{few} does not explain that." * bool(labels)

@@ -78,6 +78,11 @@ def cell(run: Run, measurement: Measurement | None, interval: bool = True) -> st
     return f"{text}{source_mark(measurement.source)}{shown_spread} {marks(measurement)}".strip()
 
 
+def with_unit(run: Run, measurement: Measurement, interval: bool = True) -> str:
+    figure, space, rest = cell(run, measurement, interval).partition(" ")
+    return f"{figure} {run.metric(measurement.metric).unit}{space}{rest}"
+
+
 def ratio(estimate: Estimate | None, unit: str = "x") -> str:
     """With the whole interval, since what matters is whether it holds some value."""
     if estimate is None:

@@ -23,7 +23,7 @@ def sentences(run: Run) -> list[str]:
     is_one_of = len(own or times) > 1
     among = f" is the fastest of {'your ' * bool(own)}{len(own or times)} subjects, and" * is_one_of
     where = select.column_name(column)
-    time = f"{formatting.cell(run, best, False)} µs{formatting.spread(best)}"
+    time = formatting.with_unit(run, best)
     found = [f"{best.subject}{among} takes {time} a call ({where})."]
 
     others = [each for each in times if each is not best]

@@ -99,7 +99,7 @@ def table(run: Run) -> pd.DataFrame:
     ideas = {each.name: each.about for each in run.record.subjects}
 
     def row(idea: str, found: Measurement, *rest: str) -> list[str]:
-        figure = f"{formatting.cell(run, found, False)} {run.metric(found.metric).unit}"
+        figure = formatting.with_unit(run, found, False)
         return [found.subject, idea, figure, *(rest or ["", "", ""])]
 
     def rows_of(climb: Climb, start: str) -> list[list[str]]:

@@ -51,7 +51,7 @@ def _what_is_missing(run: Run, has_ladder: bool) -> str:
     if options["rounds"] < PROTOCOLS["full"].rounds:
         adds.append("narrower intervals")
     if "valgrind" not in options["probes"] and has_counters:
-        adds.append("valgrind's counters and costliest lines")
+        adds.append("counters line by line")
     is_narrowed = any(options.get(each) for each in ("subjects", "tokens", "modes", "tasks"))
     if run.record.post and not is_narrowed:
         adds.append("more sizes and peers, with the claims about them")
