@@ -21,7 +21,7 @@ def run(
     study: PathLike | Study,
     *,
     quick: bool = False,
-    model: PathLike | None = None,
+    model: PathLike | Iterable[PathLike] | None = None,
     corpus: PathLike | Iterable[PathLike] | None = None,
     subjects: str | Iterable[PathLike | Subject] | None = None,
     tokens: int | str | Iterable[int] | None = None,
@@ -41,14 +41,16 @@ def run(
     """Measure a study and save the run. The options are those of `workbench run`.
 
     `study` is one of ours by name, a Python file that sets `STUDY`, or a `Study`.
-    Lists may be given as "a,b". `html=False` skips `report.html`. `progress` is called as the run
-    goes. A wrong answer from one of our subjects or a full disk raises `RunFailed`, and Ctrl-C
+    `library` takes a list of models. Other lists, but for `corpus`, may be given as "a,b".
+    `html=False` skips `report.html`. `progress` is called as the run goes.
+    A wrong answer from one of our subjects or a full disk raises `RunFailed`, and Ctrl-C
     raises `RunInterrupted`; both carry what was measured as `.run`.
     """
+    models = list(dict.fromkeys(_paths(model)))
     options = StudyOptions(
         quick=quick,
-        model=model,
-        corpus=[corpus] if isinstance(corpus, str | os.PathLike) else list(corpus or ()),
+        model=models[0] if models else None,
+        corpus=_paths(corpus),
         subjects=_listed(subjects),
         tokens=_sizes("--tokens", tokens),
         document_bytes=_sizes("--document-bytes", document_bytes),
@@ -76,14 +78,25 @@ def run(
                 progress(Progress("report", 1, 1))
         return measured
 
+    folder = Path(out) if out else None
     try:
-        measured = run_study(find_study(study), options, Path(out) if out else None, progress)
+        if len(models) > 1:
+            from workbench.studies.library.models import run_models
+
+            measured = run_models(find_study(study), options, models, folder, progress)
+        else:
+            measured = run_study(find_study(study), options, folder, progress)
     except (RunFailed, RunInterrupted) as ended:
         progress = None  # it may be what interrupted us
         with suppress(RunFailed):
             report(ended.run)
         raise
     return report(measured)
+
+
+def _paths(value: PathLike | Iterable[PathLike] | None) -> list[PathLike]:
+    """A path may hold a comma, so none is split."""
+    return [value] if isinstance(value, str | os.PathLike) else list(value or ())
 
 
 def _listed(value: Item | Iterable[Item] | None) -> list[Item]:

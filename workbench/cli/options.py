@@ -11,6 +11,13 @@ Quick = Annotated[
 Model = Annotated[
     str | None, Option(metavar="NAME|PATH", help="A hub name, a folder or a tokenizer.json.")
 ]
+Models = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME|PATH",
+        help="A hub name, a folder or a tokenizer.json. May be repeated for the library study.",
+    ),
+]
 Corpus = Annotated[
     list[str] | None,
     Option(
@@ -31,8 +38,8 @@ Tasks = Annotated[
     str | None,
     Option(
         metavar="A,B",
-        help="For library: queries, documents, long, batch, rerank, decode, load, threads. "
-        "For unigram, bpe and wordpiece: documents, repeats, threads.",
+        help="For library: queries, documents, long, bulk, batch, rerank, offsets, decode, load, "
+        "threads. For unigram, bpe and wordpiece: documents, repeats, threads.",
     ),
 ]
 Probes = Annotated[

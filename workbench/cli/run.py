@@ -11,7 +11,7 @@ from workbench.studies import STUDIES
 def command(
     study: Annotated[str, Argument(help=f"{', '.join(STUDIES)}, or a .py file of your own.")],
     quick: options.Quick = False,
-    model: options.Model = None,
+    model: options.Models = None,
     corpus: options.Corpus = None,
     subjects: options.Subjects = None,
     tokens: options.Tokens = None,

@@ -4,6 +4,7 @@ import random
 import sysconfig
 import tokenize
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 _LEAST_SPEAKERS = 1_000_000
@@ -29,6 +30,17 @@ def code() -> Iterator[str]:
             if not file.relative_to(library).parts[0].startswith(_NOT_CODE):
                 with tokenize.open(file) as lines:
                     yield from lines
+
+
+def installed_code() -> Iterator[str]:
+    """Tens of MB of Python: the standard library, then packages that the workbench depends on."""
+    yield from code()
+    for package in ("pandas", "numpy", "matplotlib"):
+        spec = find_spec(package)
+        assert spec and spec.origin
+        for file in sorted(Path(spec.origin).parent.rglob("*.py")):
+            with tokenize.open(file) as lines:
+                yield from lines
 
 
 def multilingual() -> Iterator[str]:

@@ -70,6 +70,15 @@ def _open(source: str | Path, name: str, limit: int, distinct: bool) -> Corpus:
         lines, origin = BUILT_IN[name](), "built in"
     else:
         lines, origin = _lines_of(catalog.fetch(name), limit), catalog.credit(name)
+    corpus = corpus_of(lines, name, origin, limit, distinct)
+    if not corpus.text:
+        raise WorkbenchError(f"The corpus {source} has no text.")
+    return corpus
+
+
+def corpus_of(
+    lines: Iterable[str], name: str, origin: str, limit: int, distinct: bool = True
+) -> Corpus:
     kept: dict[str | int, str] = {}
     size = 0
     for line in lines:
@@ -79,8 +88,6 @@ def _open(source: str | Path, name: str, limit: int, distinct: bool) -> Corpus:
                 return Corpus(name, "\n".join(kept.values()), origin, is_whole=False)
             kept[line if distinct else size] = line
             size += len(line) + 1
-    if not kept:
-        raise WorkbenchError(f"The corpus {source} has no text.")
     return Corpus(name, "\n".join(kept.values()), origin, is_whole=True)
 
 

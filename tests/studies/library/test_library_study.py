@@ -9,7 +9,7 @@ from workbench.corpus.text import open_corpora
 from workbench.errors import WorkbenchError
 from workbench.harness import cores
 from workbench.harness.runner import RunFailed
-from workbench.report import CHARTS, TABLES, plot
+from workbench.report import CHARTS, TABLES, formatting, plot, ratios
 from workbench.studies import find_study
 from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing import peers, repeats, tasks
@@ -33,6 +33,7 @@ def corpus(tmp_path_factory):
 @pytest.fixture
 def small(monkeypatch):
     sizes = {"LONG_BYTES": 9000, "BATCH_DOCUMENTS": 4, "RERANK_DOCUMENTS": 5}
+    sizes |= {"BULK_CHARACTERS": 20_000, "BULK_DOCUMENT_BYTES": 5000}
     for name, size in (sizes | {"_DOCUMENTS_PER_THREAD": 3, "_MOST_QUERIES": 40}).items():
         monkeypatch.setattr(tasks, name, size)
     monkeypatch.setattr(tasks, "thread_counts", lambda most: [1, 2][:most])
@@ -41,7 +42,7 @@ def small(monkeypatch):
 EACH_PEER_ONCE = {
     T5: ["sentencepiece", "iree-tokenizer"],
     GPT2: ["fastokens", "gigatoken", "tiktoken"],
-    BERT: ["tokenizers-0.23", "tokenizers-1.0", "splintr-rs", "tokie"],
+    BERT: ["tokenizers-0.23", "tokenizers-1.0", "splintr-rs", "tokie", "nanotoken"],
 }
 
 
@@ -53,9 +54,9 @@ def test_no_peer_is_left_out_of_the_next_test():
 @pytest.mark.parametrize("model", EACH_PEER_ONCE)
 def test_every_peer_does_every_task_as_the_oracle_does(model, corpus, small, tmp_path):
     options = {"model": model, "corpus": corpus, "subjects": ["workbench", *EACH_PEER_ONCE[model]]}
-    run = workbench.run("library", out=tmp_path, **options, **BRIEFLY)
+    run = workbench.run("library", tasks=tasks.TASKS, out=tmp_path, **options, **BRIEFLY)
     speeds = run.frame.query("metric == 'mb_per_s'")
-    assert speeds[speeds.value.isna()].note.tolist() == []
+    assert set(speeds[speeds.value.isna()].note) == {"it gives no offsets"}
     wrong = run.frame.query("metric == 'mismatches'")
     assert set(wrong.task) == set(tasks.TASKS) - {"load"}
     differing = wrong[wrong.value > 0]
@@ -66,7 +67,30 @@ def test_every_peer_does_every_task_as_the_oracle_does(model, corpus, small, tmp
         assert set(plot.data_of(CHARTS["threads"](run)).threads) == {1, 2}
 
 
-@pytest.mark.parametrize("task", ["batch", "rerank", "decode"])
+def test_several_models_share_one_table(corpus, small, tmp_path):
+    options = {"corpus": corpus, "subjects": "workbench,fastokens,tokie", "out": tmp_path}
+    workbench.run("library", model=[GPT2, BERT], tasks="documents,offsets", **options, **BRIEFLY)
+    run, gpt2 = workbench.load_run(tmp_path), workbench.load_run(tmp_path / "1-gpt2")
+    assert run.record.status == "complete"
+    assert set(run.frame.query("subject == 'fastokens'").model) == {"gpt2"}
+    table = TABLES["models"](run).set_index("model")
+    assert list(table.index) == ["gpt2", "bert-base-uncased"]
+    leads = [ratios.lead(gpt2, "workbench", each) for each in gpt2.record.workloads]
+    assert table.loc["gpt2", "2 KB documents"].startswith(formatting.ratio(leads[0].ratio))
+    worst = min(leads, key=lambda each: each.ratio.value)
+    assert table.loc["gpt2", "worst cell"].startswith(formatting.ratio(worst.ratio))
+    assert worst.peer.subject in table.loc["gpt2", "where"]
+
+
+def test_bulk_takes_a_corpus_that_is_large_enough_or_else_installed_code(corpus, monkeypatch):
+    for characters, name in ((20_000, "prose"), (200_000, "installed-code")):
+        monkeypatch.setattr(tasks, "BULK_CHARACTERS", characters)
+        monkeypatch.setattr(tasks, "BULK_DOCUMENT_BYTES", characters // 10)
+        (bulk,), _ = tasks.task_workloads(Model(T5), StudyOptions(corpus=[corpus]), ["bulk"])
+        assert (bulk.name, len(bulk.warm_up), len(bulk.inputs)) == (name, 5, 5)
+
+
+@pytest.mark.parametrize("task", ["batch", "rerank", "offsets", "decode"])
 def test_each_kind_of_answer_is_really_checked(task, corpus, small, tmp_path):
     def spoiled(options):
         plan = find_study("library").plan(options)
@@ -113,6 +137,8 @@ def test_made_up_words_repeat_as_often_as_stated():
         ("library", {"tokens": 514}, "takes no --tokens"),
         ("library", {"model": T5, "tasks": "long"}, "too short for two documents of 1 MB"),
         ("library", {"model": T5, "subjects": "fastokens"}, "Unknown subject"),
+        ("library", {"model": [T5, GPT2], "subjects": "fastokens"}, "None of the subjects reads"),
+        ("bpe", {"model": [GPT2, T5]}, "takes one --model"),
         ("bpe", {"model": T5}, "use `workbench run unigram`"),
         ("unigram", {"model": BERT}, "use `workbench run wordpiece`"),
         ("bpe", {"subjects": "mine.c"}, "needs a Unigram model"),

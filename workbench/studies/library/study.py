@@ -5,7 +5,7 @@ from workbench.harness.study import Plan, Study, refuse
 from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing import subjects
 from workbench.studies.tokenizing.model import Model
-from workbench.studies.tokenizing.tasks import METRICS, TASKS, task_workloads
+from workbench.studies.tokenizing.tasks import METRICS, QUICK_TASKS, TASKS, task_workloads
 from workbench.studies.unigram.published import MODEL
 
 
@@ -15,7 +15,8 @@ def plan(options: StudyOptions) -> Plan:
     chosen = subjects.chosen(model, options)
     if any(each.role == "user" for each in chosen):
         raise WorkbenchError("The library study takes no C files: use the unigram study.")
-    workloads, notices = task_workloads(model, options, options.tasks or TASKS)
+    tasks = options.tasks or (QUICK_TASKS if options.quick else TASKS)
+    workloads, notices = task_workloads(model, options, tasks)
     if all(each.unavailable for each in workloads):
         raise WorkbenchError(notices[0])
     return Plan(chosen, workloads, model.details, notices)

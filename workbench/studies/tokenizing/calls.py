@@ -51,6 +51,8 @@ class Calls:
     bare: bool = True  # whether they lack the special tokens
     decodes_arrays: bool = False  # else it takes a list
     rerank: Callable[[Pairs, int], Sequence[NDArray[Any]]] | None = None  # takes the padding id
+    with_offsets: Callable[[str], Any] | None = None
+    ids_beside_offsets: Callable[[Any], Row] = _same  # those in a result of `with_offsets`
 
 
 def load(
@@ -94,6 +96,9 @@ class _Tasks:
             case "rerank":
                 rerank, pad_id = calls.rerank or self._assemble, self._pair.pad_id
                 return Loaded(lambda pairs: rerank(pairs, pad_id), self._spell_padded), workload
+            case "offsets":  # libraries count them in different ways, so only ids are checked
+                ids = calls.ids_beside_offsets
+                return Loaded(calls.with_offsets, lambda found: self._spell(ids(found))), workload
             case "decode":
                 inputs, warm_up = map(self._as_decoded, (workload.inputs, workload.warm_up))
                 fitted = replace(workload, inputs=inputs, warm_up=warm_up)

@@ -37,6 +37,8 @@ def library(model: Path, threads: int, toolchain: Toolchain) -> Calls:
         bare=False,
         decodes_arrays=True,
         rerank=rerank,
+        with_offsets=tokenizer.encode_with_offsets,
+        ids_beside_offsets=lambda found: found[0],
     )
 
 
@@ -53,6 +55,8 @@ def tokenizers_0(model: Path, threads: int) -> Calls:
         lambda batch: batch[0].ids,
         _ids_of_each,
         bare=False,
+        with_offsets=tokenizer.encode,
+        ids_beside_offsets=_ids_of,
     )
 
 
@@ -87,6 +91,8 @@ def iree(model: Path, _threads: int) -> Calls:
         tokenizer.encode_batch_to_array,
         lambda ids: tokenizer.decode(ids, True),
         rows=lambda found: _cut(found[0], [0, *np.cumsum(found[1]).tolist()]),
+        with_offsets=tokenizer.encode_rich,
+        ids_beside_offsets=_ids_of,
     )
 
 
@@ -113,6 +119,8 @@ def tokie(model: Path, _threads: int) -> Calls:
         tokenizer.decode,
         _ids_of,
         _ids_of_each,
+        with_offsets=lambda text: tokenizer.encode_with_offsets(text, False),
+        ids_beside_offsets=_ids_of,
     )
 
 
@@ -136,6 +144,18 @@ def gigatoken(model: Path, threads: int) -> Calls:
 
     return Calls(
         encode, encode_batch, lambda ids: decode(ids).decode(errors="replace"), decodes_arrays=True
+    )
+
+
+def nanotoken(model: Path, threads: int) -> Calls:
+    backend = import_module("nanotoken").Tokenizer(str(model)).backend
+    return Calls(
+        backend.encode,
+        lambda texts: backend.encode_batch(texts, parallel=threads > 1),
+        lambda ids: backend.decode(ids, True),
+        rows=lambda found: _cut(found[0], found[1].tolist()),
+        bare=False,
+        decodes_arrays=True,
     )
 
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +31,10 @@ def ids(texts, special):
         ends.append(len(flat))
     return flat, ends
 
-def texts(rows):
-    return list(map(tokenizer.decode, rows))
+def round_trip(texts):
+    flat, ends = ids(texts, False)
+    rows = (flat[start:end].tolist() for start, end in zip([0, *ends], ends))
+    return flat, ends, list(map(tokenizer.decode, rows))
 
 def padded(batches, max_length, pad_id):
     limits = {"truncation": Truncation(max_length), "padding": Padding(pad_id=pad_id)}
@@ -40,9 +42,9 @@ def padded(batches, max_length, pad_id):
     fields = ("ids", "attention_mask", "type_ids")
     return [[[getattr(row, field) for row in rows] for field in fields] for rows in encoded]
 
-path, function, arguments = pickle.load(sys.stdin.buffer)
+path, questions = pickle.load(sys.stdin.buffer)
 tokenizer = Tokenizer.from_file(path).compile()
-pickle.dump(globals()[function](*arguments), sys.stdout.buffer)
+pickle.dump([globals()[name](*arguments) for name, *arguments in questions], sys.stdout.buffer)
 """
 
 
@@ -55,27 +57,43 @@ def oracle_ids(
     model_path: Path, texts: Sequence[str], add_special_tokens: bool = True
 ) -> list[NDArray[np.uint32]]:
     """The oracle's ids for each text, neither truncated nor padded."""
-    flat, ends = _ask(model_path, "ids", list(texts), add_special_tokens)
+    (found,) = _ask(model_path, ("ids", list(texts), add_special_tokens))
+    return _rows(*found)
+
+
+class Answers(NamedTuple):
+    ids: list[NDArray[np.uint32]]  # of each text to encode
+    bare_ids: list[NDArray[np.uint32]]  # of each text to decode, without special tokens
+    decoded: list[str]  # the text of those
+    padded: list[NDArray[np.int64]]  # of each batch: ids, attention mask and type ids, stacked
+
+
+def oracle_answers(
+    model_path: Path,
+    to_encode: Sequence[str],
+    to_decode: Sequence[str],
+    batches_of_pairs: Sequence[Sequence[tuple[str, str]]],
+    max_length: int,
+    pad_id: int,
+) -> Answers:
+    """All from one process, since loading a large model takes the oracle seconds."""
+    ids, (*bare, decoded), padded = _ask(
+        model_path,
+        ("ids", to_encode, True),
+        ("round_trip", to_decode),
+        ("padded", batches_of_pairs, max_length, pad_id),
+    )
+    return Answers(_rows(*ids), _rows(*bare), decoded, [np.array(p, np.int64) for p in padded])
+
+
+def _rows(flat: Sequence[int], ends: Sequence[int]) -> list[NDArray[np.uint32]]:
     return np.split(np.array(flat, dtype=np.uint32), ends)[:-1]
 
 
-def oracle_texts(model_path: Path, rows: Sequence[NDArray[np.uint32]]) -> list[str]:
-    """Each row decoded, without special tokens."""
-    return list(_ask(model_path, "texts", list(rows)))
-
-
-def oracle_padded(
-    model_path: Path, batches: Sequence[Sequence[tuple[str, str]]], max_length: int, pad_id: int
-) -> list[NDArray[np.int64]]:
-    """For each batch of pairs: its ids, attention mask and type ids, stacked."""
-    answers = _ask(model_path, "padded", list(batches), max_length, pad_id)
-    return [np.array(each, np.int64) for each in answers]
-
-
-def _ask(model_path: Path, function: str, *arguments: object) -> Any:
+def _ask(model_path: Path, *questions: tuple[object, ...]) -> Any:
     result = subprocess.run(
         [sys.executable, "-P", "-c", _SCRIPT],
-        input=pickle.dumps((str(model_path), function, arguments)),
+        input=pickle.dumps((str(model_path), questions)),
         env=oracle_environment(),
         capture_output=True,
         check=False,

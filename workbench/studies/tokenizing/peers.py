@@ -7,12 +7,14 @@ from typing import Any
 from workbench.errors import WorkbenchError
 from workbench.harness.installs import Package
 from workbench.harness.subject import Launch, Subject
+from workbench.harness.workload import Workload
 from workbench.native.build import Toolchain
 from workbench.studies.tokenizing import calls, loaders, peer_files
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.oracle import ORACLE
 
 _EVERY_FAMILY = ("Unigram", "BPE", "WordPiece")
+_WITH_OFFSETS = ("tokenizers-0.22", "tokenizers-0.23", "iree-tokenizer", "tokie")
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,14 @@ _PEERS = {
         Package("splintr-rs", "0.22.0"), "purple", "splintr", "encode_flat", loaders.splintr
     ),
     "tokie": _Peer(Package("tokie", "0.1.4"), "brown", "tokie", "encode", loaders.tokie),
+    "nanotoken": _Peer(
+        Package("nanotoken", "0.1.0"),
+        "jade",
+        "nanotoken",
+        "encode",
+        loaders.nanotoken,
+        ("WordPiece",),
+    ),
     "tiktoken": _Peer(
         Package("tiktoken", "0.14.0"),
         "steel",
@@ -103,5 +113,9 @@ def _subject(name: str, peer: _Peer, model: Model) -> Subject:
         details = {"version": peer.package.version}
         return Launch(calls.load, arguments, (peer.module,), (peer.package,), details=details)
 
+    def cannot(workload: Workload) -> str:
+        needs_offsets = workload.parameters.get("task") == "offsets"
+        return "it gives no offsets" if needs_offsets and name not in _WITH_OFFSETS else ""
+
     about = f"{peer.package.name} {peer.package.version}: {peer.call}"
-    return Subject(name, "peer", about, launch, colour=peer.colour)
+    return Subject(name, "peer", about, launch, cannot=cannot, colour=peer.colour)

@@ -4,29 +4,36 @@ Every task warms up on the first half of each corpus and is timed on the second.
 inputs draw on all the corpora in turn, since no text is ever used twice.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
 from workbench.corpus import cut
-from workbench.corpus.builtin import BUILT_IN
-from workbench.corpus.text import USUAL_LIMIT, Corpus, open_corpora
+from workbench.corpus.builtin import BUILT_IN, installed_code
+from workbench.corpus.text import USUAL_LIMIT, Corpus, corpus_of, open_corpora
 from workbench.harness import cores
 from workbench.harness.record import Metric
+from workbench.harness.study import PathLike
 from workbench.harness.workload import Workload
 from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing.calls import MAX_LENGTH, spell_rows
 from workbench.studies.tokenizing.model import Model
-from workbench.studies.tokenizing.oracle import oracle_ids, oracle_padded, oracle_texts
+from workbench.studies.tokenizing.oracle import oracle_answers
 from workbench.studies.tokenizing.workloads import DOCUMENT_BYTES
 
-TASKS = ("queries", "documents", "long", "batch", "rerank", "decode", "load", "threads")
+TASKS = (
+    *("queries", "documents", "long", "bulk", "batch", "rerank"),
+    *("offsets", "decode", "load", "threads"),
+)
+QUICK_TASKS = tuple(task for task in TASKS if task != "bulk")
 METRICS = {"resident_bytes": Metric("memory", "B")}
 
 QUERY_BYTES = 48
 LONG_BYTES = 1_000_000
+BULK_CHARACTERS = 20_000_000
+BULK_DOCUMENT_BYTES = 100_000
 BATCH_DOCUMENTS = 64
 RERANK_DOCUMENTS = 200
 _DOCUMENTS_PER_THREAD = 128
@@ -48,7 +55,7 @@ def task_workloads(
     if missing := max(_ALL_CORPORA - sum(len(each.text.encode()) for each in corpora), 0):
         corpora = open_corpora(names, USUAL_LIMIT + missing)
     is_brief = options.quick and not options.corpus
-    planner = _Planner(model, corpora, _QUICK_DOCUMENTS if is_brief else _MOST_DOCUMENTS)
+    planner = _Planner(names, corpora, _QUICK_DOCUMENTS if is_brief else _MOST_DOCUMENTS)
     workloads = [each for task in TASKS if task in tasks for each in getattr(planner, task)()]
     notices = [f"The corpus {each.unavailable}." for each in workloads if each.unavailable]
     return _with_answers(workloads, model), list(dict.fromkeys(notices))
@@ -63,8 +70,8 @@ def thread_counts(most: int) -> list[int]:
 
 
 class _Planner:
-    def __init__(self, model: Model, corpora: Sequence[Corpus], most: int) -> None:
-        self._model, self._corpora, self._most = model, corpora, most
+    def __init__(self, names: Sequence[PathLike], corpora: Sequence[Corpus], most: int) -> None:
+        self._names, self._corpora, self._most = names, corpora, most
 
     def queries(self) -> Iterator[Workload]:
         for corpus in self._corpora:
@@ -76,12 +83,25 @@ class _Planner:
             documents = list(islice(cut.by_bytes(corpus.text, DOCUMENT_BYTES), self._most))
             yield _workload([corpus], "documents", _halves(documents), "2 documents")
 
+    def offsets(self) -> Iterator[Workload]:
+        return (replace(each, parameters={"task": "offsets"}) for each in self.documents())
+
     def decode(self) -> Iterator[Workload]:
         return (replace(each, parameters={"task": "decode"}) for each in self.documents())
 
     def long(self) -> Iterator[Workload]:
         warm, timed = (list(cut.by_bytes("".join(half), LONG_BYTES)) for half in self._mixed)
         yield _workload(self._corpora, "long", (warm, timed), "two documents of 1 MB")
+
+    def bulk(self) -> Iterator[Workload]:
+        """On each corpus that is large enough or, if none is, on installed code."""
+        opened = open_corpora([n for n in self._names if n not in BUILT_IN], BULK_CHARACTERS)
+        large = [each for each in opened if not each.is_whole] or [
+            corpus_of(installed_code(), "installed-code", "built in", BULK_CHARACTERS)
+        ]
+        for corpus in large:
+            documents = list(cut.by_bytes(corpus.text, BULK_DOCUMENT_BYTES))
+            yield _workload([corpus], "bulk", _halves(documents), "2 documents")
 
     def batch(self) -> Iterator[Workload]:
         yield self._batches("batch", BATCH_DOCUMENTS)
@@ -163,27 +183,25 @@ def _bytes(texts: str | Sequence[str]) -> int:
 
 
 def _with_answers(workloads: Sequence[Workload], model: Model) -> list[Workload]:
-    """The oracle is a process that must load the model, so each question is asked once."""
-
     def inputs(*tasks: str, part: str = "inputs") -> list[Any]:
         wanted = (each for each in workloads if each.parameters["task"] in tasks)
         return [item for each in wanted for item in getattr(each, part)]
 
-    def ask(oracle: Callable[..., Sequence[Any]], items: list[Any], *options: Any) -> Sequence[Any]:
-        return oracle(model.path, items, *options) if items else []
-
+    single = ("queries", "documents", "long", "bulk", "offsets")
     batched = (text for batch in inputs("batch", "threads") for text in batch)
-    texts = list(dict.fromkeys([*inputs("queries", "documents", "long"), *batched]))
-    ids = {text: row.tobytes() for text, row in zip(texts, ask(oracle_ids, texts), strict=True)}
-    texts = [*inputs("decode"), *inputs("decode", part="warm_up")]
-    bare = dict(zip(texts, ask(oracle_ids, texts, False), strict=True))
-    decoded = iter(ask(oracle_texts, [bare[text] for text in inputs("decode")]))
-    padded = iter(ask(oracle_padded, inputs("rerank"), MAX_LENGTH, model.pad_id))
+    to_encode = list(dict.fromkeys([*inputs(*single), *batched]))
+    to_decode = [*inputs("decode"), *inputs("decode", part="warm_up")]
+    pairs = inputs("rerank")
+    answers = oracle_answers(model.path, to_encode, to_decode, pairs, MAX_LENGTH, model.pad_id)
+    ids = {text: row.tobytes() for text, row in zip(to_encode, answers.ids, strict=True)}
+    bare = dict(zip(to_decode, answers.bare_ids, strict=True))
+    decoded = dict(zip(to_decode, answers.decoded, strict=True))
+    padded = iter(answers.padded)
 
     def answered(workload: Workload) -> Workload:
         timed = workload.inputs
         match workload.parameters["task"]:
-            case "queries" | "documents" | "long":
+            case task if task in single:
                 return replace(workload, expected=[ids[text] for text in timed])
             case "batch" | "threads":
                 expected = [spell_rows(ids[text] for text in batch) for batch in timed]
@@ -192,7 +210,7 @@ def _with_answers(workloads: Sequence[Workload], model: Model) -> list[Workload]
                 return replace(workload, expected=[next(padded).tobytes() for _ in timed])
             case "decode":
                 warm, rows = ([bare[text] for text in half] for half in (workload.warm_up, timed))
-                expected = [next(decoded).encode() for _ in timed]
+                expected = [decoded[text].encode() for text in timed]
                 return replace(workload, warm_up=warm, inputs=rows, expected=expected)
         return workload
 
