@@ -1,4 +1,4 @@
-"""`workbench lab` in a real browser: a widget changes, and so does its chart."""
+"""`workbench lab` in a real browser: where it opens, its widgets, and what it saves."""
 
 import json
 import os
@@ -10,6 +10,12 @@ import time
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from programs import chromium
+
+from workbench.lab import notebook_files
+
+IDLE = "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+SAVE = "jupyterapp.shell.currentWidget.context.save()"
+SECOND = "02-unigram-and-viterbi.ipynb"
 
 
 @pytest.fixture
@@ -37,22 +43,30 @@ def lab_address(tmp_path):
                 time.sleep(0.1)
             (facts,) = (tmp_path / "RUNTIME").glob("jpserver-*.json")
             port = json.loads(facts.read_text())["port"]
-            yield f"http://127.0.0.1:{port}/lab/tree/{{}}?token={token}"
+            assert f"{port}/lab/tree/01-" in (tmp_path / "log").read_text()  # the link it prints
+            yield f"http://127.0.0.1:{port}/{{}}?token={token}"
         finally:
             server.terminate()
 
 
 @pytest.mark.needs("chromium")
-def test_a_widget_redraws_its_chart(lab_address):
+def test_a_widget_redraws_its_chart(lab_address, tmp_path):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium()).new_page()
         page.set_default_timeout(90_000)
-        page.goto(lab_address.format("02-unigram-and-viterbi.ipynb"))
+        page.goto(lab_address.format(""))
+        expect(page.get_by_role("heading", name="1. Your machine")).to_be_visible(timeout=90_000)
+        page.wait_for_function(IDLE)
+        page.evaluate(SAVE)
+        assert notebook_files.copy_notebooks(tmp_path / "workbench-lab") == []  # it is not edited
+
+        page.evaluate(f"void jupyterapp.commands.execute('docmanager:open', {{path: '{SECOND}'}})")
+        expect(page.get_by_role("heading", name="2. Unigram and Viterbi")).to_be_visible()
         # Stored charts show before anything runs, although the notebook is not trusted.
-        page.locator(".jp-RenderedImage img").first.wait_for(state="attached")
-        page.wait_for_function(
-            "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+        page.locator(".jp-Cell", has_text="lattice_explorer").locator("img").first.wait_for(
+            state="attached"
         )
+        page.wait_for_function(IDLE)
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         page.locator(".jp-Cell", has_text="lattice_explorer").scroll_into_view_if_needed()
 
@@ -64,6 +78,11 @@ def test_a_widget_redraws_its_chart(lab_address):
         text.press("Enter")
         expect(chart).not_to_have_attribute("src", address, timeout=30_000)
         assert chart.screenshot() != before
+
+        page.evaluate(SAVE)  # tomorrow this has a picture and a hint, not "model not found"
+        saved = (tmp_path / "workbench-lab" / SECOND).read_text(encoding="utf-8")
+        assert "widget-view" not in saved
+        assert "Controls last as long as their kernel" in saved
 
         text.fill("x" * 100)
         text.press("Enter")
