@@ -64,10 +64,10 @@ def _headline(run: Run, climb: Climb | None) -> str:
     if climb is None or run.record.post is None:
         return ""
     whole, theirs = climb.whole, climb.whole.published
-    bounds = (theirs / _SAME_SIZE, theirs * _SAME_SIZE) if theirs else (1, None)
+    low, high = (theirs / _SAME_SIZE, theirs * _SAME_SIZE) if theirs else (1, None)
     outcome = "undecided"
     if whole.gain.low is not None:
-        outcome = verdicts.decide(whole.gain, *bounds, direction=_claimed(whole))
+        outcome = verdicts.decide(whole.gain, low, high, _claimed(whole))
     is_part = len(climb.steps) + 1 < len(run.record.post.stages)
     post = f", against {formatting.quantity(theirs, 'x')} in the post" if theirs else ""
     said = f"{_LEADS[outcome]}{', as far as this run goes' * is_part}: {_speed(whole)}{post}."

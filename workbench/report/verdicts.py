@@ -19,7 +19,7 @@ Outcome = Literal[
     "undecided",
     "not tested",
 ]
-RESIZED = ("reproduced, but larger", "reproduced, but smaller")
+RESIZED: tuple[Outcome, ...] = ("reproduced, but larger", "reproduced, but smaller")
 
 _LEANING = 0.2  # of half a range's width: how far from 1 its middle lies if it claims an effect
 _SAME_ORDER = 2  # a count or a rate further than this from its range is another result
