@@ -8,6 +8,7 @@ import pytest
 
 from workbench.harness import known_kernels, loop
 from workbench.harness.probes import valgrind
+from workbench.harness.trace import simulator, tracer
 from workbench.native.build import SOURCES, Kernel, Toolchain, compile_kernel
 
 UNDER_SANITIZERS = """
@@ -32,6 +33,8 @@ def test_no_warnings(compiler):
     for kernel in [
         loop.KERNEL,
         known_kernels.KERNEL,
+        simulator.KERNEL,
+        tracer.KERNEL,
         *(Kernel(file.stem, (file,)) for file in files),
     ]:
         assert compile_kernel(kernel, Toolchain(flags=("-Werror",), compiler=compiler)).is_file()

@@ -236,12 +236,14 @@ def test_a_missing_or_failing_tool_costs_only_its_metrics(
 ):
     scripts = dict.fromkeys(["perf", "valgrind"], script) if script else {}
     _only_these_tools(tmp_path / "bin", monkeypatch, scripts)
-    run = measure(
-        tmp_path, [known_kernels.subject("allocate")], [replay(8)], probes=["all"], rounds=1
-    )
+    subjects = [
+        known_kernels.subject("allocate"),
+        known_kernels.subject("allocate", "peer", role="peer"),
+    ]
+    run = measure(tmp_path, subjects, [replay(8)], probes=["all"], rounds=1)
     assert figure(run, "allocate", "p50_us").value > 0
     assert figure(run, "allocate", "allocations").value == 8
-    missing = figure(run, "allocate", "instructions")
+    missing = figure(run, "peer", "instructions")
     assert missing.value is None and perf_says in missing.note and valgrind_says in missing.note
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import threading
 import time
 from pathlib import Path
 
@@ -98,6 +99,10 @@ def spin(scale=1.0):
 
 def nap():
     return Loaded(lambda microseconds: time.sleep(microseconds / 1e6))
+
+
+def start_threads():
+    return Loaded(lambda _: threading.Thread().start())
 
 
 def command():

@@ -1,14 +1,17 @@
 """Kernels with known costs (`native/probes/known.c`): as subjects, and to measure the machine."""
 
 import os
+import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
+from workbench.harness.record import Cache
 from workbench.harness.subject import Launch, Loaded, Role, Subject
+from workbench.harness.trace.model import Memory
 from workbench.native.build import Kernel, Toolchain, compile_kernel, import_binary, load
 
 KERNEL = Kernel(
@@ -22,6 +25,8 @@ KERNEL = Kernel(
     int build_ring(size_t nodes, size_t stride, int huge_pages);
     void free_ring(void);
     void chase(uint64_t steps);
+    void evict_ring(size_t nodes, size_t stride);
+    void stream(uint64_t lines);
     """,
 )
 
@@ -98,3 +103,32 @@ def walk_ns(cpu: int, tlb_entries: int, huge_pages: bool = False) -> float:
     """What a page walk adds to a load: as many lines, on a page each and then side by side."""
     nodes = 4 * tlb_entries
     return max(load_ns(cpu, nodes, 4096, huge_pages) - load_ns(cpu, nodes), 0.0)
+
+
+def from_memory_ns(cpu: int, kernel: str, nodes: int, stride: int) -> float:
+    """For each line that `chase` or `stream` loads, when no cache has any of them."""
+    lib, times = load(KERNEL).lib, []
+    try:
+        if not lib.build_ring(nodes, stride, True):
+            raise WorkbenchError(f"No memory for a ring of {nodes * stride:,} bytes.")
+        for _ in range(9):
+            lib.evict_ring(nodes, stride)
+            times += times_ns(cpu, getattr(lib, kernel), nodes, repeats=1)
+        return statistics.median(times)
+    finally:
+        lib.free_ring()
+
+
+def measure_memory(cpu: int, ghz: float, caches: Mapping[str, Cache]) -> Memory:
+    """The points of the machine study's curves that the model of the core needs."""
+    entries = caches["TLB2"].size // caches["TLB2"].line
+    small, huge = (walk_ns(cpu, entries, huge_pages) for huge_pages in (False, True))
+    in_l3 = min(6 * caches["L2"].size, caches["L3"].size // 2)
+    return Memory(
+        l3=ghz * load_ns(cpu, in_l3 // 64, huge_pages=True),
+        # Far enough apart that fetching a line's neighbours is of no use.
+        memory=ghz * from_memory_ns(cpu, "chase", nodes=2048, stride=1024),
+        walk=ghz * small,
+        line=ghz * from_memory_ns(cpu, "stream", nodes=8192, stride=64),
+        has_huge_tlb_entries=huge < small / 2,
+    )

@@ -14,6 +14,7 @@ KERNEL = Kernel(
     size_t time_calls(void *call, void *inputs, void *errors, uint64_t budget_ns, uint64_t *ns,
                       usage *used);
     void make_calls(void *call, void *inputs, void *errors, void *window, size_t lead_in);
+    void call_in_steps(void *call, void *inputs, void *errors, void *between, void *next);
     """,
 )
 
@@ -44,6 +45,11 @@ class Loop:
         """Call on each input. `window`, the address of a `window_switch`, leaves out `lead_in`."""
         switch = self._ffi.cast("void *", window)
         self._run(self._lib.make_calls, [*lead_in, *inputs], switch, len(lead_in))
+
+    def call_in_steps(self, inputs: Sequence[Any], between: int, place: int) -> None:
+        """For ever: call the C at `between`, then the subject on the input numbered at `place`."""
+        addresses = (self._ffi.cast("void *", each) for each in (between, place))
+        self._run(self._lib.call_in_steps, inputs, *addresses)
 
     def _run(self, function: Callable[..., Any], inputs: Sequence[Any], *arguments: Any) -> Any:
         if self._call is None:

@@ -5,6 +5,7 @@ from workbench.harness.record import Measurement, Metric
 METRICS = {
     "p50_us": Metric("p50", "µs"),
     "p99_us": Metric("p99", "µs"),
+    "predicted_us": Metric("predicted", "µs"),
     "mb_per_s": Metric("throughput", "MB/s", better="higher"),
     "load_ms": Metric("load", "ms"),
     "empty_call_us": Metric("empty call", "µs"),
@@ -38,6 +39,8 @@ METRICS = {
 
 # Counts that software keeps, and that no neighbour or scheduler can move.
 _DETERMINISTIC = ("mismatches", "table_bytes", "allocations", "allocated_bytes")
+# The simulator works these out from latencies that each run measures anew.
+_FROM_LATENCIES = ("ipc", "tlb_walk_cycles")
 
 
 def is_time(metric: str) -> bool:
@@ -48,6 +51,8 @@ def is_time(metric: str) -> bool:
 def is_exact(measurement: Measurement) -> bool:
     """Whether another process would give the same number. One sample of anything else is noisy."""
     if is_time(measurement.metric) or measurement.source == "estimated":
+        return False
+    if measurement.metric in _FROM_LATENCIES and measurement.source == "simulated":
         return False
     if measurement.low is not None:
         return measurement.low == measurement.high

@@ -1,4 +1,4 @@
-"""What Linux does not say about a CPU: its TLBs, and which perf events mean what.
+"""What Linux does not say about a CPU: its TLBs, its core, and which perf events mean what.
 
 Event codes are from the kernel's `tools/perf/pmu-events`. AMD's and Arm's are given raw, since an
 older perf has no names for newer cores, or the wrong ones. Intel's are given by name, since its
@@ -8,6 +8,7 @@ codes move between generations, with the raw code to fall back on where we know 
 from dataclasses import dataclass
 
 from workbench.harness.record import Machine
+from workbench.harness.trace.model import Core
 
 Events = dict[str, tuple[str, ...]]  # what to count -> the spellings to try, in order
 
@@ -18,6 +19,53 @@ class Microarchitecture:
     events: Events
     tlb_entries: tuple[int, int] = (64, 2048)  # first and second level, for data
     second_tlb_ways: int = 8
+
+    @property
+    def core(self) -> Core:
+        return _CORES.get(self.name, Core())
+
+
+# From AMD's and Intel's optimization guides, and Agner Fog's "The microarchitecture of Intel, AMD
+# and VIA CPUs". Zen forwards a store to a load by renaming, at little or no cost.
+_CORES = {
+    "Zen 2": Core(
+        5, 224, 18, (4, 1, 4, 2, 2, 1), l2=12, forwarding=1, store_queue=48, miss_buffers=22
+    ),
+    "Zen 3": Core(6, 256, 15, l2=12, forwarding=1, miss_buffers=24),
+    "Zen 4": Core(6, 320, 15, forwarding=1, miss_buffers=24),
+    "Zen 5": Core(8, 448, 18, (6, 3, 4, 3, 4, 2), forwarding=1, store_queue=104, miss_buffers=64),
+    "Skylake": Core(
+        4,
+        224,
+        16,
+        (4, 1, 3, 2, 2, 1),
+        l1=5,
+        store_queue=56,
+        miss_buffers=10,
+        predictor_entries=1024,
+    ),
+    "Ice Lake": Core(
+        5,
+        352,
+        16,
+        (4, 1, 3, 2, 2, 2),
+        l1=5,
+        store_queue=72,
+        miss_buffers=12,
+        predictor_entries=2048,
+    ),
+    "Golden Cove": Core(
+        6,
+        512,
+        17,
+        (5, 1, 3, 2, 3, 2),
+        l1=5,
+        l2=16,
+        forwarding=1,
+        store_queue=112,
+        predictor_entries=2048,
+    ),
+}
 
 
 _EVERYWHERE: Events = {

@@ -10,6 +10,7 @@ from workbench.harness.run import sample_name
 from workbench.harness.statistics import Estimate, Repeats, summarize
 from workbench.harness.study import Plan
 from workbench.harness.subject import Subject
+from workbench.harness.traces import Trace
 from workbench.harness.workload import Workload
 
 _BEST_FIRST = ("counted", "simulated", "estimated", "unavailable")
@@ -32,6 +33,7 @@ class Results:
         self.details, self.notices = dict(plan.details), list(plan.notices)
         self.subject_details: dict[str, dict[str, str]] = {each.name: {} for each in plan.subjects}
         self.hotspots: list[Hotspot] = []
+        self.traces: list[Trace] = []
         self.samples: dict[str, Sequence[int]] = {}
         self._cells: dict[tuple[str, Workload], dict[str, Measurement]] = {}
         self._differences: dict[tuple[str, Workload], str] = {}
@@ -72,6 +74,9 @@ class Results:
 
     def add_hotspots(self, hotspots: Iterable[Hotspot]) -> None:
         self.hotspots.extend(hotspots)
+
+    def add_trace(self, trace: Trace) -> None:
+        self.traces.append(trace)
 
     def add_details(self, details: Mapping[str, str], of: Subject | None = None) -> None:
         (self.subject_details[of.name] if of else self.details).update(details)

@@ -1,6 +1,8 @@
 """A run: a folder with `run.json` and the raw samples. Tables and charts read nothing else."""
 
+import gzip
 import os
+import zlib
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -17,7 +19,10 @@ from workbench.errors import WorkbenchError
 from workbench.harness.migrations import migrate
 from workbench.harness.record import FORMAT, Hotspot, Measurement, Metric, Record
 from workbench.harness.subject import Role
+from workbench.harness.traces import Trace
 from workbench.harness.workload import Parameters
+
+_TRACES = "traces.json.gz"
 
 Key = tuple[str, str, str, tuple[tuple[str, int | str], ...], str]
 
@@ -32,8 +37,10 @@ def sample_name(subject: int, workload: int, round_index: int) -> str:
 
 
 class Run:
-    def __init__(self, record: Record, folder: Path | None = None) -> None:
-        self.record, self.folder = record, folder
+    def __init__(
+        self, record: Record, folder: Path | None = None, traces: Sequence[Trace] | None = None
+    ) -> None:
+        self.record, self.folder, self._traces = record, folder, traces
 
     def __repr__(self) -> str:
         record = self.record
@@ -54,6 +61,14 @@ class Run:
         """Simulated costs by function (`line` is empty) and by source line."""
         columns = [name for name in Hotspot.__struct_fields__[2:] if name != "parameters"]
         return _table(self.record.hotspots, columns).astype({"line": "Int64"})
+
+    @property
+    def traces(self) -> Sequence[Trace]:
+        """What the trace probe found in each cell. The file is read when first asked for."""
+        if self._traces is None:
+            file = self.folder / _TRACES if self.folder else None
+            self._traces = _read_traces(file) if file and file.is_file() else []
+        return self._traces
 
     def subjects(self, *roles: Role) -> list[str]:
         """Names in the study's order: all of them, or those with one of these roles."""
@@ -96,6 +111,9 @@ class Run:
     def save(self, folder: Path, samples: Mapping[str, Sequence[int]] | None = None) -> None:
         try:
             write_whole(folder / "run.json", msgspec.json.encode(self.record))
+            if self.traces:
+                packed = gzip.compress(msgspec.json.encode(self.traces), compresslevel=6)
+                write_whole(folder / _TRACES, packed)
             if samples is not None:
                 arrays = {name: np.asarray(ns, dtype=np.uint64) for name, ns in samples.items()}
                 with writing(folder / "samples.npz") as file:
@@ -110,6 +128,13 @@ class Run:
             key_of(each.subject, each.workload, each.mode, each.parameters, each.metric): each
             for each in self.record.measurements
         }
+
+
+def _read_traces(file: Path) -> list[Trace]:
+    try:
+        return msgspec.json.decode(gzip.decompress(file.read_bytes()), type=list[Trace])
+    except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
+        raise WorkbenchError(f"Cannot read the run's traces in {file}: {error}.") from error
 
 
 def legible(record: Record) -> Record:

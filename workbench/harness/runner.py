@@ -17,7 +17,16 @@ from workbench.harness import cores, loop, machine
 from workbench.harness.bench import Bench
 from workbench.harness.checker import Checker
 from workbench.harness.metrics import METRICS
-from workbench.harness.probes import allocations, clock, estimates, geometry, perf, phases, valgrind
+from workbench.harness.probes import (
+    allocations,
+    clock,
+    estimates,
+    geometry,
+    perf,
+    phases,
+    trace,
+    valgrind,
+)
 from workbench.harness.protocol import PROTOCOLS, Protocol
 from workbench.harness.record import FORMAT, Record, Setting, Status, SubjectRecord, WorkloadRecord
 from workbench.harness.results import Results
@@ -34,6 +43,7 @@ PROBES: dict[str, ModuleType] = {
     "clock": clock,
     "perf": perf,
     "phases": phases,
+    "trace": trace,
     "valgrind": valgrind,
 }
 
@@ -88,7 +98,7 @@ def run_study(
 
         def save(status: Status, with_samples: bool) -> Run:
             record = _record(study, bench, probes, status, started, time.monotonic() - start)
-            run = Run(legible(record))
+            run = Run(legible(record), traces=results.traces if with_samples else [])
             try:
                 run.save(folder, results.samples if with_samples else None)
             except WorkbenchError as error:

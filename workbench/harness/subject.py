@@ -1,6 +1,6 @@
 """A subject is something to measure. Workers import this file, so it imports little."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -41,6 +41,17 @@ class Subject:
 
 
 @dataclass(frozen=True)
+class Data:
+    """Memory for the trace probe to name: a C object, whose pointers it follows, or an array."""
+
+    name: str
+    address: int
+    type: str = ""  # of the object or of each record, as the subject's binary names it
+    bytes: int = 0  # of an array
+    record_bytes: int = 1  # if the binary does not know the type
+
+
+@dataclass(frozen=True)
 class Loaded:
     """A subject inside its worker. All but `call` is optional.
 
@@ -55,3 +66,4 @@ class Loaded:
     binary: Path | None = None
     # For a subject whose call depends on the workload: what the cell measures instead, and on what.
     adapt: Callable[["Workload"], tuple["Loaded", "Workload"]] | None = None
+    data: Callable[[], Sequence[Data]] | None = None  # where its state is, besides C's globals

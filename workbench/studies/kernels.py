@@ -19,7 +19,7 @@ import numpy as np
 from workbench.errors import WorkbenchError
 from workbench.harness.protocol import LEAST_FOR_P50
 from workbench.harness.study import Plan, Study, choose, refuse
-from workbench.harness.subject import Launch, Loaded, Subject
+from workbench.harness.subject import Data, Launch, Loaded, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import Kernel, Toolchain, compile_kernel, import_binary
 from workbench.studies.builds import build_details, source_details
@@ -34,7 +34,7 @@ def c_function(
     """One function of a C file, given its prototype. `flags` go to the compiler."""
     path = Path(file).absolute()
     prototype = declaration.rstrip("; \n") + ";"
-    named = re.search(r"(\w+)\s*\([^;]*\);$", prototype)  # typedefs may come before it
+    named = re.search(r"(\w+)\s*\(([^;]*)\);$", prototype)  # typedefs may come before it
     if not named:
         raise WorkbenchError(f"{declaration!r} is no prototype, such as 'int twice(int x)'.")
     function = named[1]
@@ -54,9 +54,19 @@ def c_function(
         toolchain = replace(asked, flags=(*strict, *flags, *asked.flags))
         binary = compile_kernel(kernel, toolchain)
         details = build_details(binary, toolchain) | source_details(path, toolchain)
-        return Launch(_load_c, {"binary": binary, "name": function}, details=details)
+        arguments = {"binary": binary, "name": function, "parameters": _parameters(named[2])}
+        return Launch(_load_c, arguments, details=details)
 
     return Subject(name or function, "user", f"{function} in {path.name}", launch)
+
+
+def _parameters(declared: str) -> list[str]:
+    """
+    >>> _parameters("const int *keys, size_t count, float sums[4], char *")
+    ['keys', 'count', 'sums', 'argument 4']
+    """
+    names = (re.search(r"[\s*](\w+)\s*(\[.*)?$", each.strip()) for each in declared.split(","))
+    return [name[1] if name else f"argument {place}" for place, name in enumerate(names, 1)]
 
 
 def python_function(function: Callable[..., Any], name: str = "") -> Subject:
@@ -170,7 +180,7 @@ def _size(arguments: Iterable[Any]) -> int:
 
 
 def _fitted(
-    function: Callable[..., Any], convert: Callable[[tuple[Any, ...]], tuple[Any, ...]]
+    function: Callable[..., Any], convert: Callable[[tuple[Any, ...]], tuple[Any, ...]], **more: Any
 ) -> Loaded:
     """Arguments are converted before the clock starts."""
 
@@ -185,18 +195,23 @@ def _fitted(
 
     def adapt(workload: Workload) -> tuple[Loaded, Workload]:
         inputs, warm_up = prepare(workload.inputs), prepare(workload.warm_up)
-        return Loaded(call, answer), replace(workload, inputs=inputs, warm_up=warm_up)
+        return Loaded(call, answer, **more), replace(workload, inputs=inputs, warm_up=warm_up)
 
     return Loaded(call, adapt=adapt)
 
 
-def _load_c(binary: Path, name: str) -> Loaded:
+def _load_c(binary: Path, name: str, parameters: Sequence[str]) -> Loaded:
     module = import_binary(binary, binary.stem)
     ffi, function = module.ffi, getattr(module.lib, name)
     kinds = ffi.typeof(function).args
+    arrays: dict[int, Data] = {}
 
     def as_c(place: int, argument: Any) -> Any:
         kind = kinds[place]
+        if isinstance(argument, np.ndarray | bytes) and kind.kind == "pointer":
+            memory = ffi.from_buffer(argument)
+            start, size = int(ffi.cast("uintptr_t", memory)), getattr(argument, "itemsize", 1)
+            arrays[start] = Data(parameters[place], start, kind.item.cname, len(memory), size)
         if not (isinstance(argument, np.ndarray) and kind.kind == "pointer"):
             return argument  # cffi checks it
         if kind.item.kind == "primitive":
@@ -210,4 +225,4 @@ def _load_c(binary: Path, name: str) -> Loaded:
             raise WorkbenchError(f"{name} takes {len(kinds)} arguments, not {len(arguments)}")
         return tuple(as_c(*each) for each in enumerate(arguments))
 
-    return _fitted(function, convert)
+    return _fitted(function, convert, binary=binary, data=lambda: list(arrays.values()))

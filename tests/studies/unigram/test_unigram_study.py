@@ -95,10 +95,8 @@ def test_a_run_with_every_probe_fills_the_published_tables(tmp_path):
         "unigram", subjects="hashmap,packed", probes="valgrind", out=tmp_path / "again", **options
     )
     first, second = (
-        each.frame[
-            each.frame.metric.str.endswith("instructions") & (each.frame.source == "simulated")
-        ]
-        for each in (run, again)
+        run.frame[run.frame.metric == "valgrind_instructions"],
+        again.frame[again.frame.metric == "instructions"],
     )
     assert list(second.value) == pytest.approx(list(first.value), rel=0.001)
 

@@ -25,7 +25,7 @@ def add(bench: Bench) -> None:
         for workload in bench.plan.workloads:
             _from_the_clock(bench, subject, workload)
             walks = bench.results.value(subject, workload, "tlb_walks")
-            if walks is None:
+            if walks is None or bench.results.get(subject, workload, "tlb_walk_cycles"):
                 continue
             try:
                 note = f"walks x {cycles_per_walk():.0f} cycles, as measured in a pointer chase"

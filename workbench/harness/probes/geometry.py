@@ -1,7 +1,7 @@
 """Cache and TLB geometry for the simulator. Prefetchers and sharing are not described."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from workbench.errors import WorkbenchError
 from workbench.harness.machine import parse_size
@@ -29,6 +29,8 @@ PRESETS: dict[str, Caches] = {
         "TLB2": _tlb(2048, 16),
     },
 }
+_LIMITS = {"width": (1, 64), "window": (1, 2048), "penalty": (0, 1000), "memory": (1, 100_000)}
+_CHOICES = {"predictor": ("perfect",), "pages": ("small", "huge")}
 _CHANGE = re.compile(r"(L1i|L1d|L2|L3|TLB1|TLB2)=([\d.]+[KMG]?)(?::(\d+))?", re.IGNORECASE)
 
 
@@ -36,6 +38,7 @@ _CHANGE = re.compile(r"(L1i|L1d|L2|L3|TLB1|TLB2)=([\d.]+[KMG]?)(?::(\d+))?", re.
 class Geometry:
     name: str
     caches: Caches
+    timing: dict[str, float | str] = field(default_factory=dict)  # for `Model.changed`
 
     def __str__(self) -> str:
         sizes = (
@@ -46,23 +49,46 @@ class Geometry:
 
 
 def choose(request: str | None, machine: Machine) -> Geometry:
-    """`host` or a preset, then any changes: `L2=4M`, `L3=32M:16` with ways, `TLB2=4096` entries."""
+    """`host` or a preset, then any changes: `L2=4M`, `L3=32M:16` with ways, `TLB2=4096` entries.
+
+    The trace probe also takes `window=512`, `width=8`, `penalty=10` and `memory=200` in cycles,
+    `predictor=perfect`, and `pages=huge` or `small`.
+    """
     parts = [part.strip() for part in (request or "host").split(",")]
     name = "host" if "=" in parts[0] else parts.pop(0).lower()
     if name != "host" and name not in PRESETS:
         raise WorkbenchError(f"Unknown geometry {name!r}: choose from host, {', '.join(PRESETS)}.")
     geometry = _host(machine) if name == "host" else Geometry(name, PRESETS[name])
     caches = dict(geometry.caches)
+    timing: dict[str, float | str] = {}
     for part in parts:
+        setting, _, value = part.lower().partition("=")
+        if setting in _LIMITS or setting in _CHOICES:
+            timing |= _timing(setting, value)
+            continue
         try:
             level, cache = _changed(part, caches)
         except ValueError:
             raise WorkbenchError(
                 f"Cannot simulate {part!r}. Write LEVEL=SIZE or LEVEL=SIZE:WAYS, such as L2=4M:16 "
-                f"or TLB2=4096, with a size up to 1G and a level from {', '.join(caches)}."
+                f"or TLB2=4096, with a size up to 1G and a level from {', '.join(caches)}. "
+                f"The core's settings are {', '.join([*_LIMITS, *_CHOICES])}."
             ) from None
         caches[level] = cache
-    return Geometry(geometry.name + ", changed" * bool(parts), caches)
+    return Geometry(geometry.name + ", changed" * bool(parts), caches, timing)
+
+
+def _timing(setting: str, value: str) -> dict[str, float | str]:
+    if setting in _CHOICES:
+        if value in _CHOICES[setting]:
+            return {"pages": value} if setting == "pages" else {"perfect_predictor": True}
+        allowed = " or ".join(_CHOICES[setting])
+    else:
+        least, most = _LIMITS[setting]
+        if value.isdecimal() and least <= int(value) <= most:
+            return {setting: int(value)}
+        allowed = f"a whole number from {least} to {most:,}"
+    raise WorkbenchError(f"Cannot simulate {setting}={value}: it must be {allowed}.")
 
 
 def _changed(change: str, caches: Caches) -> tuple[str, Cache]:

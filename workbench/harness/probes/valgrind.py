@@ -21,9 +21,10 @@ from workbench.harness.probes.callgrind import Costs, Place
 from workbench.harness.record import Cache, Hotspot
 from workbench.harness.results import why_no_rate
 from workbench.harness.subject import Subject
+from workbench.harness.trace.source import short_name
 from workbench.harness.workload import Workload
 from workbench.native import cpu as features
-from workbench.native.build import SOURCES, Kernel, Toolchain, compile_kernel
+from workbench.native.build import Kernel, Toolchain, compile_kernel
 
 METRICS = (
     "instructions",
@@ -162,7 +163,7 @@ def _simulate(
                     cold, warm = (bench.scratch / f"callgrind.{pid}.{part}" for part in (1, 2))
                     each = {name: total / calls for name, total in callgrind.totals(warm).items()}
                     seen[workload] = _Pass(callgrind.totals(cold), defaultdict(float, each), calls)
-                    if in_detail:
+                    if in_detail and not _is_traced(bench, subject, workload):
                         bench.results.add_hotspots(_hotspots(subject, workload, warm, calls))
                 except (CellFailed, OSError, ValueError) as error:
                     record_failure(workload, error)
@@ -170,6 +171,11 @@ def _simulate(
         for workload in workloads:
             record_failure(workload, error)
     return seen
+
+
+def _is_traced(bench: Bench, subject: Subject, workload: Workload) -> bool:
+    """The trace probe has the very build that is timed, so ours is then only a cross-check."""
+    return bench.results.get(subject, workload, "predicted_us") is not None
 
 
 def _first_level_misses(costs: Mapping[str, float]) -> float:
@@ -201,10 +207,11 @@ def _report(bench: Bench, subject: Subject, workload: Workload, passes: dict[str
         counts[f"tlb_misses_{pages}"] = _first_level_misses(passes[pages].warm)
         counts[f"tlb_walks_{pages}"] = _last_level_misses(passes[pages].warm)
     build = "" if subject.role == "peer" else f"built for {toolchain().target}"
+    prefix = "valgrind_" if _is_traced(bench, subject, workload) else ""
 
     def add(metric: str, value: float, note: str = "") -> None:
         note = "; ".join(filter(None, [build, note]))
-        bench.results.add(subject, workload, metric, [value], "simulated", note)
+        bench.results.add(subject, workload, prefix + metric, [value], "simulated", note)
 
     for metric, count in counts.items():
         add(metric, count)
@@ -214,7 +221,7 @@ def _report(bench: Bench, subject: Subject, workload: Workload, passes: dict[str
         ("l3_miss_rate", "l3_misses", "l2_misses"),
     ):
         if reason := why_no_rate(counts[accesses], workload, passes["l2"].calls):
-            bench.results.mark_unavailable(subject, workload, [rate], reason)
+            bench.results.mark_unavailable(subject, workload, [prefix + rate], reason)
             continue
         short = workload.mode == "unseen" and rate == "l3_miss_rate"
         note = "an upper bound, since the simulated warm-up is short" if short else ""
@@ -246,20 +253,10 @@ def _hotspots(subject: Subject, workload: Workload, dump: Path, calls: int) -> l
         Hotspot(
             *key,
             place.function[:120],
-            _short(place.file),
+            short_name(Path(place.file)),
             place.line or None,
             callgrind.source_line(place.file, place.line),
             *costs,
         )
         for place, costs in (costliest(functions) | costliest(readable)).items()
     ]
-
-
-def _short(file: str) -> str:
-    path = Path(file).resolve()
-    ours = SOURCES.resolve()
-    return (
-        str(path.relative_to(ours))
-        if Path(file).is_absolute() and path.is_relative_to(ours)
-        else Path(file).name
-    )

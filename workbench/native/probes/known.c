@@ -128,6 +128,18 @@ static void evict(const void *line) {
 #endif
 }
 
+/* Put the whole ring out of every cache, so that the next lap comes from memory. */
+void evict_ring(size_t nodes, size_t stride) {
+    char *start = ring + (-(uintptr_t)ring & (HUGE_PAGE - 1));
+    for (size_t i = 0; i < nodes; i++) evict(node_at(start, i, stride));
+}
+
+/* Load the ring's first lines in order of address. No load waits for another. */
+void stream(uint64_t lines) {
+    const volatile char *start = ring + (-(uintptr_t)ring & (HUGE_PAGE - 1));
+    for (uint64_t i = 0; i < lines; i++) (void)start[i * LINE];
+}
+
 /* Thousands of mispredictions, page walks and misses in every cache, however large it is.
  * A counter that reads 0 across this does not work. */
 void cause_every_event(void) {

@@ -71,3 +71,11 @@ void make_calls(void *call, void *inputs, void *errors, void *window, size_t lea
     if (window && done >= lead_in) ((window_switch)window)(0);
     PyGILState_Release(gil);
 }
+
+/* For the tracer, which takes over in `between`, chooses the `next` input, and ends the process. */
+void call_in_steps(void *call, void *inputs, void *errors, void *between, void *next) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    do ((void (*)(void))between)();
+    while (call_once(call, PyList_GET_ITEM((PyObject *)inputs, *(uint64_t *)next), errors));
+    PyGILState_Release(gil);
+}

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
+from workbench.harness import binutils
+from workbench.harness.binutils import Frame
 from workbench.native.build import NATIVE, SOURCES, Toolchain
-from workbench.studies.layouts import binutils
-from workbench.studies.layouts.binutils import Frame
 from workbench.studies.tokenizing.stages import compile_stage
 
 _ONCE_A_WORD = {"start_lattice", "backtrack"}

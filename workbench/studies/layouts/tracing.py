@@ -9,10 +9,11 @@ import pandas as pd
 
 from workbench.cache import cache_folder, write_whole
 from workbench.errors import WorkbenchError
+from workbench.harness import binutils
 from workbench.harness.machine import tool_version
 from workbench.harness.workload import Workload
 from workbench.native.build import NATIVE, Toolchain
-from workbench.studies.layouts import binutils, isolated
+from workbench.studies.layouts import isolated
 from workbench.studies.layouts.isolated_cell import trace_loads
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.stages import compile_stage

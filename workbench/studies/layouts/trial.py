@@ -20,7 +20,7 @@ from workbench.studies.unigram.study import STUDY
 
 BESIDE = ("darts", "packed", "fast")
 # The first timing after an edit: the post's headline size, in both modes.
-FIRST_TIMING: dict[str, Any] = {"quick": True, "tokens": [514], "probes": "clock"}
+FIRST_TIMING: dict[str, Any] = {"quick": True, "tokens": [514], "probes": "clock,trace"}
 
 _ON_ANY_CPU = {"mismatches", "table_bytes", "instructions", "allocations", "allocated_bytes"}
 
@@ -95,5 +95,6 @@ def _merged(saved: Run, fresh: Run, anchor: str) -> Run:
             measurements=[*old.measurements, *rows],
             hotspots=[*old.hotspots, *filter(joins, new.hotspots if same_cpu else [])],
             notices=[*old.notices, notice],
-        )
+        ),
+        traces=[*saved.traces, *filter(joins, fresh.traces if same_cpu else [])],
     )

@@ -5,6 +5,7 @@ import resource
 import sys
 from abc import ABC, abstractmethod
 from array import array
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from time import perf_counter_ns
@@ -13,7 +14,7 @@ from workbench.drafter import Drafter, compiled, files
 from workbench.drafter.compiled import Binary
 from workbench.drafter.static import check_packed
 from workbench.errors import WorkbenchError
-from workbench.harness.subject import Loaded
+from workbench.harness.subject import Data, Loaded
 from workbench.harness.workload import Workload
 from workbench.studies.lookup.published import MAX_DRAFT
 from workbench.studies.lookup.stages import StageDrafter, Totals, static_format
@@ -111,6 +112,10 @@ class _StageReplayer(_Replayer):
     def log(self) -> bytes:
         return self._stage.log()
 
+    def data(self) -> list[Data]:
+        address = int(self._binary.ffi.cast("uintptr_t", self._stage.pointer))
+        return [Data("drafter", address, "instance")]
+
 
 class _LibraryReplayer(_Replayer):
     """The same replay as a Python loop round `Drafter`, whose own cost is in the figures."""
@@ -147,7 +152,8 @@ class _LibraryReplayer(_Replayer):
 
 
 def stage(binary: Path, folder: Path) -> Loaded:
-    return _loaded(_StageReplayer(folder, Binary(binary)), binary)
+    replayer = _StageReplayer(folder, Binary(binary))
+    return replace(_loaded(replayer, binary), data=replayer.data)
 
 
 def library(binary: Path, folder: Path) -> Loaded:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from workbench.errors import WorkbenchError
 from workbench.harness.study import Stage
-from workbench.harness.subject import Loaded
+from workbench.harness.subject import Data, Loaded
 from workbench.native.build import NATIVE, SOURCES, Toolchain, compile_kernel, import_binary
 from workbench.tokenizer.families import FAMILIES
 from workbench.tokenizer.pages import Pages, address_of, allocate, pages_of
@@ -84,8 +84,8 @@ class LoadedStage:
         if not self._stage:
             raise WorkbenchError(f"There is not enough memory to build the tables of {stage.name}.")
         weakref.finalize(structs, self._lib.free_stage, self._stage)
-        address = int(self._ffi.cast("uintptr_t", self._stage))
-        self.encode = import_binary(self.binary, "stage").bind(address, structs)
+        self.address = int(self._ffi.cast("uintptr_t", self._stage))
+        self.encode = import_binary(self.binary, "stage").bind(self.address, structs)
         self._structs = structs
 
     def ids(self) -> NDArray[np.uint32]:
@@ -126,4 +126,5 @@ def load_in_worker(source: TokenizerStage | Path, model: Path, toolchain: Toolch
         },
         facts=lambda: {"pages": loaded.pages().source},
         binary=loaded.binary,
+        data=lambda: [Data("stage", loaded.address, "stage")],
     )

@@ -1,4 +1,4 @@
-"""From an address in a compiled stage to its instruction and its lines of source."""
+"""From an address in a binary to its instruction and its lines of source."""
 
 import re
 import subprocess

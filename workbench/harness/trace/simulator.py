@@ -1,0 +1,129 @@
+"""Python's handle on the simulator (`native/trace/simulator.c`)."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.harness.trace.model import Model
+from workbench.harness.trace.program import LONGEST_BLOCK, Block, Instruction, Operand
+from workbench.harness.trace.tracer import declarations
+from workbench.native.build import Kernel, import_binary
+
+KERNEL = Kernel(
+    "simulator",
+    ("trace/simulator.c",),
+    declarations("trace/types.h")
+    + """
+    simulation *new_simulation(const structures *sizes, const timing *timings, int count);
+    const double *cycles_of(simulation *, int core);
+    void simulate(simulation *, const uint64_t *trace, const uint64_t *end);
+    """,
+)
+_MOST_BLOCKS = 2**16  # as in shared.h
+
+
+class Simulator:
+    """The first model is the machine. The others may differ from it in timing alone."""
+
+    def __init__(self, binary: Path, models: Sequence[Model]) -> None:
+        module = import_binary(binary, binary.stem)
+        self._ffi, self.lib = ffi, _ = module.ffi, module.lib
+        timings = ffi.new("timing[]", list(map(_timing, models)))
+        sizes = ffi.new("structures *", _structures(models[0]))
+        self.state = self.lib.new_simulation(sizes, timings, len(models))
+        self.instructions: list[Instruction] = []
+        self._cores, self._block_count = len(models), 0
+        self._branches: dict[int, int] = {}
+        self._arrays: dict[str, Any] = {}
+        self._provide("blocks", "block", _MOST_BLOCKS)
+        self._provide("instructions", "instruction", _MOST_BLOCKS * LONGEST_BLOCK)
+        self._provide("code", "code_counts", _MOST_BLOCKS * LONGEST_BLOCK)
+
+    def add_block(self, block: Block) -> None:
+        first, count = len(self.instructions), len(block.instructions)
+        branch = self._branches.setdefault(block.end, len(self._branches))
+        described = first, count, block.value_bytes // 8, branch, block.end
+        self._arrays["blocks"][self._block_count] = described
+        self._arrays["instructions"][first : first + count] = list(
+            map(_instruction, block.instructions)
+        )
+        self._block_count += 1
+        self.instructions += block.instructions
+
+    def play(self, start: int, end: int) -> None:
+        cast = self._ffi.cast
+        self.lib.simulate(self.state, cast("uint64_t *", start), cast("uint64_t *", end))
+
+    def set_huge_pages(self, ranges: Sequence[tuple[int, int]]) -> None:
+        self._provide("huge_regions", "region", len(ranges))[0 : len(ranges)] = ranges
+        self.state.huge_region_count = len(ranges)
+
+    def set_regions(self, regions: Sequence[tuple[int, int, int, int]], counters: int) -> None:
+        self._provide("regions", "region", len(regions))[0 : len(regions)] = regions
+        self.state.region_count = len(regions)
+        self._provide("data", "data_counts", counters)
+
+    def start_counting(self) -> None:
+        self.state.totals = self._ffi.new("totals *")[0]
+        self.state.stage = self.lib.COUNTING
+
+    def record_loads(self, most: int) -> None:
+        self._provide("loads", "timed_load", most)
+        self.state.most_loads = most
+
+    def cycles(self) -> NDArray[np.float64]:
+        """So far: a row for each model, and a column for each cause."""
+        rows = (self.lib.cycles_of(self.state, core) for core in range(self._cores))
+        return np.array([list(row[0 : self.lib.CAUSES]) for row in rows])
+
+    def _provide(self, field: str, kind: str, count: int) -> Any:
+        """Zeroed memory that takes no room until it is touched."""
+        memory = np.zeros(max(count, 1) * self._ffi.sizeof(kind), np.uint8)
+        self._arrays[field] = self._ffi.from_buffer(f"{kind}[]", memory)
+        setattr(self.state, field, self._arrays[field])
+        return self._arrays[field]
+
+
+def _structures(model: Model) -> dict[str, Any]:
+    def shapes(*names: str) -> list[tuple[int, int]]:
+        caches = (model.caches[name] for name in names)
+        return [(each.size // each.line, each.ways) for each in caches]
+
+    return {
+        "caches": shapes("L1d", "L2", "L3"),
+        "tlbs": shapes("TLB1", "TLB2"),
+        "predictor_entries": model.core.predictor_entries,
+        "page_tables": 2 if model.is_virtual else 1,
+    }
+
+
+def _timing(model: Model) -> dict[str, Any]:
+    core, memory = model.core, model.memory
+    same = ("width", "window", "penalty", "per_cycle", "taken_branch", "forwarding", "second_tlb")
+    return {name: getattr(core, name) for name in (*same, "store_queue", "miss_buffers")} | {
+        "latency": (core.l1, core.l2, memory.l3, memory.memory),
+        "walk": memory.walk,
+        "memory_line": memory.line,
+        "perfect_predictor": model.perfect_predictor,
+        "perfect_tlb": model.perfect_tlb,
+    }
+
+
+def _instruction(it: Instruction) -> dict[str, Any]:
+    """Each list of registers keeps room for the 0 that ends it."""
+    return {
+        "sources": sorted(it.sources)[:7],
+        "address_sources": sorted(it.address_sources)[:3],
+        "results": sorted(it.results)[:5],
+        "updated_base": it.updated_base,
+        "branch": it.branch,
+        "operand_count": len(it.operands[:2]),
+        "operands": [
+            {name: getattr(each, name) for name in Operand.__dataclass_fields__}
+            for each in it.operands[:2]
+        ],
+        **it.cost._asdict(),
+    }

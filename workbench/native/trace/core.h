@@ -1,0 +1,208 @@
+/* core.h: when each instruction runs, on a core that runs them out of order.
+ *
+ *   dispatch   in order, `width` a cycle, once the window has room
+ *   load       when its address is known, plus the TLB, plus the level that has the line
+ *   execute    when its sources, its load and a unit are ready
+ *   retire     in order
+ *
+ * A mispredicted branch holds back all that follows until it has executed, and a penalty more.
+ * Nothing here steps from cycle to cycle: each time is the latest of a few earlier ones. So misses
+ * overlap unless one needs the other's result, or a misprediction lies between them.
+ *
+ * Every cycle between two retirements is charged to what the second was waiting for. */
+#pragma once
+#include "trace/types.h"
+
+enum { REGISTERS = 256, LONGEST_QUEUE = 4096, RECENT = 1024 };
+
+/* One access to one line, and how the caches and TLBs answered it. */
+typedef struct {
+    uint64_t address;
+    uint32_t bytes;
+    uint8_t kind, level, translation, page_table_levels[2];
+    bool was_prefetched;
+    data_counts *counts;
+} line_access;
+
+/* When something that is on its way will be there: a line, a translation, or a store's value. */
+typedef struct {
+    uint64_t key;
+    double time;
+    level from;
+} arrival;
+
+/* Entries that are taken in turn. Each holds the time at which it is free again. */
+typedef struct {
+    double free_at[LONGEST_QUEUE];
+    uint64_t taken;
+} queue;
+
+typedef struct {
+    timing is;
+    double slot_cycles, unit_cycles[UNITS];
+    double dispatched, retired;
+    double fetched;   /* the front end has nothing before this */
+    double refetched; /* nor, after a misprediction, before this */
+    double ready[REGISTERS], unit_free[UNITS], memory_free;
+    queue window, store_queue, miss_buffers;
+    arrival lines[RECENT], pages[RECENT], stores[RECENT];
+    double cycles[CAUSES];
+} core;
+
+/* The times of one access: its address is known, then translated, and then the data is there. */
+typedef struct {
+    double start, translated, end;
+    level from;
+} journey;
+
+/* What one instruction added to the time, and the access that it waited for, if it did. */
+typedef struct {
+    double cycles, stall_cycles;
+    const line_access *slowest;
+} delay;
+
+static inline double later(double a, double b) { return a > b ? a : b; }
+
+static void start_core(core *self, const timing *is) {
+    self->is = *is;
+    self->slot_cycles = 1 / is->width;
+    for (int kind = 0; kind < UNITS; kind++) self->unit_cycles[kind] = 1 / is->per_cycle[kind];
+}
+
+static inline double room_in(const queue *self, uint32_t size) {
+    return self->free_at[(self->taken - size) % LONGEST_QUEUE];
+}
+
+static inline void hold_until(queue *self, double time) {
+    self->free_at[self->taken % LONGEST_QUEUE] = time;
+    self->taken++;
+}
+
+static inline double all_ready(const core *self, const uint8_t *registers, double time) {
+    for (; *registers; registers++) time = later(time, self->ready[*registers]);
+    return time;
+}
+
+/* Units are booked in the order of dispatch. That bounds throughput, and misses brief clashes. */
+static inline double book(core *self, unit kind, int uses) {
+    double start = later(self->unit_free[kind], self->dispatched);
+    self->unit_free[kind] = start + uses * self->unit_cycles[kind];
+    return start;
+}
+
+/* The measured cost of a walk has the page tables in L2. */
+static inline double walk_cycles(const timing *is, const line_access *to) {
+    double cycles = is->walk;
+    for (int table = 0; table < 2; table++)
+        cycles += is->latency[to->page_table_levels[table]] - is->latency[L2];
+    return cycles;
+}
+
+static inline double when_translated(core *self, const line_access *to, double start) {
+    if (self->is.perfect_tlb) return start;
+    uint64_t page = to->address >> 12;
+    arrival *entry = &self->pages[page % RECENT];
+    if (to->translation == SECOND_TLB_HIT) return start + self->is.second_tlb;
+    if (to->translation == WALK) *entry = (arrival){page, start + walk_cycles(&self->is, to), L1};
+    return entry->key == page ? later(start, entry->time) : start;
+}
+
+static inline journey travel(core *self, const line_access *to, double start) {
+    const timing *is = &self->is;
+    double translated = when_translated(self, to, start);
+    double hit = translated + is->latency[L1];
+    uint64_t number = to->address >> 6;
+    arrival *line = &self->lines[number % RECENT];
+    if (to->level != L1) {
+        double sent = later(translated, room_in(&self->miss_buffers, is->miss_buffers));
+        double end = sent + is->latency[to->was_prefetched ? L2 : to->level];
+        if (to->level == MEMORY) { /* which sends only so many lines a cycle */
+            self->memory_free = later(self->memory_free, self->dispatched) + is->memory_line;
+            end = later(end, self->memory_free);
+        }
+        hold_until(&self->miss_buffers, end);
+        *line = (arrival){number, end, to->level};
+    }
+    /* The caches count a line as present from its miss on, but it may still be on its way. */
+    if (line->key == number && line->time > hit)
+        return (journey){start, translated, line->time, line->from};
+    return (journey){start, translated, hit, L1};
+}
+
+static inline arrival *store_to(core *self, const line_access *to) {
+    return &self->stores[to->address / 4 % RECENT];
+}
+
+/* Charge `why` with the time from the last retirement until `until`, if that is later. */
+static inline double wait_for(core *self, double until, cause why) {
+    double cycles = later(until - self->retired, 0);
+    self->cycles[why] += cycles;
+    self->retired += cycles;
+    return cycles;
+}
+
+static inline cause waiting_on(level from) { return from == L1 ? CHAINS : WAIT_L2 + (from - L2); }
+
+/* Run one instruction. `journeys` gets the times of each access. */
+static inline delay run(core *self, const instruction *it, const line_access *accesses, int count,
+                        journey *journeys, bool is_taken, bool is_mispredicted) {
+    const timing *is = &self->is;
+    double slots = it->slots * self->slot_cycles;
+    double room = room_in(&self->window, is->window);
+    double front = later(self->fetched, self->refetched);
+    self->dispatched = later(self->dispatched + slots, later(room, front));
+
+    double start = later(self->dispatched, book(self, it->unit, it->unit_uses));
+    double issued = start;
+    start = all_ready(self, it->sources, start);
+    double addressed = count ? all_ready(self, it->address_sources, self->dispatched) : 0;
+    journey slowest = {0};
+    delay found = {0};
+    for (int i = 0; i < count; i++) {
+        const line_access *to = &accesses[i];
+        double booked = book(self, to->kind == STORE ? STORES : LOADS, 1);
+        issued = later(issued, booked);
+        journeys[i] = travel(self, to, later(addressed, booked));
+        if (to->kind == STORE || to->kind == PREFETCH) continue; /* nothing waits for their lines */
+        const arrival *store = store_to(self, to);
+        if (store->key == to->address && store->time + is->forwarding > journeys[i].start) {
+            journeys[i].end = later(store->time + is->forwarding, journeys[i].translated);
+            journeys[i].from = L1;
+        }
+        if (journeys[i].end <= slowest.end) continue;
+        slowest = journeys[i];
+        found.slowest = to;
+    }
+    double done = later(later(start, addressed), slowest.end) + it->latency;
+    for (const uint8_t *result = it->results; *result; result++) self->ready[*result] = done;
+    if (it->updated_base) self->ready[it->updated_base] = addressed + 1;
+
+    double before = self->retired;
+    wait_for(self, self->retired + slots, ISSUE);
+    wait_for(self, self->refetched, MISPREDICTIONS);
+    wait_for(self, issued, ISSUE);
+    if (found.slowest) {
+        wait_for(self, slowest.start, CHAINS);
+        found.stall_cycles = wait_for(self, slowest.translated, WALKS);
+        double waited = wait_for(self, slowest.end, waiting_on(slowest.from));
+        if (slowest.from != L1) found.stall_cycles += waited;
+    }
+    wait_for(self, done, CHAINS);
+
+    /* A store retires before it is written, unless too many are waiting for their lines. */
+    for (int i = 0; i < count; i++) {
+        const line_access *to = &accesses[i];
+        if (to->kind != STORE && to->kind != UPDATE) continue;
+        *store_to(self, to) = (arrival){to->address, done, L1};
+        hold_until(&self->store_queue, later(journeys[i].end, self->retired));
+        double full_until = room_in(&self->store_queue, is->store_queue);
+        if (full_until <= self->retired) continue;
+        found.stall_cycles += wait_for(self, full_until, waiting_on(journeys[i].from));
+        found.slowest = to;
+    }
+    for (int slot = 0; slot < it->slots; slot++) hold_until(&self->window, self->retired);
+    if (is_taken) self->fetched = later(self->fetched + is->taken_branch, self->dispatched);
+    if (is_mispredicted && !is->perfect_predictor) self->refetched = done + is->penalty;
+    found.cycles = self->retired - before;
+    return found;
+}
