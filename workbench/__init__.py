@@ -46,6 +46,15 @@ def import_views() -> None:
     """Fill `report.TABLES` and `report.CHARTS`. It is here so that `report` need know no study."""
     from workbench import studies
 
-    for module in ("charts", "tables", "cells", "steps", "own", "claims"):
+    for module in (
+        "charts",
+        "ratio_charts",
+        "call_times",
+        "tables",
+        "cells",
+        "steps",
+        "own",
+        "claims",
+    ):
         import_module(f"workbench.report.{module}")
     studies.import_views()

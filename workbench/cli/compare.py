@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from workbench.errors import WorkbenchError
+from workbench.cli.report import listed, named
 
 
 def command(
@@ -23,21 +23,29 @@ def command(
     ] = None,
     level: Annotated[float, Option(help="The chance of any false verdict in the table.")] = 0.01,
     threshold: Annotated[float, Option(help="The smallest change that gets a verdict.")] = 0.01,
+    chart: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw it too, as .svg, .pdf or .png.")
+    ] = None,
+    style: Annotated[
+        str, Option(metavar="NAME", help="For --chart: blog, paper, column or slide.")
+    ] = "blog",
+    names: Annotated[
+        str, Option(metavar="A,B", help="For --chart: what to call the two runs.")
+    ] = "",
 ) -> None:
     """Say what got faster or slower. Exits with 1 if anything is slower, and 2 on an error."""
     from collections import Counter
 
     from workbench.harness.run import load_run
-    from workbench.report.compare import Test, compare_runs, compare_subjects
+    from workbench.report.compare import Test, either
     from workbench.report.terminal import show_table
 
-    test, names = Test(metric, level, threshold), subjects.split(",") if subjects else []
-    if second and not names:
-        found = compare_runs(load_run(first), load_run(second), test, reference)
-    elif not second and len(names) == 2:
-        found = compare_subjects(load_run(first), names[0].strip(), names[1].strip(), test)
-    else:
-        raise WorkbenchError("Give two runs, or one run and --subjects A,B.")
+    runs = [load_run(each) for each in (first, second) if each]
+    found = either(runs, listed(subjects or ""), Test(metric, level, threshold), reference)
+    if chart:
+        from workbench.report.export import comparison
+
+        comparison(found, named(runs, names)).save(chart, style)
     show_table(found.table)
     for notice in found.notices:
         print(f"Note: {notice}")

@@ -1,6 +1,6 @@
 """Any chart or table of a run, for a cell. What the run lacks, the reference run may supply."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -9,8 +9,9 @@ import pandas as pd
 from workbench.harness.doctor import examine
 from workbench.harness.run import Run
 from workbench.harness.study import choose
-from workbench.lab.runs import stand_in
-from workbench.report import CHARTS, TABLES, NothingToShow, captions, export, formatting
+from workbench.lab.runs import listed, stand_in
+from workbench.report import CHARTS, TABLES, NothingToShow, captions, compare, export, formatting
+from workbench.report.looks import Look
 from workbench.report.registry import Registry, View
 from workbench.report.shown import Note, Nothing, ShownChart, ShownTable
 from workbench.studies.unigram.study import BY_NAME
@@ -21,10 +22,43 @@ if TYPE_CHECKING:
 Made = TypeVar("Made")
 
 
-def chart(run: Run, name: "str | Callable[..., Figure]", **options: Any) -> ShownChart | Nothing:
-    """A chart by its name in `CHARTS`, or any function from a run to a figure."""
+def chart(
+    run: Run | Mapping[str, Run],
+    name: "str | Callable[..., Figure]",
+    labels: Mapping[str, str] | None = None,
+    order: Sequence[str] = (),
+    colours: Mapping[str, str] | None = None,
+    style: str = "blog",
+    **options: Any,
+) -> ShownChart | Nothing:
+    """A chart by its name in `CHARTS`, or any function from a run to a figure.
+
+    Give several runs by name to draw them together, and two for the chart "compare". `labels`
+    renames subjects, `order` says which to draw, and `colours` is by subject, or else by run.
+    """
+    look = Look(labels or {}, listed(order), colours or {})
+    if name == "compare":
+        return ShownChart(export.comparison(*_compared(run, **options), look), style)
     view = _view(CHARTS, "chart", name)
-    return or_reference(run, lambda each: chart_of(each, view, **options))
+    if not isinstance(run, Run):
+        try:
+            return ShownChart(export.chart(run, view, look, **options), style)
+        except NothingToShow as lacking:
+            return Nothing(lacking)
+    look.check([run])
+    return or_reference(
+        run, lambda each: ShownChart(export.chart(each, view, look.within(each), **options), style)
+    )
+
+
+def _compared(
+    runs: Run | Mapping[str, Run],
+    subjects: Sequence[str] = (),
+    reference: str | None = None,
+    **test: Any,
+) -> tuple[compare.Comparison, dict[str, Run]]:
+    named, pair = {"": runs} if isinstance(runs, Run) else dict(runs), listed(subjects)
+    return compare.either(list(named.values()), pair, compare.Test(**test), reference), named
 
 
 def table(
@@ -38,14 +72,7 @@ def table(
 def chart_of(
     run: Run, view: "Callable[..., Figure]", style: str = "blog", **options: Any
 ) -> ShownChart:
-    def draw() -> "Figure":
-        figure = view(run, **options)
-        for text in figure.texts:
-            if run.record.is_reference and text.get_text() == figure.get_supxlabel():
-                text.set_text(f"Reference run. {text.get_text()}")
-        return figure
-
-    return ShownChart(export.Chart(draw, run, getattr(view, "about", "")), style)
+    return ShownChart(export.chart(run, view, **options), style)
 
 
 def table_of(

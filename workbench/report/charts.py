@@ -1,12 +1,12 @@
 """Charts that suit every study. None mixes the two modes."""
 
 from collections.abc import Iterable, Sequence
-from itertools import cycle
+from itertools import cycle, product
 from typing import TYPE_CHECKING
 
 from workbench.harness.run import Run
-from workbench.report import formatting, ladder, palette, plot, ratios, select
-from workbench.report.plot import Canvas
+from workbench.report import formatting, ladder, looks, palette, plot, ratios, select
+from workbench.report.plot import Canvas, Point
 from workbench.report.registry import CHARTS
 
 if TYPE_CHECKING:
@@ -27,26 +27,28 @@ def by_size(
 ) -> "Figure":
     """Peers are dashed, and hollow marks are published figures.
 
-    With several metrics of one unit, each gets a panel.
+    With several metrics of one unit, each gets a panel. With one, many subjects get several.
     """
     columns = select.by_size(run, mode, workload, parameter)
     names = select.having(run, subjects, columns, *metrics)
     labels = formatting.sentence(" and ".join(run.metric(metric).label for metric in metrics))
     title = f"{title or f'{labels} by size'}: {columns[0].name}, {mode}"
-    canvas = Canvas(run, title, panels=len(metrics), height=max(4.0, 1.2 + 0.23 * len(names)))
-    for axes, metric in zip(canvas.panels, metrics, strict=True):
-        canvas.lines(axes, names, columns, metric, parameter, with_published)
+    groups = plot.groups(run, names) if len(metrics) == 1 else [names]
+    panels = list(product(groups, metrics))
+    canvas = Canvas(run, title, len(panels))
+    for axes, (group, metric) in zip(canvas.panels, panels, strict=True):
+        canvas.lines(axes, group, columns, metric, parameter, with_published)
         if len(metrics) > 1:
-            axes.set_title(run.metric(metric).label)
-            axes.tick_params(axis="x", labelsize="small")
+            axes.set_title(run.metric(metric).label, fontsize="medium")
     first, unit = canvas.panels[0], run.metric(metrics[0]).unit
     log = unit != "%" and all(each.value for each in canvas.drawn)
     canvas.scale(first.yaxis, metrics[0], log)
     if not log:
         first.set_ylim(bottom=0)
-    if len(metrics) > 1:
-        first.set_ylabel(unit)
-    return canvas.finish()
+    label = unit if len(metrics) > 1 else first.get_ylabel()
+    for axes in canvas.panels:
+        axes.set_ylabel(label if plot.is_leftmost(axes) else "")
+    return canvas.finish(by_panel=len(groups) > 1)
 
 
 @CHARTS.add("throughput", "Results")
@@ -70,8 +72,15 @@ def marks(
     metric: str,
 ) -> "Figure":
     """A labelled row for each column, with a mark for each subject."""
-    height = max(plot.height_for(len(columns), 0.55), 1.2 + 0.23 * len(names))
-    canvas = Canvas(run, title, height=height)
+    labels, columns = zip(
+        *(
+            (label, column)
+            for label, column in zip(labels, columns, strict=True)
+            if any(select.measurement(run, name, column, metric) for name in names)
+        ),
+        strict=True,
+    )
+    canvas = Canvas(run, title, height=plot.height_for(len(columns), 0.55))
     axes = canvas.panels[0]
     for place, name in enumerate(names):
         offset = 0.7 * ((place + 0.5) / len(names) - 0.5)  # so that equal figures stay apart
@@ -83,6 +92,7 @@ def marks(
         axes.plot(x, y, palette.marker(run, name), color=colour, markersize=6, label=name)
         axes.errorbar(x, y, xerr=plot.errors(measurements), fmt="none", ecolor=colour, elinewidth=1)
         canvas.drawn += measurements
+        canvas.note(axes, name, ((labels[row], each) for row, each in found if each))
     for row in range(0, len(columns), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", zorder=0)
     plot.rows(axes, labels)
@@ -98,7 +108,8 @@ def against_best_peer(run: Run, subject: str | None = None, **size: int) -> "Fig
         leads[0].ours.subject,
         [*(each.ratio for each in leads), ratios.overall(leads)],
     )
-    title = f"{name} against the best peer: {select.size_name(leads[0].column)}, unseen"
+    size_name = select.size_name(leads[0].column)
+    title = f"{looks.label(run, name)} against the best peer: {size_name}, unseen"
     canvas = Canvas(run, title, height=plot.height_for(len(estimates)))
     axes, values = canvas.panels[0], [each.value for each in estimates]
     bars = axes.barh(
@@ -110,14 +121,19 @@ def against_best_peer(run: Run, subject: str | None = None, **size: int) -> "Fig
     )
     bars[-1].set(hatch="///", edgecolor="white")
     axes.axvline(1, color=palette.PUBLISHED, linewidth=1)
-    plot.rows(axes, [*(each.column.name for each in leads), "geometric mean"])
-    peers = [*(f" {each.peer.subject}" for each in leads), ""]
-    plot.beside(
-        axes, [formatting.quantity(v, "x") + peer for v, peer in zip(values, peers, strict=True)]
-    )
+    rows = [*(each.column.name for each in leads), "geometric mean"]
+    sides = [side for each in leads for side in (each.ours, each.peer)]
+    warnings = [*(formatting.marks(a.ours, a.peer) for a in leads), formatting.marks(*sides)]
+    peers = [*(looks.label(run, each.peer.subject) for each in leads), ""]
+    plot.rows(axes, rows)
+    texts = zip((formatting.quantity(value, "x") for value in values), warnings, peers, strict=True)
+    plot.beside(axes, [" ".join(filter(None, each)) for each in texts])
+    canvas.points += [Point(axes, "", *e) for e in zip(rows, estimates, warnings, strict=True)]
     axes.set_xlim(0, 1.2 * max(*values, 1))
+    canvas.unit = "x"
+    plot.ticks(axes.xaxis, canvas.unit, log=False)
     axes.set_xlabel("our throughput ÷ the best peer's")
-    canvas.drawn += [side for each in leads for side in (each.ours, each.peer)]
+    canvas.drawn += sides
     return canvas.finish(legend=False)
 
 
@@ -156,24 +172,9 @@ def phases(
     canvas = Canvas(
         run, f"Time by phase: {select.column_name(column)}", 1, plot.height_for(len(names))
     )
-    axes, left = canvas.panels[0], [0.0] * len(names)
-    colours = dict(zip(run.record.phases[:-1], cycle(palette.PHASES)))
-    for phase in run.record.phases:
-        measurements = [select.measurement(run, name, column, f"{phase}_share") for name in names]
-        shares = [select.value(each) if each else 0.0 for each in measurements]
-        if any(shares):
-            label = run.metric(f"{phase}_share").label
-            axes.barh(
-                range(len(names)),
-                shares,
-                0.7,
-                left,
-                color=colours.get(phase, palette.OUTSIDE),
-                label=label,
-            )
-            left = [start + share for start, share in zip(left, shares, strict=True)]
-            canvas.drawn += filter(None, measurements)
-    plot.rows(axes, names)
+    axes, colours = canvas.panels[0], dict(zip(run.record.phases[:-1], cycle(palette.PHASES)))
+    shares = {f"{each}_share": colours.get(each, palette.OUTSIDE) for each in run.record.phases}
+    canvas.stacks(names, column, shares)
     times = (select.measurement(run, name, column, "p50_us") for name in names)
     plot.beside(
         axes, [f"{formatting.number(select.value(each))} µs" if each else "" for each in times]

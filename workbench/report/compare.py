@@ -1,6 +1,6 @@
 """Compare two runs, or two subjects of one run, and say what really changed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -57,6 +57,16 @@ class _Pair:
 
 
 USUAL = Test()
+
+
+def either(
+    runs: Sequence[Run], subjects: Sequence[str], test: Test, reference: str | None
+) -> Comparison:
+    if len(runs) == 2 and not subjects:
+        return compare_runs(runs[0], runs[1], test, reference)
+    if len(runs) == 1 and len(subjects) == 2:
+        return compare_subjects(runs[0], subjects[0], subjects[1], test)
+    raise WorkbenchError("Give two runs, or one run and --subjects A,B.")
 
 
 def compare_subjects(run: Run, old: str, new: str, test: Test = USUAL) -> Comparison:
@@ -244,13 +254,15 @@ def _conclude(
         notices.append("A figure from one process has no interval, and so gets no verdict.")
     if any(side.contended for pair in pairs for side in (pair.old, pair.new)):
         notices.append("Some figures (!) were taken under contention.")
+    if any(side.differs for pair in pairs for side in (pair.old, pair.new)):
+        notices.append("For some figures (≠) the output differs from the oracle's.")
     rows = [
         [
             each.new.subject,
             select.column_name(each.column),
             *(formatting.cell(run, side, interval=False) for side in (each.old, each.new)),
             formatting.ratio(each.ratio),
-            each.outcome,
+            f"{each.outcome} {formatting.marks(each.old, each.new)}".strip(),
         ]
         for each in changes
     ]

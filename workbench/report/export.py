@@ -2,10 +2,11 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,15 +16,27 @@ from workbench.cache import write_whole
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
 from workbench.harness.study import choose
-from workbench.report import CHARTS, NothingToShow, captions, formatting, plot, tables_of
+from workbench.report import (
+    CHARTS,
+    NothingToShow,
+    captions,
+    formatting,
+    plot,
+    tables_of,
+    themes,
+)
+from workbench.report.compare import Comparison
 from workbench.report.csv import as_csv
 from workbench.report.latex import as_latex
+from workbench.report.looks import Dressed, Look
 from workbench.report.markdown import as_markdown
 from workbench.report.themes import STYLES, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Runs = Run | Mapping[str, Run]
+PLAIN = Look()
 IMAGE_FORMATS = ("svg", "pdf", "png")
 TABLE_FORMATS = ("md", "tex", "csv")
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
@@ -71,19 +84,12 @@ class Chart:
     def _render(self, formats: Sequence[str], style: str, dpi: int | None = None) -> list[Picture]:
         choose("image format", formats, IMAGE_FORMATS)
         with styled(style) as look:
-            figure = self.draw()
-            title = figure.get_suptitle()
-            width, height = figure.get_size_inches()
-            scaled = height * max(look.width / width, look.points / 10)
-            figure.set_size_inches(look.width, max(scaled, look.width * look.aspect))
-            if not look.titled:
-                figure.suptitle("").set_visible(False)
+            figure = laid_out(self.draw())
             images = [io.BytesIO() for _ in formats]
             for format, image in zip(formats, images, strict=True):
                 figure.savefig(image, format=format, dpi=dpi or look.dpi, metadata=_UNDATED[format])
-                figure.set_layout_engine(None)  # laying it out again would double the time
         data = plot.data_of(figure) if self.data is None else self.data
-        return [Picture(image.getvalue(), title, data) for image in images]
+        return [Picture(image.getvalue(), str(figure.get_label()), data) for image in images]
 
 
 @dataclass(frozen=True)
@@ -108,39 +114,91 @@ class Table:
         choose("table format", [path.suffix[1:].lower() for path in paths], TABLE_FORMATS)
         texts = {
             ".md": as_markdown(self.frame, self.caption),
-            ".tex": as_latex(self.frame, self.caption),
+            ".tex": as_latex(self.frame),
             ".csv": as_csv(self.frame),
         }
         written = [write(path, texts[path.suffix.lower()]) for path in paths]
         return [*written, write(Path(f"{stem}.txt"), self.caption + "\n")]
 
 
-def charts(run: Run) -> Iterator[tuple[str, Chart]]:
+def laid_out(figure: "Figure") -> "Figure":
+    """In the current style. A figure that no `Canvas` made is brought to the style's width."""
+    from workbench.report import layout
+
+    if not plot.canvas_of(figure):
+        style, (width, height) = themes.current(), figure.get_size_inches()
+        figure.set_size_inches(style.width, height * max(style.width / width, style.points / 10))
+        layout.fit(figure)
+    return figure
+
+
+def chart(runs: Runs, view: "Callable[..., Figure]", look: Look = PLAIN, **options: Any) -> Chart:
+    """A view of one run, or of several by name in one chart."""
+    from workbench.report import several
+
+    about = getattr(view, "about", "")
+    if isinstance(runs, Run):
+        look.check([runs])
+        return Chart(partial(view, Dressed(runs, look), **options), runs, about)
+    if not runs or not all(isinstance(each, Run) for each in runs.values()):
+        raise WorkbenchError('Give a run, or several by name: {"laptop": run, "server": other}.')
+    named = {str(name): run for name, run in runs.items()}
+    look.check(named.values(), named)
+    methods = " ".join(f"{name}: {captions.method(run)}" for name, run in named.items())
+    return Chart(partial(several.chart, named, partial(view, **options), look), None, methods)
+
+
+def comparison(found: Comparison, runs: Mapping[str, Run], look: Look = PLAIN) -> Chart:
+    """What `compare` found in two runs, or in one."""
+    from workbench.report import ratio_charts
+
+    look.check(runs.values())
+    if look.colours:
+        raise WorkbenchError("A comparison is coloured by verdict, and takes no colours.")
+    dressed = {name: Dressed(run, look) for name, run in runs.items()}
+    methods = (f"{name}: " * bool(name) + captions.method(run) for name, run in runs.items())
+    return Chart(partial(ratio_charts.comparison, found, dressed), None, " ".join(methods))
+
+
+def charts(runs: Runs, look: Look = PLAIN, baseline: str = "") -> Iterator[tuple[str, Chart]]:
     """Every chart of the run's study. Drawing one raises `NothingToShow` if its data is absent."""
+    every = [runs] if isinstance(runs, Run) else runs.values()
     for name, view in CHARTS.items():
-        if view.suits(run):
-            yield name, Chart(partial(view, run), run, view.about)
+        if any(map(view.suits, every)):
+            takes_it = baseline and "baseline" in signature(view.function).parameters
+            options = {"baseline": baseline} if takes_it else {}
+            yield name, chart(runs, view, look, **options)
 
 
 def export_run(
-    run: Run,
+    runs: Runs,
     folder: str | os.PathLike[str],
     style: str = "blog",
     formats: Iterable[str] = IMAGE_FORMATS,
+    names: Sequence[str] = (),
+    look: Look = PLAIN,
+    baseline: str = "",
 ) -> list[Path]:
-    """Every chart in `folder`, and every table and the whole tidy table in `folder/tables`."""
+    """The charts of these names, else all, in `folder`.
+
+    With all of one run's, its tables and the whole tidy table go in `folder/tables`.
+    """
     folder, formats = Path(folder), list(formats)
     choose("style", [style], STYLES)
     choose("image format", formats or [""], IMAGE_FORMATS)
-    written = [write(folder / "tables" / "tidy.csv", as_csv(run.frame))]
-    for name, chart in charts(run):
-        with suppress(NothingToShow):
+    known = dict(charts(runs, look, baseline))
+    choose("chart", names, known)
+    written = []
+    for name in names or known:
+        with nullcontext() if names else suppress(NothingToShow):
             paths = [folder / f"{name}.{each}" for each in formats]
-            written += chart.save_each(paths, style, folder / name)
-    for view, frame in tables_of(run):
-        stem = folder / "tables" / view.name
-        paths = [Path(f"{stem}.{each}") for each in TABLE_FORMATS]
-        written += Table(frame, run, view.about).save_each(paths, stem)
+            written += known[name].save_each(paths, style, folder / name)
+    if isinstance(runs, Run) and not names:
+        written.append(write(folder / "tables" / "tidy.csv", as_csv(runs.frame)))
+        for view, frame in tables_of(runs):
+            stem = folder / "tables" / view.name
+            paths = [Path(f"{stem}.{each}") for each in TABLE_FORMATS]
+            written += Table(frame, runs, view.about).save_each(paths, stem)
     return list(dict.fromkeys(written))
 
 

@@ -128,6 +128,11 @@ def table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> 
     return frame
 
 
+def is_marked(table: pd.DataFrame) -> bool:
+    """Whether a table needs `LEGEND` beside it."""
+    return any(column.str.contains(r"\d[KMGx%]?[*~]|[!≠±]").any() for _, column in table.items())
+
+
 def is_numeric(column: "pd.Series[str]") -> bool:
     """Whether a table's column holds numbers, and so is aligned to the right."""
     return bool(column.str.fullmatch(r"-?|-?\d[\d.,]*[KMGx%]?[*~]?( [±(!≠].*)?").all())

@@ -1,48 +1,55 @@
-"""A run as one self-contained HTML file."""
+"""A run as one self-contained HTML file: the answer, and under it the detail, folded away."""
 
 import base64
 import io
 import warnings
-from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import jinja2
+import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import charts_of, formatting, summary, tables_of
-from workbench.report.export import write
+from workbench.report import CHARTS, charts_of, formatting, summary, tables_of
+from workbench.report.export import laid_out, write
 from workbench.report.registry import SECTIONS
+from workbench.report.themes import LAPTOP, PHONE, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_PROSE = 32  # characters in a cell, from which a column is wrapped
+
+
+@dataclass
+class _Item:
+    """A chart, a table, or the two of one name."""
+
+    name: str
+    title: str
+    about: list[str] = field(default_factory=list)
+    images: tuple[str, str] | None = None  # for a laptop, and for a phone
+    table: pd.DataFrame | None = None
+
 
 def as_html(run: Run) -> str:
-    sections = {}
-    for section in SECTIONS:
-        # A chart stands just above the table of the same name.
-        items: dict[str, list[dict[str, object]]] = defaultdict(list)
-        for chart, figure in charts_of(run, section):
-            image = _data_address(figure)
-            items[chart.name].append(
-                {"view": chart, "title": figure.get_suptitle(), "image": image}
-            )
-        for view, table in tables_of(run, section):
-            items[view.name].append({"view": view, "table": table})
-        if items:
-            sections[section] = [item for same_name in items.values() for item in same_name]
+    sections = {section: _items(run, section) for section in SECTIONS}
+    answer = sections.pop(SECTIONS[0])
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("workbench.report", "."), autoescape=True, trim_blocks=True
     )
     return environment.get_template("report.html.jinja").render(
         record=run.record,
+        citation="" if run.is_trial else run.record.citation,
         setting=summary.setting(run),
         findings=summary.findings(run),
         notices=summary.notices(run),
         legend=formatting.LEGEND,
-        sections=sections,
-        is_numeric=formatting.is_numeric,
+        answer=answer,
+        sections={section: items for section, items in sections.items() if items},
+        kinds=_kinds,
+        is_marked=formatting.is_marked,
     )
 
 
@@ -50,12 +57,40 @@ def save_html(run: Run, path: Path) -> None:
     write(path, as_html(run))
 
 
+def _items(run: Run, section: str) -> list[_Item]:
+    items: dict[str, _Item] = {}
+    with warnings.catch_warnings():
+        # Text stays text, so the browser finds glyphs for any script that matplotlib's font lacks.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        with styled(LAPTOP):
+            wide = {view.name: laid_out(figure) for view, figure in charts_of(run, section)}
+            images = {name: _data_address(figure) for name, figure in wide.items()}
+        for name, figure in wide.items():
+            with styled(PHONE):
+                narrow = _data_address(laid_out(CHARTS[name](run)))
+            title, about = str(figure.get_label()), [CHARTS[name].about]
+            items[name] = _Item(name, title, about, (images[name], narrow))
+    for view, table in tables_of(run, section):
+        item = items.setdefault(view.name, _Item(view.name, table.attrs["title"]))
+        item.table = table
+        item.about = list(dict.fromkeys([*item.about, view.about]))
+    return list(items.values())
+
+
+def _kinds(table: pd.DataFrame) -> list[str]:
+    """Each column's class."""
+    return [
+        "numbers"
+        if formatting.is_numeric(column)
+        else "prose" * bool(column.str.len().max() > _PROSE)
+        for _, column in table.items()
+    ]
+
+
 def _data_address(figure: "Figure") -> str:
     import matplotlib
 
     svg = io.BytesIO()
-    # Text stays text, so the browser finds glyphs for any script that matplotlib's font lacks.
-    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
         figure.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

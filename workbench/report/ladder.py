@@ -72,8 +72,13 @@ def steps(run: Run, ladder: Ladder) -> dict[str, str]:
     }
 
 
-def chart(run: Run, title: str, ladders: Sequence[Ladder], log: bool = False) -> "Figure":
-    """A panel of bars for each ladder, and a diamond for each published figure."""
+def chart(
+    run: Run, title: str, ladders: Sequence[Ladder], log: bool = False, per: str = ""
+) -> "Figure":
+    """A panel of bars for each ladder, and a diamond for each published figure.
+
+    `per` ends the axis's label.
+    """
     names = _subjects(run, ladders)
     is_split = len(ladders) > 1
     canvas = Canvas(run, title, len(ladders), plot.height_for(len(names)) + 0.3 * is_split)
@@ -94,7 +99,9 @@ def chart(run: Run, title: str, ladders: Sequence[Ladder], log: bool = False) ->
         for axes in canvas.panels:
             axes.set_xlim(min(values) / 2, max(values) * 1.5)
             canvas.scale(axes.xaxis, canvas.drawn[0].metric)
-    return canvas.finish(legend_at="outside upper right")
+    for axes in canvas.panels:
+        axes.set_xlabel(axes.get_xlabel() + per)
+    return canvas.finish()
 
 
 def _subjects(run: Run, ladders: Sequence[Ladder]) -> list[str]:

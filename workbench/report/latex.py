@@ -1,15 +1,23 @@
-"""Tables as LaTeX that compiles whatever their text is. They need only `graphicx`."""
+"""Tables as LaTeX that compiles whatever their text is. They need only `booktabs`."""
 
+import math
+import re
 import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
 from workbench.report import formatting
 
-PREAMBLE = "\\documentclass{article}\n\\usepackage[margin=2cm]{geometry}\n\\usepackage{graphicx}\n"
+PREAMBLE = "\\documentclass{article}\n\\usepackage[margin=2cm]{geometry}\n\\usepackage{booktabs}\n"
 
-_ROWS_A_PAGE = 24  # a float cannot break across pages
-_WRAP_FROM = 48  # characters
+# Type is never shrunk. Text wraps, and columns that do not fit go on in another float.
+_TYPE = r"\fontsize{8}{10}\selectfont"
+_LINES_A_PAGE = 44  # a float cannot break across pages
+_LONGEST_WORD = 16  # characters, beyond which it may break anywhere
+# In points: a column of a two-column paper, the narrowest usual page, and the gap between cells.
+_COLUMN, _PAGE, _GAP = 230.0, 340.0, 8.0
 
 _SPELLED = {
     **{each: "\\" + each for each in "#$%&_{}"},
@@ -60,29 +68,133 @@ def _spell(character: str) -> str:
     return rf"\ifdefined\Umathcode {character}\else{number}\fi{{}}"
 
 
-def as_latex(table: pd.DataFrame, caption: str = "") -> str:
-    """One `table` float for each page of rows, shrunk to the line's width if it is wider."""
-    columns = "".join(_column_type(column) for _, column in table.items())
-    head, *body = (
-        " & ".join(map(escape, row)) + r" \\" for row in [table.columns, *table.to_numpy()]
-    )
-    lines = []
-    for start in range(0, max(len(body), 1), _ROWS_A_PAGE):
-        lines += [
-            r"\begin{table}[htbp]",
-            r"\centering\small",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *(r"\hline", head, r"\hline", *body[start : start + _ROWS_A_PAGE], r"\hline"),
-            r"\end{tabular}}",
-            # The empty short form keeps the text out of the .aux file, where it would be expanded.
-            rf"\caption[]{{{'Continued.' if start else escape(caption)}}}",
-            r"\end{table}",
-        ]
+@dataclass(frozen=True)
+class _Column:
+    cells: Sequence[str]  # the heading first
+    is_numeric: bool
+
+    @property
+    def natural(self) -> float:
+        return max(map(_points, self.cells))
+
+    @property
+    def least(self) -> float:
+        """Wide enough for each word, and for prose to be read."""
+        words = max(_points(word) for cell in self.cells for word in _words(cell))
+        body = max(map(_points, self.cells[1:]), default=0)
+        return max(words, min(body, 30 + body / 6 if body > 60 else body, 90))
+
+
+def as_latex(table: pd.DataFrame, note: str = "") -> str:
+    """Floats whose caption is the table's title. The note, and the key to its marks, go below."""
+    columns = [
+        _Column([str(name), *cells], formatting.is_numeric(cells)) for name, cells in table.items()
+    ]
+    note = " ".join(filter(None, [note, formatting.LEGEND * formatting.is_marked(table)]))
+    # The columns that say which row this is are repeated in every float.
+    naming = 1 if len(columns) < 3 or table.iloc[:, 0].is_unique else 2
+    title, floats = table.attrs["title"].rstrip("."), list[str]()
+    for part in _parts(columns, naming):
+        widths = _widths(part)
+        for rows in _pages(part, widths):
+            caption = f"{title}{' (continued)' * bool(floats)}."
+            floats.append(_float(part, widths, rows, table.attrs.get("divider"), caption, note))
+    return "".join(floats)
+
+
+def _parts(columns: Sequence[_Column], naming: int) -> list[list[_Column]]:
+    parts = [list(columns[: naming + 1])]
+    for column in columns[naming + 1 :]:
+        if sum(each.least + _GAP for each in [*parts[-1], column]) - _GAP > _PAGE:
+            parts.append(list(columns[:naming]))
+        parts[-1].append(column)
+    return parts
+
+
+def _widths(part: Sequence[_Column]) -> list[float]:
+    """The room left over is shared by how much more each column could use."""
+    spare = _PAGE + _GAP - sum(each.least + _GAP for each in part)
+    wanted = sum(each.natural - each.least for each in part)
+    share = min(max(spare, 0) / wanted, 1) if wanted > 0 else 0
+    return [each.least + share * (each.natural - each.least) for each in part]
+
+
+def _pages(part: Sequence[_Column], widths: Sequence[float]) -> Iterator[list[int]]:
+    rows, lines = list[int](), 0
+    for row in range(1, len(part[0].cells)):
+        pairs = zip(part, widths, strict=True)
+        height = max(math.ceil(_points(each.cells[row]) / (width or 1)) for each, width in pairs)
+        if rows and lines + height > _LINES_A_PAGE:
+            yield rows
+            rows, lines = [], 0
+        rows.append(row)
+        lines += max(height, 1)
+    yield rows
+
+
+def _float(
+    part: Sequence[_Column],
+    widths: Sequence[float],
+    rows: Sequence[int],
+    divider: int | None,
+    caption: str,
+    note: str,
+) -> str:
+    total = sum(widths) + _GAP * (len(part) - 1)
+    kind = "table" if total <= _COLUMN else "table*"  # the same, unless the page has two columns
+    wraps = [width < each.natural - 0.01 for each, width in zip(part, widths, strict=True)]
+    types = [
+        rf"p{{{width / _PAGE:.3f}\linewidth}}" if wrap else "r" if each.is_numeric else "l"
+        for each, width, wrap in zip(part, widths, wraps, strict=True)
+    ]
+
+    def line(row: int) -> str:
+        cells = (
+            (r"\raggedleft " if each.is_numeric else r"\raggedright ") + _breakable(each.cells[row])
+            if wrap
+            else escape(each.cells[row])
+            for each, wrap in zip(part, wraps, strict=True)
+        )
+        rule = "\\midrule\n" * (row - 1 == divider and row != rows[0]) if row else ""
+        return rule + " & ".join(cells) + r" \tabularnewline"
+
+    lines = [
+        rf"\begin{{{kind}}}[htbp]",
+        r"\centering",
+        # The empty short form keeps the text out of the .aux file, where it would be expanded.
+        rf"\caption[]{{{_breakable(caption)}}}",
+        rf"\smallskip{_TYPE}\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}",
+        rf"\begin{{tabular}}{{@{{}}{''.join(types)}@{{}}}}",
+        *(r"\toprule", line(0), r"\midrule", *map(line, rows), r"\bottomrule"),
+        r"\end{tabular}\par",
+        *([rf"\smallskip{{\raggedright {_breakable(note)}\par}}"] if note else []),
+        rf"\end{{{kind}}}",
+    ]
     return "\n".join(lines) + "\n"
 
 
-def _column_type(column: "pd.Series[str]") -> str:
-    if formatting.is_numeric(column):
-        return "r"
-    return "p{7cm}" if column.str.len().max() > _WRAP_FROM else "l"
+def _pieces(word: str) -> list[str]:
+    return re.findall(r"\w{1,7}\W?|.", word) if _points(word) > 4.6 * _LONGEST_WORD else [word]
+
+
+def _words(text: str) -> list[str]:
+    return [piece for word in text.split() for piece in _pieces(word)] or [""]
+
+
+def _breakable(text: str) -> str:
+    return " ".join(r"\allowbreak{}".join(map(escape, _pieces(word))) for word in text.split())
+
+
+def _points(text: str) -> float:
+    """About how wide it is at 8 points in Computer Modern, which is wider than Times."""
+
+    def width(letter: str) -> float:
+        if "U+" in _spell(letter):
+            return 45
+        if letter in " .,:;!'()[]-fijlrt":
+            return 3.1
+        return (
+            8.8 if letter in "MW" else 7 if letter.isupper() or letter in "%&#±≠~<>=+×÷mw…" else 4.5
+        )
+
+    return sum(map(width, text))

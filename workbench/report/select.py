@@ -44,6 +44,12 @@ def published(
     )
 
 
+def usual_mode(run: Run) -> str:
+    """Unseen text if the run has any, since replay flatters."""
+    modes = {each.mode for each in run.record.workloads if each.inputs}
+    return "unseen" if "unseen" in modes else "replay"
+
+
 def by_size(
     run: Run, mode: str, workload: str | None = None, parameter: str = "tokens"
 ) -> list[Column]:

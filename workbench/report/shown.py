@@ -72,7 +72,7 @@ class ShownChart:
         return small.getvalue()
 
     def save(self, path: str | os.PathLike[str], style: str = "blog") -> list[Path]:
-        """As .svg, .pdf or .png, in the style blog, paper or slide, with its data and caption."""
+        """As .svg, .pdf or .png, with its data and caption. The styles are in `STYLES`."""
         return self._chart.save(path, style)
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
@@ -97,7 +97,7 @@ class ShownTable(export.Table):
 
         head = row("th", self.frame.columns)
         body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in self.frame.to_numpy())
-        marked = any(mark in body for mark in "*~!≠")
+        marked = formatting.is_marked(self.frame)
         return (
             f"<p><b>{escape(self.frame.attrs['title'])}</b></p>"
             f'<table style="margin-left:0"><thead><tr>{head}</tr></thead>'

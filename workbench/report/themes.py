@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -19,13 +20,25 @@ class Style:
     dpi: int
     titled: bool = True
     aspect: float = 0.0  # the least height, as a share of the width
+    least: float = 7.0  # points, for the smallest text
+
+    @property
+    def is_narrow(self) -> bool:
+        """Too narrow for two panels side by side."""
+        return self.width * 72 / self.points < 40
 
 
 STYLES = {
     "blog": Style(8.0, "DejaVu Sans", 10, dpi=200),
     "paper": Style(6.5, "STIXGeneral", 9.5, dpi=300, titled=False),  # the caption has the title
-    "slide": Style(13.33, "DejaVu Sans", 16, dpi=144, aspect=9 / 16),
+    "column": Style(3.3, "STIXGeneral", 8, dpi=300, titled=False),
+    "slide": Style(13.33, "DejaVu Sans", 16, dpi=144, aspect=9 / 16, least=11),
 }
+# For the report's page, where 7 points would be too few pixels.
+LAPTOP = Style(8.0, "DejaVu Sans", 10, dpi=96, least=8)
+PHONE = Style(3.7, "DejaVu Sans", 8.5, dpi=96, least=8)
+_current = ContextVar("style", default=STYLES["blog"])
+current = _current.get
 
 # For glyphs that the style's font lacks: Linux's fonts, then those of macOS and Windows.
 _SCRIPTS = "Arabic Hebrew Thai Devanagari Bengali Tamil Telugu Malayalam Kannada Gujarati Gurmukhi"
@@ -54,18 +67,24 @@ def _installed_fallbacks() -> list[str]:
 
 
 @contextmanager
-def styled(name: str) -> Iterator[Style]:
+def styled(style: str | Style) -> Iterator[Style]:
     """A chart must be both drawn and saved in here, since matplotlib makes ticks late."""
     import matplotlib
 
-    choose("style", [name], STYLES)
-    style = STYLES[name]
+    if isinstance(style, str):
+        choose("style", [style], STYLES)
+        style = STYLES[style]
     settings: Any = {
-        "font.family": list(dict.fromkeys([style.font, *_installed_fallbacks()])),
+        "font.family": list(dict.fromkeys([style.font, *_installed_fallbacks(), "sans-serif"])),
+        "text.hinting": "none",  # so that text is as wide in every format as it was measured
         "font.size": style.points,
         "savefig.facecolor": "white",
         "svg.hashsalt": "workbench",  # the same chart gives the same file
         "pdf.fonttype": 42,  # publishers refuse Type 3
     }
     with _ONE_AT_A_TIME, matplotlib.rc_context(settings):
-        yield style
+        token = _current.set(style)
+        try:
+            yield style
+        finally:
+            _current.reset(token)

@@ -148,7 +148,7 @@ def threads_chart(run: Run) -> "Figure":
     axes = canvas.panels[0]
     canvas.lines(axes, names, columns, "mb_per_s", "threads")
     if first := select.measurement(run, names[0], columns[0], "mb_per_s"):
-        counts = [int(each.parameters["threads"]) for each in columns]
+        counts = sorted({int(each.parameters["threads"]) for each in canvas.drawn})
         linear = [count * select.value(first) for count in counts]
         axes.plot(counts, linear, ":", color=palette.PUBLISHED, linewidth=1, label="linear")
     canvas.scale(axes.yaxis, "mb_per_s")

@@ -158,10 +158,8 @@ def ladder_chart(run: Run, metric: str = "draft_us") -> "Figure":
     """
     columns = _ends(run)
     ladders = [ladder.on(run, _name(each), each, metric) for each in columns]
-    figure = ladder.chart(run, f"The ladder of prompt lookup: {columns[0].name}", ladders, log=True)
-    for axes in figure.axes:
-        axes.set_xlabel(f"{formatting.heading(run, metric)} for each drafted token")
-    return figure
+    title = f"The ladder of prompt lookup: {columns[0].name}"
+    return ladder.chart(run, title, ladders, log=True, per=" for each drafted token")
 
 
 @CHARTS.add("lookup-followers", "Why", _GROUP)
@@ -192,7 +190,7 @@ def followers(run: Run) -> "Figure":
     look = {"color": palette.PUBLISHED, "mfc": "white", "label": "published, for 541 MB"}
     canvas.panels[0].plot(_ONE_FOLLOWER, 0, "D", **look)  # type: ignore[arg-type]
     canvas.panels[0].set_ylabel("followers")
-    return canvas.finish(legend_at="outside upper right")
+    return canvas.finish()
 
 
 @FINDINGS.add("decoding", "Answer", "decoding")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run
-from workbench.report import formatting, ladder, palette, plot, ratios, select
+from workbench.report import formatting, ladder, looks, palette, plot, ratios, select
 from workbench.report.plot import Canvas
 from workbench.report.registry import CHARTS, FINDINGS, TABLES, NothingToShow
 from workbench.report.select import Column
@@ -203,14 +203,7 @@ def timeline(run: Run, task: str = "query", subjects: Iterable[str] | None = Non
     names = select.having(run, subjects, [column], "engine_ms")
     title = f"Timeline of one request: {_name(run, column)}"
     canvas = Canvas(run, title, 1, max(plot.height_for(len(names)), 2.8))
-    axes, left = canvas.panels[0], [0.0] * len(names)
-    for metric, colour in _PHASES.items():
-        measurements = [select.measurement(run, name, column, metric) for name in names]
-        times = [select.value(each) if each else 0.0 for each in measurements]
-        axes.barh(range(len(names)), times, 0.7, left, color=colour, label=run.metric(metric).label)
-        left = [start + time for start, time in zip(left, times, strict=True)]
-        canvas.drawn += filter(None, measurements)
-    plot.rows(axes, names)
+    axes, left = canvas.panels[0], canvas.stacks(names, column, _PHASES)
     plot.beside(axes, [f"{formatting.number(each)} ms" for each in left])
     axes.set(xlim=(0, 1.02 * max(left)), xlabel="ms")
     return canvas.finish()
@@ -226,11 +219,12 @@ def batch_chart(run: Run, subjects: Iterable[str] | None = None) -> "Figure":
     axes, length = canvas.panels[0], int(columns[0].parameters["length"])
     names = select.having(run, subjects, columns, "engine_ms")
     canvas.lines(axes, names, columns, "engine_ms", "inputs")
-    counts = [int(each.parameters["inputs"]) for each in columns]
+    counts = sorted({int(each.parameters["inputs"]) for each in canvas.drawn})
     least = min(select.value(each) / int(each.parameters["inputs"]) for each in canvas.drawn)
     even = [0.7 * least * count for count in counts]
     axes.plot(counts, even, ":", color="#888888", label="in proportion")
-    axes.set_xticks(counts, [f"{count * length:,}" for count in counts])
+    canvas.size_name = lambda count: f"{count * length:,.0f}"
+    axes.set_xticks(counts, list(map(canvas.size_name, counts)))
     axes.set_xlabel(f"tokens in the batch, in inputs of {length}")
     canvas.scale(axes.yaxis, "engine_ms")
     return canvas.finish()
@@ -262,7 +256,7 @@ def tokenizer_chart(run: Run) -> "Figure":
                 "hatch": "" if cost is own else "//",
             }
             axes.barh(len(labels), share or 0, 0.7, edgecolor="white", **look)  # type: ignore[arg-type]
-            labels.append(f"{engine}, with {who}")
+            labels.append(f"{looks.label(run, engine)}, with {who}")
             texts.append(formatting.quantity(share or 0, "%") + " (estimated)" * (cost is not own))
     canvas.drawn += [*tokenizing, *whole]
     plot.rows(axes, labels)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from workbench.harness.run import Run
-from workbench.report import formatting, ladder, palette, plot, ratios, select
-from workbench.report.plot import Canvas
+from workbench.report import formatting, ladder, looks, palette, plot, ratios, select
+from workbench.report.plot import Canvas, Point
 from workbench.report.registry import CHARTS, TABLES, NothingToShow
 
 if TYPE_CHECKING:
@@ -87,16 +87,18 @@ def cache_gain(run: Run) -> "Figure":
         if gain := ratios.ratio(*times):
             points.append((int(column.parameters[_REPEATED]), gain))
             canvas.drawn += filter(None, times)
+            marks = formatting.marks(*filter(None, times))
+            canvas.points.append(Point(axes, "", points[-1][0], gain, marks))
     x, gains = [share for share, _ in points], [gain for _, gain in points]
     y, colour = [each.value for each in gains], palette.colour(run, cached)
     axes.plot(x, y, marker="o", color=colour)
     axes.errorbar(x, y, plot.errors(gains), fmt="none", ecolor=colour, elinewidth=1)
     for place in zip(x, y, strict=True):
         label = formatting.quantity(place[1], "x")
-        axes.annotate(label, place, (-5, 6), textcoords="offset points", ha="right", size="small")
+        axes.annotate(label, place, (0, 6), textcoords="offset points", ha="center", size="small")
     axes.axhline(1, color=palette.PUBLISHED, linewidth=1)
     axes.set_xticks(x, [f"{share}%" for share in x])
-    axes.set(xlim=(-9, 103), ylim=(0, 1.2 * max(*y, 1)), xlabel="words that were seen before")
-    axes.set_ylabel(f"{plain}'s time ÷ {cached}'s")
+    axes.set(xlim=(-9, 109), ylim=(0, 1.2 * max(*y, 1)), xlabel="words that were seen before")
+    axes.set_ylabel(f"{looks.label(run, plain)}'s time ÷ {looks.label(run, cached)}'s")
     axes.grid(alpha=0.25)
     return canvas.finish(legend=False)

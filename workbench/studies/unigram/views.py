@@ -196,13 +196,14 @@ def allocations(run: Run) -> pd.DataFrame:
 
 
 _WITH_BASELINE = (*_REFERENCE, "baseline")
+_POST_STAGES = ("baseline", "darts", "packed", "hugepages")
 _CHARTS = (
     ("The reference's latency", _LATENCY, _REFERENCE),
     ("The reference's L2 miss rate", ("l2_miss_rate",), _REFERENCE),
     ("The reference's allocated bytes", ("allocated_bytes",), _REFERENCE),
     ("The reference beside baseline", _LATENCY, _WITH_BASELINE),
     ("L2 miss rate beside baseline", ("l2_miss_rate",), _WITH_BASELINE),
-    ("Every engine", _LATENCY, None),
+    ("The post's engines", _LATENCY, (*_PEERS, *_POST_STAGES)),
 )
 for _number, (_title, _metrics, _subjects) in enumerate(_CHARTS, 1):
     CHARTS.add(
@@ -215,3 +216,12 @@ for _number, (_title, _metrics, _subjects) in enumerate(_CHARTS, 1):
         with_published=True,
         title=f"{_number}. {_title}",
     )(charts.by_size)
+
+
+@CHARTS.add("post-6-ours", _POST, _GROUP)
+def beyond_the_post(run: Run, metrics: Sequence[str] = _LATENCY) -> "Figure":
+    """The post's last stage, and ours after it. Replay flatters those that have a word cache."""
+    earlier = (*_REFERENCE, *_POST_STAGES)
+    ours = [name for name in run.subjects("stage", "library", "user") if name not in earlier]
+    select.having(run, ours, select.by_size(run, "replay"), *metrics)
+    return charts.by_size(run, "replay", metrics, ["hugepages", *ours], title="Beyond the post")
