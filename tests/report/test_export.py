@@ -2,12 +2,14 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 
 import msgspec
 import pandas as pd
 import pytest
+from drawn import STUDIES, hostile
 from markdown_it import MarkdownIt
 from PIL import Image
 from typer.testing import CliRunner
@@ -15,7 +17,7 @@ from typer.testing import CliRunner
 from workbench import WorkbenchError, lab, load_run
 from workbench.cli import build_app
 from workbench.lab import runs
-from workbench.report import TABLES, export, formatting, latex, markdown, palette
+from workbench.report import TABLES, export, formatting, latex, markdown, palette, tables_of
 from workbench.report.themes import STYLES
 
 SUBJECT = r"[a]_b & 50% #1 $x^2$ {\end} ~<i>|`*"
@@ -55,16 +57,32 @@ def compile_latex(text, folder):
 @pytest.mark.needs("pdflatex")
 def test_the_latex_report_compiles(run, tmp_path):
     text = report(run, "--format", "latex")
-    assert latex.escape(SUBJECT) in text
-    assert latex.escape(CORPUS) in text
+    whole = text.replace(r"\allowbreak{}", "")
+    assert latex.escape(SUBJECT) in whole
+    assert latex.escape(CORPUS) in whole
+    assert "resizebox" not in text and r"\toprule" in text
     compile_latex(text, tmp_path)
+    log = (tmp_path / "paper.log").read_text(errors="replace")
+    assert "Overfull" not in log and "too large" not in log
+
+
+@pytest.mark.needs("pdflatex")
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_every_table_fits_a_plain_article_unshrunk(columns, tmp_path):
+    tables = [table for study in STUDIES for _, table in tables_of(hostile(study))]
+    body = "\\clearpage\n".join(map(latex.as_latex, tables))
+    start = rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs}}\begin{{document}}"
+    compile_latex(f"{start}{body}\\end{{document}}", tmp_path)
+    log = (tmp_path / "paper.log").read_text(errors="replace")
+    assert re.findall(r"Overfull.*\n.*|Float too large.*", log) == []
 
 
 @pytest.mark.needs("pdflatex")
 def test_any_character_compiles_in_a_cell_and_in_a_caption(tmp_path):
     codes = [*range(0x250), 0x301, 0x2028, 0x202E, 0x4E2D, 0xFEFF, 0x1F600]
     rows = [[chr(code), f"a{chr(code) * 2}b"] for code in codes]
-    table = latex.as_latex(formatting.table("", ["[", "*"], rows), "".join(map(chr, codes[:200])))
+    every = "".join(map(chr, codes[:200]))
+    table = latex.as_latex(formatting.table(every, ["[", "*"], rows), every)
     compile_latex(f"{latex.PREAMBLE}\\begin{{document}}{table}\\end{{document}}", tmp_path)
 
 

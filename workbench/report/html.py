@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,9 +28,10 @@ class _Item:
 
     name: str
     title: str
-    about: list[str] = field(default_factory=list)
+    about_chart: str = ""
     images: tuple[str, str] | None = None  # for a laptop, and for a phone
     table: pd.DataFrame | None = None
+    about_table: str = ""
 
 
 def as_html(run: Run) -> str:
@@ -68,12 +69,11 @@ def _items(run: Run, section: str) -> list[_Item]:
         for name, figure in wide.items():
             with styled(PHONE):
                 narrow = _data_address(laid_out(CHARTS[name](run)))
-            title, about = str(figure.get_label()), [CHARTS[name].about]
+            title, about = str(figure.get_label()), CHARTS[name].about
             items[name] = _Item(name, title, about, (images[name], narrow))
     for view, table in tables_of(run, section):
         item = items.setdefault(view.name, _Item(view.name, table.attrs["title"]))
-        item.table = table
-        item.about = list(dict.fromkeys([*item.about, view.about]))
+        item.table, item.about_table = table, view.about
     return list(items.values())
 
 

@@ -34,9 +34,9 @@ STYLES = {
     "column": Style(3.3, "STIXGeneral", 8, dpi=300, titled=False),
     "slide": Style(13.33, "DejaVu Sans", 16, dpi=144, aspect=9 / 16, least=11),
 }
-# For the report's page, where 7 points would be too few pixels.
-LAPTOP = Style(8.0, "DejaVu Sans", 10, dpi=96, least=8)
-PHONE = Style(3.7, "DejaVu Sans", 8.5, dpi=96, least=8)
+# For the report's page, which has the titles, and where 7 points would be too few pixels.
+LAPTOP = Style(8.0, "DejaVu Sans", 10, dpi=96, titled=False, least=8)
+PHONE = Style(3.7, "DejaVu Sans", 8.5, dpi=96, titled=False, least=8)
 _current = ContextVar("style", default=STYLES["blog"])
 current = _current.get
 
