@@ -1,5 +1,6 @@
 """The opening sentences, the steps and the verdicts, on made-up runs whose truth is known."""
 
+import io
 import json
 import re
 from pathlib import Path
@@ -80,12 +81,12 @@ def claim(above, below, low, high, metric="p50_us"):
 
 
 def test_the_opening_says_what_reproduced_what_won_and_why():
-    first, each, winner, ours = summary.findings(ladder())
+    first, each, ours = summary.findings(ladder())
     assert first.startswith("The published result reproduces: huge runs at 2.86x")
-    assert first.endswith("against 3x in the post.")
+    assert first.endswith("against 3x in the post. That is 42.2 µs against 120 µs.")
     assert "b 3.00x (post: 2.50x)" in each and "Slower here: huge 0.952x (post: 1.20x)" in each
     assert "touches 700* pages" in each
-    assert "wins most is b" in winner and "instructions fall from 900K* to 300K*" in winner
+    assert "wins most is b" in each and "instructions fall from 900K* to 300K*" in each
     assert "ours runs at 2x (" in ours and "branch misses fall from 4,000* to 100*" in ours
 
 
@@ -96,10 +97,19 @@ def test_a_ladder_that_gains_nothing_does_not_reproduce():
 
 def test_the_table_of_steps_marks_where_the_post_ends():
     table = TABLES["steps"](ladder())
-    assert list(table.stage) == ["a", "b", "huge", "huge", "ours"]
+    assert list(table.stage) == ["a", "b", "huge", "", "ours"]
     assert list(table.published) == ["", "2.50x", "1.20x", "", ""]
     assert table.attrs["divider"] == 3 and "post ends" in table.idea[3]
     assert table["counter that moved"][4] == "branch misses 4,000* → 100*"
+
+
+@pytest.mark.parametrize(("encoding", "dash"), [("utf-8", "─"), ("ascii", "-")])
+def test_the_terminal_draws_that_line_in_any_encoding(monkeypatch, encoding, dash):
+    out = io.TextIOWrapper(io.BytesIO(), encoding, errors="replace", write_through=True)
+    monkeypatch.setattr("sys.stdout", out)
+    terminal.show_table(TABLES["steps"](ladder()))
+    lines = out.buffer.getvalue().decode(encoding).splitlines()
+    assert lines[6].startswith(f"{dash * 2} The post ends") and lines[7].startswith("ours")
 
 
 def test_a_count_is_not_compared_with_a_simulation():
@@ -140,6 +150,13 @@ def test_a_difference_has_a_cause_only_if_the_run_shows_one(ours, cause):
     run = made_up({"a": 200, "b": 40}, [figure("b", "instructions", ours)])
     run.record.published.append(figure("b", "instructions", 1e6, "published"))
     assert cause in judge(run, claim("a", "b", 2, 3)).cause
+
+
+def test_a_subject_that_outgrows_only_our_l2_is_a_cause():
+    post = Post(["a", "b"], caches={"L2": 4 << 20})
+    run = made_up({"a": 200, "b": 40}, [figure("a", "lines_touched", 32_768)], post=post)
+    assert judge(run, claim("a", "b", 2, 3)).cause.startswith("a touches 2 MB*")
+    assert judge(run, claim("a", "b", 7, 8)).cause == causes.UNKNOWN
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,9 @@ def of_the_post(run: Run) -> list[str]:
     climb = steps.of_the_post(run)
     found = [_headline(run, climb)]
     if climb and len(climb.steps) > 1:
-        found += [_each_step(run, climb), _winner(run, climb, "The step that wins most")]
+        found.append(
+            f"{_each_step(run, climb)} {_winner(run, climb, 'The step that wins most')}".strip()
+        )
     elif climb:
         found.append(_why(run, climb.whole))
     return list(filter(None, found))
@@ -70,7 +72,9 @@ def _headline(run: Run, climb: Climb | None) -> str:
         outcome = verdicts.decide(whole.gain, low, high, _claimed(whole))
     is_part = len(climb.steps) + 1 < len(run.record.post.stages)
     post = f", against {formatting.quantity(theirs, 'x')} in the post" if theirs else ""
-    said = f"{_LEADS[outcome]}{', as far as this run goes' * is_part}: {_speed(whole)}{post}."
+    old, new = (formatting.with_unit(run, each, False) for each in (whole.before, whole.after))
+    lead = _LEADS[outcome] + ", as far as this run goes" * is_part
+    said = f"{lead}: {_speed(whole)}{post}. That is {new} against {old}."
     if outcome in _NO_DIFFERENCE:
         return said
     is_higher = whole.gain.value > (theirs or 1)

@@ -14,6 +14,7 @@ from workbench.report.select import Column
 UNKNOWN = "this run shows no cause"
 _MUCH = 1.25  # two figures further apart than this differ
 _MOST_SHOWN = 2
+_L2_FILL = 0.75  # past this share of its size, a cache's sets begin to overflow
 
 # For each metric of misses: the level that is missed, and the metric of what must fit in it.
 _L2, _TLB = ("L2", "lines_touched"), ("TLB2", "pages_touched")
@@ -151,6 +152,44 @@ def _other_caches(it: _Difference) -> Iterator[str]:
         )
 
 
+def _outgrown_cache(it: _Difference) -> Iterator[str]:
+    """A subject that fitted the post's L2 and does not fit ours is slower here than there."""
+    run, post = it.run, it.run.record.post
+    ours = run.record.machine.caches.get("L2")
+    if not (post and "L2" in post.caches and ours and is_time(it.metric)):
+        return
+    slowed, *others = it.subjects if it.is_higher else it.subjects[::-1]
+
+    def outgrows(subject: str) -> Measurement | None:
+        lines = select.measurement(run, subject, it.column, "lines_touched")
+        size = ours.line * select.value(lines) if lines else 0
+        return lines if _L2_FILL * ours.size < size <= _L2_FILL * post.caches["L2"] else None
+
+    if (lines := outgrows(slowed)) and others and not outgrows(others[0]):
+        sizes = (ours.line * select.value(lines), ours.size, post.caches["L2"])
+        yield "{} touches {}*, which crowds this L2 ({}) and not the post's ({})".format(
+            slowed, *map(formatting.binary_size, sizes)
+        )
+
+
+def _one_step(it: _Difference) -> Iterator[str]:
+    """A gain over several steps differs because one of them does."""
+    climb = steps.of_the_post(it.run)
+    if not climb or (climb.whole.column, climb.whole.after.metric) != (it.column, it.metric):
+        return
+    names = [climb.whole.before.subject, *(step.name for step in climb.steps)]
+    if len(it.subjects) < 2 or not set(it.subjects) <= set(names):
+        return
+    between = climb.steps[names.index(it.subjects[0]) : names.index(it.subjects[1])]
+    way = 1 if it.is_higher else -1
+    pushes = [((s.gain.value / s.published) ** way, s) for s in between if s.published]
+    if len(pushes) > 1:
+        push, step = max(pushes, key=lambda each: each[0])
+        if push > _MUCH and step.published:
+            theirs = formatting.quantity(step.published, "x")
+            yield f"the step to {step.name} gains {step.figure(False)}, and the post's {theirs}"
+
+
 def _other_counts(it: _Difference) -> Iterator[str]:
     """The counter behind a step, if the post has it too."""
     if not (len(it.subjects) == 2 and is_time(it.metric)):
@@ -183,5 +222,7 @@ _FINDERS: Sequence[Callable[[_Difference], Iterator[str]]] = (
     _other_work,
     _other_tables,
     _other_caches,
+    _outgrown_cache,
     _other_counts,
+    _one_step,
 )

@@ -15,10 +15,7 @@ def on_this_machine(run: Run) -> str:
     small, huge = machine.small_page_walk_ns, machine.huge_page_walk_ns
     if not small or huge is None:
         return ""
-    cost = (
-        f"a load past the TLB's reach waits {small:.0f} ns longer on 4 KB pages, and {huge:.0f} ns "
-        "on 2 MB pages"
-    )
+    cost = f"missing the TLB costs {small:.0f} ns on 4 KB pages and {huge:.0f} ns on 2 MB ones"
     if huge <= _NO_WALK * small:
         return f"Huge pages remove page walks on this machine: {cost}."
     effect = "shorten page walks on this machine, but do not remove them"
@@ -53,8 +50,8 @@ def why_no_gain(run: Run, small: str, huge: str, column: Column) -> str:
         mark = formatting.source_mark(walks.source, cycles.source)
         return f"page walks are only {_share(walks, cycles):.1%}{mark} of {small}'s cycles"
     machine = run.record.machine
-    if (machine.huge_page_walk_ns or 0) > _NO_WALK * (machine.small_page_walk_ns or 0):
-        return "huge pages do not remove page walks on this machine"
+    if (machine.huge_page_walk_ns or 0) > _NO_GAIN * (machine.small_page_walk_ns or 0):
+        return "huge pages do not shorten page walks on this machine"
     return ""
 
 

@@ -88,8 +88,8 @@ def ours(run: Run) -> Climb | None:
 
 @TABLES.add("steps", "Answer")
 def table(run: Run) -> pd.DataFrame:
-    """Each stage adds one idea, and its gain is its speed-up over the row above. Counters are for
-    one call, on the first corpus.
+    """Each stage adds one idea, and its gain is its speed-up over the stage above, with a 95%
+    interval. Counters are for one call, on the first corpus.
     """
     # `attrs["divider"]` is the place of the row at which the post ends and our steps begin.
     theirs, later = of_the_post(run), ours(run)
@@ -98,28 +98,30 @@ def table(run: Run) -> pd.DataFrame:
         raise NothingToShow("The run has fewer than two stages of a ladder.")
     ideas = {each.name: each.about for each in run.record.subjects}
 
-    def row(idea: str, found: Measurement, *rest: str) -> list[str]:
-        figure = formatting.with_unit(run, found, False)
-        return [found.subject, idea, figure, *(rest or ["", "", ""])]
-
-    def rows_of(climb: Climb, start: str) -> list[list[str]]:
+    def rows_of(climb: Climb) -> list[list[str]]:
         return [
-            row(start, climb.whole.before),
-            *(
-                row(ideas[s.name], s.after, s.figure(), _published(s), _counter(run, s))
-                for s in climb.steps
-            ),
+            [each.name, ideas[each.name], _gain(each), _published(each), _counter(run, each)]
+            for each in climb.steps
         ]
 
-    rows = rows_of(first, ideas[first.whole.before.subject])
+    start = first.whole.before.subject
+    rows = [[start, ideas[start], "", "", ""], *rows_of(first)]
     divider = len(rows) if theirs and later else None
     if theirs and later:
         setting = f": {later.where}" * (later.where != theirs.where)
-        rows += rows_of(later, "The post ends here, and our steps begin" + setting)
-    headings = ["stage", "idea", "here", "gain", "published", "counter that moved"]
+        rows += [["", f"The post ends, and ours begin{setting}", "", "", ""], *rows_of(later)]
+    headings = ["stage", "idea", "gain", "published", "counter that moved"]
     frame = formatting.table(f"The steps: {first.where}", headings, rows)
     frame.attrs["divider"] = divider
     return frame.loc[:, (frame != "").any()]
+
+
+def _gain(step: Step) -> str:
+    """With a short interval, so that a row fits a terminal."""
+    figure, space, marks = step.figure(interval=False).partition(" ")
+    low, high = step.gain.low, step.gain.high
+    interval = f" ({formatting.number(low)}-{formatting.number(high)})" if low and high else ""
+    return f"{figure}{interval}{space}{marks}"
 
 
 def _published(step: Step) -> str:

@@ -54,7 +54,7 @@ def _what_is_missing(run: Run, has_ladder: bool) -> str:
         adds.append("counters line by line")
     is_narrowed = any(options.get(each) for each in ("subjects", "tokens", "modes", "tasks"))
     if run.record.post and not is_narrowed:
-        adds.append("more sizes and peers, with the claims about them")
+        adds.append("the claims on other sizes and peers")
     return lacks + f"This was a quick run: a full one adds {formatting.listed(adds)}." * bool(adds)
 
 

@@ -14,8 +14,6 @@ _COLOURS = {
     "not reproduced": "yellow",
     "slower": "red",
 }
-# A rule under the head and between sections, and no other.
-_RULES = box.Box("    \n    \n ── \n    \n ── \n ── \n    \n    \n")
 _PIPE_WIDTH = 240  # whatever reads a pipe wants each row on one line
 
 
@@ -27,18 +25,29 @@ def console() -> Console:
 
 
 def show_table(frame: pd.DataFrame) -> None:
-    table = Table(box=_RULES, show_edge=False, pad_edge=False)
+    out = console()
+    dash = "-" if out.options.ascii_only else "─"
+    blank, rule = "    \n", f" {dash * 2} \n"  # a rule under the head and between sections only
+    rules = box.Box(2 * blank + rule + blank + 2 * rule + 2 * blank, ascii=True)
+    table = Table(box=rules, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for place, name in enumerate(frame.columns):
         is_numeric = formatting.is_numeric(frame.iloc[:, place])
         table.add_column(Text(name), justify="right" if is_numeric else "left", overflow="fold")
+    divider = frame.attrs.get("divider")
     for place, row in enumerate(frame.itertuples(index=False)):
-        if place == frame.attrs.get("divider"):
+        if place == divider:
             table.add_section()
-        table.add_row(*(Text(each, _COLOURS.get(each, "")) for each in row))
-    out = console()
+        else:
+            table.add_row(*(Text(each, _COLOURS.get(each, "")) for each in row))
     out.print(Text(frame.attrs["title"], "bold"))
-    out.print(table)
-    out.print()
+    with out.capture() as drawn:
+        out.print(table)
+    lines = drawn.get().splitlines()
+    if divider:  # rich has no row that spans columns, so the last rule bears this one's words
+        place = max(at for at, line in enumerate(lines) if set(line) == {dash})
+        words = " ".join(filter(None, frame.iloc[divider]))
+        lines[place] = f"{dash * 2} {words} ".ljust(len(lines[place]), dash)
+    print(*lines, "", sep="\n", file=out.file)
 
 
 def show_run(run: Run, everything: bool = False) -> None:

@@ -59,9 +59,9 @@ def judge(run: Run, claim: Claim) -> Verdict:
         try:
             found[name] = _evidence(run, claim, terms, {reference: name})
         except _Untestable as reason:
-            reasons.append(str(reason))
+            reasons.append((name not in run.subjects(), str(reason)))
     if not found:
-        return Verdict(claim, "not tested", cause=reasons[0])
+        return Verdict(claim, "not tested", cause=min(reasons, key=lambda each: each[0])[1])
 
     def figure(evidence: _Evidence) -> str:
         return formatting.marked_ratio(evidence.ours, *evidence.measurements, unit=claim.unit)
