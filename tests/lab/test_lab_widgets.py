@@ -145,6 +145,7 @@ def test_runs_are_found_and_told_apart(run, monkeypatch, tmp_path):
     assert lab.measure(subjects=["darts"], saved="last").folder == Path("../runs/study")
     assert lab.measure(subjects=["darts"], corpus="code", saved="last") is run
     assert lab.measure(subjects=["darts", "fast"], saved="last") is run
+    assert lab.measure(subjects=["darts"], model=SMALL_MODEL, saved="last") is run
 
     explorer = lab.explore(run)
     label, folder = explorer.listed.options[1]
@@ -176,6 +177,13 @@ def test_stop_gives_the_cell_its_run_and_ends_what_waits(run, monkeypatch):
     assert measure.call_count == 2
     with pytest.raises(RunInterrupted):  # a script has no cell to end
         lab.measure()
+
+
+def test_a_stop_before_anything_is_measured_has_no_traceback(run, monkeypatch):
+    monkeypatch.setattr(runs, "measure_now", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt) as raised:
+        lab.measure()
+    assert raised.value._render_traceback_() == ["Stopped."]
 
 
 def test_exporter_follows_the_explorer(run):

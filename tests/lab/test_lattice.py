@@ -42,6 +42,12 @@ def test_emoji_differ_and_unknown_characters_are_no_pieces():
     assert "1F923" in [text for text, *_ in drawn(lab.lattice("🤣"))]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("draw", ["draw_pipeline", "draw_streams", "draw_merges"])
+def test_the_other_diagrams_tell_emoji_apart_too(draw):
+    assert getattr(lab, draw)("🤣").png != getattr(lab, draw)("🤔").png
+
+
 def test_a_text_at_the_limit_is_legible():
     found = lab.lattice("The quick brown fox jumps over uncharacteristically lazy cat"[:-1])
     assert len(found.text) == MOST_CHARACTERS

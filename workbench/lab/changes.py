@@ -1,7 +1,7 @@
 """What changed between two subjects, or between the two modes, in the run's own numbers."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.harness.run import Run
 from workbench.harness.statistics import Estimate
@@ -83,7 +83,7 @@ def _finding(before: str, after: str, speed_up: Estimate, guess: float | None) -
     return f"{text}. You guessed {formatting.quantity(guess, 'x')}: {how}."
 
 
-def flattery(run: Run, subjects: Iterable[str] | None = None, **size: int) -> ShownChart | Nothing:
+def flattery(run: Run, subjects: Iterable[str] | None = None, **size: Any) -> ShownChart | Nothing:
     """How many times faster each subject looks when one input is replayed."""
     return views.chart(run, _flattery, subjects=subjects, **size)
 

@@ -86,6 +86,8 @@ def _fold(cell: Any) -> None:
     """HTML folds in any viewer, and the rest in Jupyter, which unfolds a cell when it runs."""
     for output in cell.outputs:
         data = output.get("data", {})
+        if data.get("text/plain", "").startswith(("Opened", "Saved in")):
+            continue  # it says whose run this is, and no result
         if "text/html" not in data:
             cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
         elif not data["text/html"].startswith(_FOLD):

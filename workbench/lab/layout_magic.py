@@ -14,7 +14,7 @@ from IPython.display import DisplayHandle
 from workbench.cache import cache_folder
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
-from workbench.lab import listings, runs, views
+from workbench.lab import listings, runs, stopping, views
 from workbench.report.export import write
 from workbench.report.shown import Note
 from workbench.studies.layouts import checking, trial
@@ -88,7 +88,13 @@ def _passing(layouts: Sequence[Layout], model: str, timeout: int | None) -> list
     places = [DisplayHandle() for _ in layouts]
     for place, layout in zip(places, layouts, strict=True):
         place.display(Note(f"{layout.name}: compiling and checking..."))
-    verdicts = checking.check(layouts, Model(model), timeout)
+    try:
+        with stopping.quietly():
+            verdicts = checking.check(layouts, Model(model), timeout)
+    except KeyboardInterrupt:
+        for place, layout in zip(places, layouts, strict=True):
+            place.update(Note(f"{layout.name}: not checked.", "warning"))
+        raise
     for place, verdict in zip(places, verdicts, strict=True):
         place.update(Note(str(verdict), "good" if verdict.passed else "bad", verbatim=True))
     passed = [verdict.layout for verdict in verdicts if verdict.passed]

@@ -63,7 +63,7 @@ class Live(widgets.VBox):  # type: ignore[misc]
         """The hint is an output of its own, so that it shows where the widget cannot."""
         bundle, metadata = self._repr_mimebundle_()
         DisplayHandle().display(bundle, metadata=metadata, raw=True)
-        DisplayHandle().display(HTML(aside(_NEEDS_A_KERNEL)))  # type: ignore[no-untyped-call]
+        DisplayHandle().display(HTML(aside(_NEEDS_A_KERNEL)))
 
     def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         """With a still picture, for wherever there is no kernel."""

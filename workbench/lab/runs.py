@@ -55,7 +55,8 @@ def progress_in_cell() -> Iterator[tuple[OnProgress, list[Note]]]:
     bar, place, notes = ProgressBar(), DisplayHandle(), [Note("Stopped.", "warning")]
     place.display(bar)
     try:
-        yield bar.show, notes
+        with stopping.quietly():
+            yield bar.show, notes
     finally:
         place.update(notes[-1])
         bar.close()
@@ -229,7 +230,10 @@ def _has_the_setting(run: Run, options: dict[str, Any]) -> bool:
         return [str(value)] if isinstance(value, str | os.PathLike) else list(map(str, value or []))
 
     had = run.record.options
-    probes = set(listed(options.get("probes") or [])) - {"all"}
+    if had.get("subjects") and not options.get("subjects"):
+        return False  # it has only some of the study's
+    # The slowest probe tells a run that asked for all of them.
+    probes = {"valgrind" if each == "all" else each for each in listed(options.get("probes") or [])}
     return probes <= set(had["probes"]) and all(
         names(options.get(each)) == names(had.get(each)) for each in ("model", "corpus", "geometry")
     )

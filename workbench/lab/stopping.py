@@ -1,5 +1,7 @@
 """The Stop button ends a cell's measuring, and yet the cell's variable gets the run so far."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -12,9 +14,20 @@ _RUN_NAMES = ("run", "machine")  # what the notebooks call theirs
 _deferred: list[RunInterrupted] = []
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """An interrupt that ends this work shows as one line, and not as our traceback."""
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        line = f"Stopped. {stop}".strip()
+        stop._render_traceback_ = lambda: [line]  # type: ignore[attr-defined]
+        raise
+
+
 def defer(stop: RunInterrupted) -> None:
     """Until the cell ends. Outside IPython there is no cell, so it is raised now."""
-    if get_ipython() is None:  # type: ignore[no-untyped-call]
+    if get_ipython() is None:
         raise stop
     _deferred.append(stop)
 

@@ -1,5 +1,6 @@
 """What the diagrams share."""
 
+import re
 import unicodedata
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,9 @@ def box(axes: "Axes", x: float, y: float, width: float, height: float, colour: s
 
 def write(axes: "Axes", x: float, y: float, text: str, **look: Any) -> None:
     look.setdefault("ha", "center")
+    if code := re.fullmatch(r"⟨(\w+)(\w{3})⟩", text):  # from `visible`, in one character's room
+        text = "\n".join(code.groups())
+        look["size"] = 0.6 * look.get("size", rcParams["font.size"])
     axes.text(x, y, text, va="center", parse_math=False, **look)
 
 
@@ -42,11 +46,18 @@ def has_glyph(character: str) -> bool:
 
 
 def visible(text: str) -> str:
-    """An accent alone needs something to sit on, and blanks need a sign.
+    """An accent alone needs something to sit on, blanks need a sign, and a character that no
+    font has needs its code point.
 
     >>> visible("a b\\n")
     'a␣b¶'
     """
     signs = {" ": "␣", "\n": "¶", "\t": "→"}
-    shown = "".join(signs.get(each, each if each.isprintable() else "·") for each in text)
+
+    def sign(each: str) -> str:
+        if not each.isprintable():
+            return "·"
+        return each if has_glyph(each) else f"⟨{ord(each):04X}⟩"
+
+    shown = "".join(signs.get(each) or sign(each) for each in text)
     return "◌" * (unicodedata.category(text[0]) in ("Mn", "Mc")) + shown
