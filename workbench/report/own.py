@@ -46,7 +46,7 @@ def overview(run: Run) -> pd.DataFrame:
         raise NothingToShow("The run has no counters.")
     own = run.subjects("user")
     names = [*own, *(name for name in run.subjects() if name not in own)]
-    return tables.in_column(run, column, ["p50_us", *measured], names)
+    return tables.in_column(run, column, ["p50_us", *measured], names, "Time and counters")
 
 
 def _column(run: Run) -> Column | None:

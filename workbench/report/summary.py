@@ -50,8 +50,8 @@ def _what_is_missing(run: Run, has_ladder: bool) -> str:
         return lacks
     if options["rounds"] < PROTOCOLS["full"].rounds:
         adds.append("narrower intervals")
-    if "valgrind" not in options["probes"] and has_counters:
-        adds.append("counters line by line")
+    if "valgrind" not in options["probes"] and has_counters and run.subjects("peer"):
+        adds.append("counters for peers")
     is_narrowed = any(options.get(each) for each in ("subjects", "tokens", "modes", "tasks"))
     if run.record.post and not is_narrowed:
         adds.append("the claims on other sizes and peers")
