@@ -59,6 +59,12 @@ def command(
         str | None, typer.Option(help="The text's field or column. Default: text.")
     ] = None,
     special_tokens: Annotated[bool, typer.Option(help="Add the model's special tokens.")] = True,
+    split_special_tokens: Annotated[
+        bool, typer.Option(help="Keep a special token that is typed in the text as text.")
+    ] = False,
+    revision: Annotated[
+        str | None, typer.Option(help="A hub model's branch, tag or commit.")
+    ] = None,
     max_length: Annotated[int | None, typer.Option(min=0, help="Truncate to so many ids.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="Default: up to eight.")] = None,
 ) -> None:
@@ -79,7 +85,7 @@ def command(
         reader.check_name(file)
     try:
         outputs, writer = _writer(out, format)
-        model_file = locate(model)
+        model_file = locate(model, revision)
         _refuse_overlap([*files, model_file], outputs)
         tokenizer = Tokenizer.load(model_file)
         with writer as write, _progress(shown=bool(out) or not sys.stdout.isatty()) as progress:
@@ -89,6 +95,7 @@ def command(
                 add_special_tokens=special_tokens,
                 truncation=max_length,
                 threads=threads,
+                split_special_tokens=split_special_tokens,
             )
             for batch in _one_ahead(encode, blocks):
                 write(batch)

@@ -3,6 +3,7 @@
 import operator
 import os
 from contextlib import suppress
+from typing import Any
 
 from workbench.drafter import compiled, files
 from workbench.drafter.files import PathLike
@@ -68,6 +69,22 @@ class Drafter:
             if drafted is None:
                 raise WorkbenchError(f"A draft has 0 to {_MAX_DRAFT:,} tokens, not {most!r}.")
         return drafted
+
+    def generate(
+        self, model: Any, *inputs: Any, most: int = 8, remember: bool = False, **options: Any
+    ) -> Any:
+        """`model.generate(*inputs, **options)` of `transformers`, with drafts of `most` tokens.
+
+        It is one whole conversation: it feeds the prompt and the answer, and then finishes.
+        """
+        from workbench.drafter.generation import generate
+
+        if not isinstance(most, int) or not 0 < most <= _MAX_DRAFT:
+            raise WorkbenchError(f"A draft has 1 to {_MAX_DRAFT:,} tokens here, not {most!r}.")
+        try:
+            return generate(self, model, most, *inputs, **options)
+        finally:
+            self.finish(remember)
 
     def finish(self, remember: bool = True) -> None:
         """End the conversation. Later ones draft from its counts, unless `remember` is false."""

@@ -3,7 +3,7 @@
 import os
 import weakref
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -19,7 +19,9 @@ from workbench.tokenizer.pages import allocate
 from workbench.tokenizer.store import Source, Tables, copy_block, load_tables
 from workbench.tokenizer.stream import DecodeStream
 from workbench.tokenizer.structs import Structs
+from workbench.tokenizer.untrusted import without_special_tokens
 from workbench.tokenizer.vocabulary import Vocabulary
+from workbench.tokenizer.windows import cut_windows
 
 Input = str | tuple[str, str]
 Padded = dict[str, NDArray[np.int64]]
@@ -35,7 +37,7 @@ class Tokenizer:
 
     def __init__(self, tables: Tables, toolchain: Toolchain = NATIVE) -> None:
         """Use `load` or `from_json`."""
-        self._tables = tables
+        self._tables, self._toolchain = tables, toolchain
         self._vocabulary = Vocabulary(tables.record["vocabulary"])
         self.pad_id: int | None = tables.record["vocabulary"]["pad_id"]
         text_steps = tables.record["vocabulary"]["text_steps"]
@@ -59,9 +61,16 @@ class Tokenizer:
         self._encode, self._encode_bare, self._encode_batch, self._decode = calls
 
     @classmethod
-    def load(cls, model: str | os.PathLike[str], toolchain: Toolchain = NATIVE) -> "Tokenizer":
-        """`model` is a name on the Hugging Face Hub, a folder, or a `tokenizer.json`."""
-        return cls(load_tables(Source.read(Path(locate(model))), allocate), toolchain)
+    def load(
+        cls,
+        model: str | os.PathLike[str],
+        toolchain: Toolchain = NATIVE,
+        *,
+        revision: str | None = None,
+    ) -> "Tokenizer":
+        """`model` is a name on the Hugging Face Hub, a folder, or a `tokenizer.json`. A
+        SentencePiece or tiktoken file is converted by `transformers`."""
+        return cls(load_tables(Source.read(locate(model, revision)), allocate), toolchain)
 
     @classmethod
     def from_json(cls, json: str, exact_scores: bool = False) -> "Tokenizer":
@@ -77,10 +86,16 @@ class Tokenizer:
         text: Input,
         add_special_tokens: bool = True,
         truncation: int | Truncation | None = None,
+        split_special_tokens: bool = False,
     ) -> Ids:
-        """The ids of a text, or of a pair `(a, b)`, in an array that is the caller's own."""
+        """The ids of a text, or of a pair `(a, b)`, in an array that is the caller's own.
+
+        With `split_special_tokens`, a special token that is typed in the text stays text.
+        """
         ids: Ids
-        if truncation is not None or type(text) is tuple:
+        if split_special_tokens:
+            ids = self._for_untrusted_text.encode(text, add_special_tokens, truncation)
+        elif truncation is not None or type(text) is tuple:
             ids = self._encode_batch((text,), add_special_tokens, False, 1, _limits(truncation))[1]
         elif add_special_tokens:
             ids = self._encode(text)
@@ -93,9 +108,11 @@ class Tokenizer:
         text: Input,
         add_special_tokens: bool = True,
         truncation: int | Truncation | None = None,
+        split_special_tokens: bool = False,
     ) -> tuple[Ids, NDArray[np.int64]]:
         """The ids, and for each the start and end of its characters; (0, 0) for the template's."""
-        arrays = self._encode_batch((text,), add_special_tokens, True, 1, _limits(truncation))
+        encode = (self._for_untrusted_text if split_special_tokens else self)._encode_batch
+        arrays = encode((text,), add_special_tokens, True, 1, _limits(truncation))
         return arrays[1], arrays[4]
 
     @overload
@@ -108,6 +125,7 @@ class Tokenizer:
         padding: Literal[False] | None = ...,
         threads: int | None = ...,
         char_offsets: bool = ...,
+        split_special_tokens: bool = ...,
     ) -> Batch: ...
     @overload
     def encode_batch(
@@ -119,6 +137,7 @@ class Tokenizer:
         padding: Literal[True] | Padding,
         threads: int | None = ...,
         char_offsets: bool = ...,
+        split_special_tokens: bool = ...,
     ) -> Padded: ...
     def encode_batch(
         self,
@@ -129,6 +148,7 @@ class Tokenizer:
         padding: bool | Padding | None = None,
         threads: int | None = None,
         char_offsets: bool = False,
+        split_special_tokens: bool = False,
     ) -> Batch | Padded:
         """Encode texts and pairs: a ragged `Batch` or, with `padding`, a model's int64 inputs
         (`input_ids`, `attention_mask`, `token_type_ids`, and `offset_mapping` on request).
@@ -142,15 +162,47 @@ class Tokenizer:
         if list in set(map(type, items)):
             items = tuple(tuple(item) if type(item) is list else item for item in items)
         options = [add_special_tokens, char_offsets, threads or _cores(), _limits(truncation)]
+        encode = (self._for_untrusted_text if split_special_tokens else self)._encode_batch
         if not padding:
-            offsets, ids, types, _, spans = self._encode_batch(items, *options)
+            offsets, ids, types, _, spans = encode(items, *options)
             return Batch(ids, offsets, types, spans)
         if not isinstance(padding, bool | Padding):
             raise TypeError(f"padding must be True or a Padding, not {padding!r}")
         pad = (Padding() if padding is True else padding).for_c(self.pad_id)
-        _, ids, types, mask, spans = self._encode_batch(items, *options, pad)
+        _, ids, types, mask, spans = encode(items, *options, pad)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
         return inputs | {"offset_mapping": spans} if char_offsets else inputs
+
+    def encode_windows(
+        self,
+        text: Input,
+        max_length: int,
+        stride: int = 0,
+        *,
+        add_special_tokens: bool = True,
+        char_offsets: bool = False,
+        split_special_tokens: bool = False,
+    ) -> Batch:
+        """A long text as rows of at most `max_length` ids, of which neighbours share `stride`.
+
+        Of a pair, such as a question and a document, every row has the whole first text.
+        """
+        check_count("max_length", max_length, lowest=1)
+        check_count("stride", stride)
+        encode = partial(self.encode_batch, split_special_tokens=split_special_tokens)
+        row = encode([text], add_special_tokens, char_offsets=char_offsets)
+        is_pair = not isinstance(text, str)
+        model = self._tables.record["model"]
+        template = model["pair"] if is_pair else model["single"]
+        before = template["second_at"] if add_special_tokens else 0
+        after = len(template["ids"]) - before if add_special_tokens else 0
+        start = before + (len(encode([text[0]], False).ids) if is_pair else 0)
+        return cut_windows(row, start, len(row.ids) - after, max_length, stride)
+
+    @cached_property
+    def _for_untrusted_text(self) -> "Tokenizer":
+        record = without_special_tokens(self._tables.record)
+        return Tokenizer(Tables(self._tables.block, record), self._toolchain)
 
     def decode(self, ids: ArrayLike, skip_special_tokens: bool = True) -> str:
         """The text of a row of ids. As in the oracle, ids past the vocabulary are skipped."""

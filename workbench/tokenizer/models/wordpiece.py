@@ -46,7 +46,10 @@ def compile_wordpiece(file: schema.File) -> Compiled:
     }
     infos = symbols.char_infos(symbol_of, classes)
     is_word = [bool(piece and not (prefix and piece.startswith(prefix))) for piece in pieces]
-    words = np.flatnonzero(np.array(is_word) & (texts.lengths <= model["longest_word"]))
+    is_ordinary = vocabulary["decoder"]["kinds"][: len(pieces)] == 0  # see untrusted.py
+    words = np.flatnonzero(
+        np.array(is_word) & is_ordinary & (texts.lengths <= model["longest_word"])
+    )
     prebuilt: SymbolTables = {
         **symbols.compile_map(model["pipeline"], infos, byte_fallback=False, shorten=_isolate),
         **symbols.list_whole_words(in_symbols, words.astype(np.uint32)),

@@ -89,10 +89,9 @@ static inline bool touches_word(const added_tokens *set, text_view text, size_t 
            (end < text.length && look_up(set->is_word, char_at(text, end)));
 }
 
-/* Close the span if a token starts at `at`. */
-static inline bool close_at(const added_tokens *set, text_view text, text_span *span, size_t at) {
-    size_t token = longest_token(set, text, at);
-    if (token == NO_TOKEN) return false;
+/* Close the span with the token that starts at `at`, if that may stand there. */
+static inline bool close_at(const added_tokens *set, text_view text, text_span *span, size_t at,
+                            size_t token) {
     size_t end = at + token_length(set, token), flags = set->flags[token];
     if (flags & SINGLE_WORD && touches_word(set, text, at, end)) return false;
     while (flags & LSTRIP && at > span->start && is_whitespace(char_at(text, at - 1))) at--;
@@ -111,7 +110,14 @@ static inline void extend_span(const added_tokens *set, text_view text, text_spa
     for (size_t at = span->end; set->ids_size; at++) {
         at = skip_ordinary(set, text, at, end);
         if (at >= end) break;
-        if (close_at(set, text, span, at)) return;
+        size_t token = longest_token(set, text, at);
+        if (token == NO_TOKEN) continue;
+        if (unlikely(set->flags[token] & STAYS_TEXT)) { /* nor does any token start within it */
+            at += token_length(set, token) - 1;
+            end = MAX(end, at + 1);
+        } else if (close_at(set, text, span, at, token)) {
+            return;
+        }
     }
     span->end = end;
     span->next = end;

@@ -39,7 +39,7 @@ typedef struct {
     match_finder find;
 } normalizer_step;
 
-enum { SINGLE_WORD = 1, LSTRIP = 2, RSTRIP = 4 };
+enum { SINGLE_WORD = 1, LSTRIP = 2, RSTRIP = 4, STAYS_TEXT = 8 };
 
 /* Added tokens, sorted by their text, which is codes[starts[i]..starts[i + 1]]. */
 typedef struct {
