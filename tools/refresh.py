@@ -18,6 +18,7 @@ CHOSEN = {
     "unigram": (
         *("best-peer", "throughput", "ladder", "ladder-unseen", "phases-unseen", "branch-misses"),
         *(f"post-{number}" for number in range(1, 7)),
+        *("post-6-ours", "speed-up"),
     ),
     "machine": ("cache-latency", "branch-memory"),
     "lookup": ("lookup-ladder", "lookup-followers"),

@@ -60,15 +60,17 @@ def rows(figure):
 )
 def test_nothing_is_clipped_overlaps_or_is_alike(study, style, names, tmp_path):
     run = with_samples(hostile(study) if names == "hostile" else reference.load(study), tmp_path)
-    drawn = 0
-    for _, chart in export.charts(run):
+    drawn = set()
+    for name, chart in export.charts(run):
+        if style in ("blog", "paper", "slide") and CHARTS[name].function in drawn:
+            continue  # where there is room, one chart stands for those that share its code
         with suppress(NothingToShow):
             figure = readable(chart, style)
-            drawn += 1
+            drawn.add(CHARTS[name].function)
             if names == "hostile" and any(each.contended for each in plot.canvas_of(figure).drawn):
                 footnote = " ".join(figure.get_supxlabel().split())
                 assert all(f"{mark} {meaning}" in footnote for mark, meaning in plot.KEY.items())
-    assert drawn >= 2
+    assert len(drawn) >= 2
 
 
 def test_the_check_finds_each_fault(run):

@@ -1,6 +1,5 @@
 """Tables as LaTeX that compiles whatever their text is. They need only `booktabs`."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,7 @@ PREAMBLE = "\\documentclass{article}\n\\usepackage[margin=2cm]{geometry}\n\\usep
 
 # Type is never shrunk. Text wraps, and columns that do not fit go on in another float.
 _TYPE = r"\fontsize{8}{10}\selectfont"
-_LINES_A_PAGE = 44  # a float cannot break across pages
+_LINES_A_PAGE = 40  # a float cannot break across pages
 _LONGEST_WORD = 16  # characters, beyond which it may break anywhere
 # In points: a column of a two-column paper, the narrowest usual page, and the gap between cells.
 _COLUMN, _PAGE, _GAP = 230.0, 340.0, 8.0
@@ -123,13 +122,24 @@ def _pages(part: Sequence[_Column], widths: Sequence[float]) -> Iterator[list[in
     rows, lines = list[int](), 0
     for row in range(1, len(part[0].cells)):
         pairs = zip(part, widths, strict=True)
-        height = max(math.ceil(_points(each.cells[row]) / (width or 1)) for each, width in pairs)
+        height = max(_lines(each.cells[row], width) for each, width in pairs)
         if rows and lines + height > _LINES_A_PAGE:
             yield rows
             rows, lines = [], 0
         rows.append(row)
-        lines += max(height, 1)
+        lines += height
     yield rows
+
+
+def _lines(text: str, width: float) -> int:
+    if _points(text) <= width + 0.01:
+        return 1
+    lines, used = 1, 0.0
+    for word in map(_points, _words(text)):
+        if used and used + word > width:
+            lines, used = lines + 1, 0
+        used += word + _points(" ")
+    return lines
 
 
 def _float(

@@ -40,6 +40,12 @@ def fit(figure: Figure, keys: Keys | None = None, own: Mapping[Axes, Keys] | Non
     for text in figure.findobj(Text):
         text.set_parse_math(False)  # a corpus may be named `$x$`
         text.set_fontsize(max(float(text.get_fontsize()), style.least))
+        if text.get_fontfamily() == rcParams["font.family"]:  # else it has chosen its own
+            text.set_fontfamily(themes.fonts_for(text.get_text()))
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):  # ticks are made late
+            labels = "".join(each.get_text() for each in axis.get_ticklabels())
+            axis.set_tick_params(labelfontfamily=themes.fonts_for(labels))
     width = figure.bbox.width * (1 - 2 * _MARGIN)
     body = figure.bbox.height - 3 * em  # it was made with a line for the title and the footnote
     above: list[Text | Legend] = []
@@ -100,7 +106,8 @@ def _stack(
 def _legend(owner: Figure | Axes, keys: Keys, width: float) -> Legend:
     """With as many columns as fit."""
     figure: Any = owner.figure
-    font = FontProperties(size=max(0.85 * rcParams["font.size"], themes.current().least))
+    size = max(0.85 * rcParams["font.size"], themes.current().least)
+    font = FontProperties(family=themes.fonts_for("".join(keys)), size=size)
     around = 3.2 * font.get_size_in_points() * figure.dpi / 72  # the handle, and the gaps
     labels = [_wrapped(figure, label, font, width - around) for label in keys]
     widths = [_width(figure, label, font) + around for label in labels]

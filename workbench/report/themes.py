@@ -66,6 +66,13 @@ def _installed_fallbacks() -> list[str]:
     return [name for name in _FALLBACKS if name in installed]
 
 
+def fonts_for(text: str) -> list[str]:
+    """Matplotlib looks up every font for every text, which doubles a chart's time."""
+    is_plain = all(each.isascii() or each in "µ±≠÷×" for each in text)
+    fallbacks = [] if is_plain else _installed_fallbacks()
+    return list(dict.fromkeys([current().font, *fallbacks, "sans-serif"]))
+
+
 @contextmanager
 def styled(style: str | Style) -> Iterator[Style]:
     """A chart must be both drawn and saved in here, since matplotlib makes ticks late."""
