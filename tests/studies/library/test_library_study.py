@@ -40,7 +40,7 @@ def small(monkeypatch):
 
 
 EACH_PEER_ONCE = {
-    T5: ["sentencepiece", "iree-tokenizer"],
+    T5: ["tokenizers-0.22", "sentencepiece", "iree-tokenizer"],
     GPT2: ["fastokens", "gigatoken", "tiktoken"],
     BERT: ["tokenizers-0.23", "tokenizers-1.0", "splintr-rs", "tokie", "nanotoken"],
 }
