@@ -20,8 +20,10 @@ _TASKS = {
     "queries": "short queries",
     "documents": "2 KB documents",
     "long": "a 1 MB document",
+    "bulk": "20 MB, warm",
     "batch": "a batch of 64",
     "rerank": "a rerank batch",
+    "offsets": "offsets",
     "decode": "decode",
 }
 
@@ -53,6 +55,11 @@ def _leads(run: Run) -> dict[str, list[ratios.Lead]]:
     return by_label
 
 
+def _place(label: str, column: Column) -> str:
+    return ", ".join(map(str, filter(None, [column.parameters.get("model"), label, column.name])))
+
+
+@FINDINGS.add("models", "Answer", "models")
 @FINDINGS.add("tasks", "Answer", _GROUP)
 def in_words(run: Run) -> str:
     every = [(label, lead) for label, leads in _leads(run).items() for lead in leads]
@@ -61,8 +68,38 @@ def in_words(run: Run) -> str:
     ratio = formatting.marked_ratio(least.ratio, least.ours, least.peer)
     return (
         f"The library is ahead of the best peer in {ahead} of {len(every)} cells. Its worst is "
-        f"{ratio}, against {least.peer.subject} ({label}, {least.column.name})."
+        f"{ratio}, against {least.peer.subject} ({_place(label, least.column)})."
     )
+
+
+@TABLES.add("models", "Answer", "models")
+def by_model(run: Run) -> pd.DataFrame:
+    """Our speed over that of the best peer of each cell, as a geometric mean over the corpora.
+    The worst cell is the least ratio in any one task and corpus, load time and memory aside.
+    """
+    leads, rows = _leads(run), []
+    for model in dict.fromkeys(each.parameters["model"] for each in run.record.workloads):
+        own = {
+            label: [each for each in found if each.column.parameters["model"] == model]
+            for label, found in leads.items()
+        }
+        speeds = [
+            (label, each) for label in own for each in own[label] if each.ours.metric == "mb_per_s"
+        ]
+        worst = [formatting.MISSING] * 2
+        if speeds:
+            label, least = min(speeds, key=lambda each: each[1].ratio.value)
+            worst = [_marked([least]), f"{label}, {least.column.name}: {least.peer.subject}"]
+        rows.append([str(model), *map(_marked, own.values()), *worst])
+    headings = ["model", *leads, "worst cell", "where"]
+    return formatting.table("Each model against the best peer, unseen", headings, rows)
+
+
+def _marked(leads: list[ratios.Lead]) -> str:
+    if not leads:
+        return formatting.MISSING
+    compared = (each for lead in leads for each in (lead.ours, lead.peer))
+    return formatting.marked_ratio(ratios.overall(leads), *compared)
 
 
 @TABLES.add("tasks", "Results", _GROUP)
