@@ -143,6 +143,7 @@ def test_the_ladder_is_judged_on_its_reference_with_the_library_beside():
     assert (verdict.outcome, verdict.beside) == ("reproduced", "library: 6.00x")
     verdict = judge(made_up({"b": 40, "library": 240}), claim("a", "b", 2, 3))
     assert (verdict.outcome, verdict.beside) == ("reproduced, but larger", "judged on library")
+    assert judge(made_up({"a": 100, "b": 40}), claim("library", "b", 2, 3)).outcome == "not tested"
 
 
 @pytest.mark.parametrize(("ours", "cause"), [(5e5, "b runs 500K* instructions"), (1e6, "no cause")])

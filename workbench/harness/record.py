@@ -145,7 +145,7 @@ class Post(Struct, frozen=True):
     stages: list[str]  # those that it has. The study's others go past it
     setting: Setting | None = None  # how it compared them, if not as the study compares its own
     # The subjects that stand for its reference, of which it measured one. A claim about one is
-    # judged on the next if the run lacks it, and the others are shown beside it.
+    # judged on a later one if the run lacks it, and the others are shown beside it.
     references: list[str] = []
     model: str = ""
     caches: dict[str, int] = {}  # its machine's, in bytes

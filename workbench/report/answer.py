@@ -106,7 +106,10 @@ def _each_step(run: Run, climb: Climb) -> str:
     sentences = []
     if alike:
         share = "All" if alike == climb.steps else f"{len(alike)} of the"
-        verb = "gain here" if all(each.direction > 0 for each in alike) else "go the same way here"
+        one, many = (
+            ("gains", "gain") if all(s.direction > 0 for s in alike) else ("agrees", "agree")
+        )
+        verb = f"{one if len(alike) == 1 else many} here"
         start = f"{share} {len(climb.steps)} published steps {verb}"
         sentences.append(f"{start}: {listed(map(named, alike))}.")
     if unclear:
@@ -117,7 +120,7 @@ def _each_step(run: Run, climb: Climb) -> str:
     ]
     for each in [*unclear, *contrary]:
         if cause := pages.why_no_gain(run, each.before.subject, each.name, each.column):
-            sentences.append(_because(cause))
+            sentences.append(f"The likely cause for {each.name}: {cause}.")
     return " ".join(sentences)
 
 

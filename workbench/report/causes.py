@@ -93,8 +93,8 @@ def _constant_phase(it: _Difference) -> Iterator[str]:
     share = select.measurement(run, first[0], it.column, it.metric)
     if then and now and share and _MUCH * select.value(share) < select.value(it.measurements[0]):
         yield (
-            f"the other phases shrank: it takes {formatting.cell(run, now, False)} µs here and "
-            f"{formatting.cell(run, then, False)} µs in {first[0]}, where that is "
+            f"the other phases shrank: it takes {formatting.with_unit(run, now, False)} here and "
+            f"{formatting.with_unit(run, then, False)} in {first[0]}, where that is "
             f"{formatting.cell(run, share, False)} of the time"
         )
 

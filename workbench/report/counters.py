@@ -43,7 +43,8 @@ class Move:
         before, after = self._figures(run)
         metric, way = run.metric(self.after.metric), "fall" if self.fall > 0 else "rise"
         if metric.unit:
-            return f"time in {metric.label} {way}s from {before} to {after} {metric.unit}"
+            before, after = (formatting.with_unit(run, m, False) for m in (self.before, self.after))
+            return f"time in {metric.label} {way}s from {before} to {after}"
         return f"{metric.label} {way} from {before} to {after}"
 
     def _figures(self, run: Run) -> tuple[str, str]:

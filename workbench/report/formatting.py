@@ -29,7 +29,8 @@ def number(value: float) -> str:
             return number(value / scale) + suffix
     if value == int(value) or abs(value) >= 99.95:
         return f"{value:,.0f}"
-    return f"{value:.{min(2 - math.floor(math.log10(abs(value))), 6)}f}"
+    first_digit = math.floor(math.log10(abs(float(f"{value:.3g}"))))  # 0.9996 is 1.00
+    return f"{value:.{min(2 - first_digit, 6)}f}"
 
 
 def quantity(value: float, unit: str) -> str:
@@ -38,7 +39,7 @@ def quantity(value: float, unit: str) -> str:
     ('8.17%', '2.50x', '20.0%')
     """
     if unit == "gain":  # a ratio of times, shown as the share of time saved
-        return f"{1 - 1 / value:.1%}"
+        return f"{1 - 1 / value:z.1%}"
     return (
         number(value * 100) + "%" if unit == "%" else number(value) + ("x" if unit == "x" else "")
     )

@@ -35,13 +35,12 @@ class View(Generic[Shown]):
     function: Callable[..., Shown]
     group: str = ""  # for the studies that name it in `Study.views`; none if it suits every run
     options: dict[str, Any] = field(default_factory=dict)
+    is_ladder: bool = False  # so it is left out of a run that is about a user's subject
 
     def __call__(self, run: Run, **options: Any) -> Shown:
         return self.function(run, **(self.options | options))
 
     def suits(self, run: Run) -> bool:
-        if run.is_trial and self.section in _ABOUT_THE_POST:
-            return False
         return not self.group or self.group in run.record.views
 
     @property
@@ -69,18 +68,20 @@ class Registry(Mapping[str, View[Shown]]):
         return len(self._views)
 
     def add(
-        self, name: str, section: str, group: str = "", **options: Any
+        self, name: str, section: str, group: str = "", is_ladder: bool = False, **options: Any
     ) -> Callable[[Function], Function]:
         """A decorator. Stack it to register one function with several sets of options."""
 
         def register(function: Function) -> Function:
-            self._views[name] = View(name, section, function, group, options)
+            self._views[name] = View(name, section, function, group, options, is_ladder)
             return function
 
         return register
 
     def of(self, run: Run, *sections: str) -> Iterator[tuple[View[Shown], Shown]]:
         views = [view for view in self.values() if view.suits(run)]
+        if run.is_trial:
+            views = [v for v in views if not (v.is_ladder or v.section in _ABOUT_THE_POST)]
         for section in sections or SECTIONS:
             # A study's own views lead their section.
             for view in sorted(views, key=lambda view: not view.group):

@@ -60,7 +60,8 @@ def judge(run: Run, claim: Claim) -> Verdict:
             found[name] = _evidence(run, claim, terms, {reference: name})
         except _Untestable as reason:
             reasons.append((name not in run.subjects(), str(reason)))
-    if not found:
+    order = run.record.post.references if run.record.post and reference else [reference]
+    if not found.keys() & order[order.index(reference) :]:
         return Verdict(claim, "not tested", cause=min(reasons, key=lambda each: each[0])[1])
 
     def figure(evidence: _Evidence) -> str:
@@ -110,18 +111,19 @@ def _resized(way: int) -> Outcome:
 
 def _outcome(run: Run, claim: Claim, evidence: _Evidence) -> tuple[Outcome, str]:
     ours, measurements, column = evidence.ours, evidence.measurements, evidence.column
-    if ours.low is None and any(map(_is_one_sample, measurements)):
-        return "undecided", "one process gives no interval"
     direction = _direction(claim)
     outcome = decide(ours, claim.low, claim.high, direction)
     if outcome in RESIZED and _compares(claim) and not direction:
         outcome = "not reproduced"  # the claim was that there is no effect
     is_higher = claim.high is not None and ours.value > claim.high
     is_lower = claim.low is not None and ours.value < claim.low
-    if outcome == "reproduced":
-        return outcome, "the interval is too wide to compare sizes" * (is_higher or is_lower)
     if is_lower and (fits := causes.by_construction(run, measurements[0], column)):
         return "undecided", fits
+    if ours.low is None and any(map(_is_one_sample, measurements)):
+        is_modelled = all(each.source == "simulated" for each in measurements)
+        return "undecided", f"{'a model' if is_modelled else 'one process'} gives no interval"
+    if outcome == "reproduced":
+        return outcome, "the interval is too wide to compare sizes" * (is_higher or is_lower)
     if outcome == "undecided":
         return outcome, "the interval is too wide to tell"
     return outcome, causes.of(run, measurements, column, is_higher)

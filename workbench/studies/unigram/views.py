@@ -33,7 +33,7 @@ def _ladder(run: Run, column: select.Column) -> ladder.Ladder:
     return replace(found, published=published, label=column.mode)
 
 
-@TABLES.add("ladder", "Results", _GROUP)
+@TABLES.add("ladder", "Results", _GROUP, is_ladder=True)
 def ladder_table(run: Run, **size: int) -> pd.DataFrame:
     """Each stage adds one idea to the one above it. The post measured replay only, on another CPU
     and other text, and its figure for hashmap is that of Hugging Face 0.22. Speed-ups are over
@@ -49,8 +49,8 @@ def ladder_table(run: Run, **size: int) -> pd.DataFrame:
     return ladder.table(run, title, ladders, speed_ups=True)
 
 
-@CHARTS.add("ladder-unseen", "Results", _GROUP, mode="unseen")
-@CHARTS.add("ladder", "Results", _GROUP)
+@CHARTS.add("ladder-unseen", "Results", _GROUP, is_ladder=True, mode="unseen")
+@CHARTS.add("ladder", "Results", _GROUP, is_ladder=True)
 def ladder_chart(run: Run, mode: str = "replay", **size: int) -> "Figure":
     """Stages in order, then peers. The post's figures are from a Xeon Platinum 8488C."""
     column = select.one(run, mode, None, **size)
