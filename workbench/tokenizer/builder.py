@@ -24,7 +24,8 @@ void *build_symbol_trie(const uint16_t *, const uint32_t *, const uint32_t *, si
                         const uint32_t *, size_t *);
 void find_buckets(const pair_table *, const uint64_t *, size_t, uint32_t *);
 bool place_pairs(const pair_table *, const uint64_t *, const uint32_t *, size_t);
-void find_whole_tokens(const bpe_model *, const uint8_t *, const uint32_t *, size_t, uint8_t *);
+bool remerge_tokens(const bpe_model *, const uint8_t *, const uint32_t *, size_t, uint32_t *);
+void fill_pair_set(const pair_set *, const uint32_t *, const uint32_t *, size_t);
 void fill_whole_words(uint32_t *, size_t, const uint16_t *, const uint32_t *, const uint32_t *,
                       size_t);
 void free(void *);

@@ -153,15 +153,29 @@ class SplitRules(SplitPattern):
     utf8: U32
 
 
-class BpeOnBytes(Model):
+class MergeTables(TypedDict):
+    pairs: PairTable
+    merged: U32 | None
+
+
+class PairSet(TypedDict):
+    words: U32
+    shift: int
+
+
+class JunctionTables(TypedDict):
+    joined: PairSet
+    leads: U32
+    first_cuttable: int
+    exceptions: PairSet | None
+
+
+class BpeOnBytes(Model, MergeTables):
     find_by_pattern: list[Split] | None
     byte_ids: U32
     character_ids: CharTable | None
     unknown_id: int
     fuses_unknowns: bool
-    pairs: PairTable
-    merged: U32 | None
-    first_merged: int
     token_trie: U32 | None
 
 
@@ -169,6 +183,8 @@ class BpeModel(BpeOnBytes):
     rules: SplitRules
     atoms: U32
     atom_counts: U8
+    junctions: JunctionTables
+    characters: U8
 
 
 class WordPieceModel(Model):

@@ -8,8 +8,13 @@
  * (tokenizer/symbols/cache.h). Only a miss becomes UTF-8, and a word longer than a batch is merged
  * in windows. Expect fewer mispredictions. */
 #define NO_PLAIN_STAGE
+#ifndef encode_segments /* a later stage may name its own of these */
 #define encode_segments encode_in_chunks
-#ifndef encode_chunk /* a later stage may name its own */
+#endif
+#ifndef append_exactly
+#define append_exactly append_word
+#endif
+#ifndef encode_chunk
 #define encode_chunk encode_cached_chunk
 #endif
 #include "bpe/bitstream.c"
@@ -45,13 +50,15 @@ static inline size_t search_segment(workspace *work, const symbol *text, size_t 
     return write_merged(work->tables->model, &family->merge, family->bytes.items, size, ids);
 }
 
-__attribute__((noinline)) static bool append_exactly(workspace *work, const symbol *text,
-                                                     size_t length) {
+__attribute__((noinline, unused)) static bool append_word(workspace *work, const symbol *text,
+                                                          size_t length) {
     enter_phase(PHASE_SEARCH);
     size_t size = to_utf8(work, text, length);
     family_scratch *family = &work->family;
-    encode_long_word(work->tables->model, &family->merge, &family->atoms, family->bytes.items, size,
-                     work->ids);
+    const bpe_model *model = work->tables->model;
+    uint32_t whole = whole_token(model, family->bytes.items, size);
+    if (whole != NO_TOKEN) push(work->ids, whole);
+    else merge_long_word(model, &family->merge, &family->atoms, family->bytes.items, size, work->ids);
     return true;
 }
 

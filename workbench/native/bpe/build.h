@@ -1,7 +1,8 @@
-/* build.h: gives Python the functions that fill the table of pairs.h, and that find the tokens for
- * whole_words.h. */
+/* build.h: gives Python the functions that fill the tables of pairs.h and junctions.h, and that
+ * find what the merges make of each token. */
 #pragma once
 #define NO_PLAIN_STAGE
+#include "bpe/junctions.h"
 #include "bpe/linked.c"
 
 #define EMPTY_SLOT UINT64_MAX
@@ -44,31 +45,54 @@ static bool place_pairs(const pair_table *pairs, const uint64_t *entries, const 
 }
 
 typedef struct {
+    uint32_t first, last, right, count; /* see Remerged, in bpe_merges.py */
+} remerged;
+
+typedef struct {
     const bpe_model *model;
     const uint8_t *text;
     const uint32_t *starts;
     size_t count;
-    uint8_t *are_whole;
+    remerged *results;
     merge_scratch scratch;
-    u32_buffer ids;
-} whole_job;
+} remerge_job;
 
-static void merge_each_token(void *argument) {
-    whole_job *job = argument;
+static remerged describe_parts(const part *parts) {
+    remerged result = {NO_TOKEN, NO_TOKEN, NO_TOKEN, 0};
+    for (uint32_t at = parts[0].next; parts[at].id != SENTINEL; at = parts[at].next) {
+        if (!result.count) result.first = parts[at].id;
+        result.last = parts[at].id;
+        result.count++;
+    }
+    if (result.count != 1) return result;
+    /* A part that is merged away keeps its id and its end. The longest at the end went last. */
+    for (uint32_t end = parts[1].next, at = end - 1; at > 1; at--)
+        if (parts[at].next == end) result.right = parts[at].id;
+    return result;
+}
+
+static void remerge_each(void *argument) {
+    remerge_job *job = argument;
     for (size_t id = 0; id < job->count; id++) {
         const uint32_t *start = job->starts + id;
-        job->ids.count = 0;
-        encode_word(job->model, &job->scratch, job->text + start[0], start[1] - start[0],
-                    &job->ids);
-        job->are_whole[id] = job->ids.count == 1 && job->ids.items[0] == id;
+        job->results[id] = describe_parts(
+            merge_linked(job->model, &job->scratch, job->text + start[0], start[1] - start[0]));
     }
 }
 
-/* Flag the tokens whose own text, text[starts[i]..starts[i + 1]], encodes to them alone. */
-static void find_whole_tokens(const bpe_model *model, const uint8_t *text, const uint32_t *starts,
-                              size_t count, uint8_t *are_whole) {
-    whole_job job = {model, text, starts, count, .are_whole = are_whole};
-    attempt(merge_each_token, &job);
+/* Merge the text of each token, text[starts[i]..starts[i + 1]]. False if memory runs out. */
+static bool remerge_tokens(const bpe_model *model, const uint8_t *text, const uint32_t *starts,
+                           size_t count, uint32_t *results) {
+    remerge_job job = {model, text, starts, count, .results = (remerged *)results};
+    failure cause = attempt(remerge_each, &job);
     release_merge(&job.scratch);
-    release(&job.ids);
+    return cause == SUCCESS;
+}
+
+static void fill_pair_set(const pair_set *set, const uint32_t *lefts, const uint32_t *rights,
+                          size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        lanes hash = hash_pairs(all_lanes(lefts[i]), all_lanes(rights[i]));
+        ((uint32_t *)set->words)[word_of(set, hash)[0]] |= bits_of(hash)[0];
+    }
 }

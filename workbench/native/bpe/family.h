@@ -12,6 +12,7 @@ typedef struct {
     size_t waiting; /* among this many infos, none `is_restart_point` */
     byte_buffer bytes;
     u32_buffer atoms, atom_starts;
+    u32_buffer added_cuts; /* a lane_bits for each vector of symbols after the first symbol */
     merge_scratch merge;
     struct merge_rounds *rounds;
 } family_scratch;
@@ -22,4 +23,5 @@ static inline void release_scratch(family_scratch *family) {
     release(&family->bytes);
     release(&family->atoms);
     release(&family->atom_starts);
+    release(&family->added_cuts);
 }

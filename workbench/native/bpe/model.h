@@ -11,6 +11,27 @@ typedef struct {
     uint32_t bucket_shift, slot_shift;
 } pair_table;
 
+/* These two are drawn in junctions.h. */
+typedef struct {
+    const uint32_t *words;
+    uint32_t shift;
+} pair_set;
+
+typedef struct {
+    pair_set joined;         /* of symbols */
+    const uint32_t *leads;   /* for every value that a symbol can have */
+    uint32_t first_cuttable; /* two symbols below this are never cut apart */
+    pair_set exceptions;     /* of ids; absent unless `ignore_merges` changes what a word gives */
+} junction_tables;
+
+/* What a symbol merges to by itself. A bit of a mask stands for a byte, modulo 64. */
+typedef struct {
+    uint64_t split_after, split_before; /* beside these bytes it must start as its atoms */
+    uint32_t ids[3];
+    uint8_t count;                      /* zero if it must always start so */
+    uint8_t atom_count, first_byte, last_byte;
+} merged_character;
+
 typedef enum { SPLIT_NOWHERE, SPLIT_AT_MARKS, SPLIT_GPT2, SPLIT_CL100K } split_kind;
 
 /* A split pattern that bitstream.c knows. */
@@ -35,12 +56,13 @@ typedef struct {
     bool fuses_unknowns;
 
     pair_table pairs;
-    const uint32_t *merged;      /* the token that the merge of each rank makes... */
-    uint32_t first_merged;       /* ...or, if that is absent, that the first does */
+    const uint32_t *merged;      /* the token that each rank makes; absent if that is the rank */
     const symbol_node *token_trie; /* with `ignore_merges`: the tokens, by their bytes plus one */
 
     /* For the stages on symbols: four places for the atoms of each symbol, and how many are used.
      * The count is zero for a symbol with an unknown part. */
     const uint32_t *atoms;
     const uint8_t *atom_counts;
+    junction_tables junctions;
+    const uint8_t *characters; /* a merged_character for each symbol */
 } bpe_model;

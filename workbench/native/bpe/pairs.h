@@ -42,5 +42,5 @@ HOT uint32_t rank_of(const pair_table *pairs, uint32_t left, uint32_t right) {
 
 /* In many vocabularies the tokens come in the order of their merges, which saves a cache miss. */
 HOT uint32_t merged_by(const bpe_model *model, uint32_t rank) {
-    return model->merged ? model->merged[rank] : model->first_merged + rank;
+    return model->merged ? model->merged[rank] : rank;
 }

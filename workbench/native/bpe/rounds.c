@@ -7,7 +7,12 @@
  * vector of ranks, and a mask of the atoms that are alive gives the neighbours. The look-ups of
  * one round do not wait for each other, so their cache misses overlap.
  * Expect far fewer mispredictions wherever new words keep coming. */
+#ifndef search_batch /* a later stage may name its own of these */
 #define search_batch merge_in_rounds
+#endif
+#ifndef lay_out_atoms
+#define lay_out_atoms lay_out_plainly
+#endif
 #include "bpe/cuts.c"
 
 #define PLACE_BITS 6
@@ -37,7 +42,10 @@ static inline void leave_to_queue(batch_result *found, size_t segment) {
 
 /* Returns the place of the last sentinel. */
 static inline size_t lay_out_atoms(const bpe_model *model, merge_rounds *restrict rounds,
-                                   const symbol *text, size_t length, batch_result *found) {
+                                   const symbol *text, size_t length, batch_result *found);
+
+static inline size_t lay_out_plainly(const bpe_model *model, merge_rounds *restrict rounds,
+                                     const symbol *text, size_t length, batch_result *found) {
     size_t place = 0, segments = 0;
     for (size_t at = 0; at < length; at++) {
         size_t starts = text[at] >> 15, current = text[at] & SYMBOL_MASK;
@@ -137,16 +145,10 @@ static inline void collect_ids(const merge_rounds *rounds, size_t last,
     }
 }
 
-static inline void merge_in_rounds(workspace *work, const symbol *text, size_t length,
-                                   batch_result *found) {
-    if (unlikely(!work->family.rounds))
-        work->family.rounds = allocate_scratch(work, sizeof(merge_rounds));
-    merge_rounds *restrict rounds = work->family.rounds;
-    const bpe_model *model = work->tables->model;
+static inline void merge_atoms(const bpe_model *model, merge_rounds *restrict rounds, size_t last,
+                               batch_result *found) {
     const pair_table pairs = model->pairs;
-    enter_phase(PHASE_SEARCH);
-    size_t last = lay_out_atoms(model, rounds, text, length, found), count = found->segments;
-    if (model->token_trie) take_whole_tokens(work, rounds, text, count);
+    size_t count = found->segments;
     SCALAR_LOOP(at, last) rounds->ranks[at] = rank_of(&pairs, rounds->ids[at], rounds->ids[at + 1]);
     for (size_t i = 0; i < count; i++) {
         size_t atoms = rounds->sentinels[i + 1] - rounds->sentinels[i] - 1;
@@ -165,4 +167,20 @@ static inline void merge_in_rounds(workspace *work, const symbol *text, size_t l
         rank_new_pairs(pairs, rounds, 2 * count);
     }
     collect_ids(rounds, last, found);
+}
+
+static inline merge_rounds *start_rounds(workspace *work) {
+    if (unlikely(!work->family.rounds))
+        work->family.rounds = allocate_scratch(work, sizeof(merge_rounds));
+    enter_phase(PHASE_SEARCH);
+    return work->family.rounds;
+}
+
+static inline void merge_in_rounds(workspace *work, const symbol *text, size_t length,
+                                   batch_result *found) {
+    const bpe_model *model = work->tables->model;
+    merge_rounds *rounds = start_rounds(work);
+    size_t last = lay_out_atoms(model, rounds, text, length, found);
+    if (model->token_trie) take_whole_tokens(work, rounds, text, found->segments);
+    merge_atoms(model, rounds, last, found);
 }

@@ -5,7 +5,7 @@
  * neighbours within an encoding pass that test. So encodings of overlapping windows can be joined
  * wherever they share a token. Each window starts at the last token kept from the one before.
  *
- * Gives `encode_long_word`. Needs linked.c. */
+ * Gives `merge_long_word`. Needs linked.c. */
 #pragma once
 
 #define FIRST_WINDOW 256 /* atoms */
@@ -34,14 +34,9 @@ static inline bool try_windows(const bpe_model *model, merge_scratch *scratch,
     }
 }
 
-static inline void encode_long_word(const bpe_model *model, merge_scratch *scratch,
-                                    u32_buffer *atoms, const uint8_t *word, size_t size,
-                                    u32_buffer *ids) {
-    uint32_t whole = whole_token(model, word, size);
-    if (whole != NO_TOKEN) {
-        push(ids, whole);
-        return;
-    }
+static inline void merge_long_word(const bpe_model *model, merge_scratch *scratch,
+                                   u32_buffer *atoms, const uint8_t *word, size_t size,
+                                   u32_buffer *ids) {
     atoms->count = 0;
     for (atom_reader reader = atoms_of(model, word, size); next_atom(&reader);)
         push(atoms, reader.id);

@@ -12,6 +12,7 @@ MODEL = "openai-community/gpt2"
 _MERGES = ("model.pairs.buckets", "model.pairs.slots", "model.merged", "model.token_trie")
 _stage = partial(TokenizerStage, family="BPE", reads=_MERGES)
 _on_huge_pages = partial(_stage, huge_pages=True)
+_with_words = partial(_on_huge_pages, reads=(*_MERGES, "prebuilt.whole_words"))
 STAGES = (
     _stage("naive", "a regular expression, and a new queue for each word", "indigo", "bpe/naive.c"),
     _stage("scratch", "merges in memory that the caller owns", "blue", "bpe/scratch.c"),
@@ -23,13 +24,9 @@ STAGES = (
     _on_huge_pages("symbols", "one look-up prepares a character", "olive", "bpe/symbols.c"),
     _on_huge_pages("cuts", "cuts wherever no merge can span", "salmon", "bpe/cuts.c"),
     _on_huge_pages("rounds", "new words merge in rounds, with no queue", "pine", "bpe/rounds.c"),
-    _on_huge_pages(
-        "fast",
-        "a table of the words that are one token",
-        "orange",
-        "bpe/fast.c",
-        reads=(*_MERGES, "prebuilt.whole_words"),
-    ),
+    _with_words("words", "a table of the words that are one token", "maroon", "bpe/words.c"),
+    _with_words("junctions", "cuts between any two characters", "red", "bpe/junctions.c"),
+    _with_words("fast", "characters merged in advance", "orange", "bpe/fast.c"),
 )
 
 _PLAN = Planner("BPE", MODEL, STAGES).plan

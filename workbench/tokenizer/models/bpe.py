@@ -1,20 +1,18 @@
 """A BPE `tokenizer.json`, as the `bpe_model` of native/bpe/model.h."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from workbench.tokenizer import builder, byte_level, schema, symbols
-from workbench.tokenizer.builder import Strings, byte_table, pointer
+from workbench.tokenizer import byte_level, schema, symbols
+from workbench.tokenizer.builder import Strings, byte_table
+from workbench.tokenizer.models.bpe_merges import merge_tables, remerge, usable_merges
 from workbench.tokenizer.models.bpe_splits import compile_splitting
 from workbench.tokenizer.models.bpe_symbols import compile_symbols
 from workbench.tokenizer.models.common import NO_TOKEN, compile_common, read_vocabulary
-from workbench.tokenizer.records import U32, BpeOnBytes, Compiled, PairTable
+from workbench.tokenizer.records import U32, BpeOnBytes, Compiled
 from workbench.tokenizer.schema import ModelError
-from workbench.tokenizer.structs import Structs
 from workbench.tokenizer.unicode import CODE_POINTS, char_table
 
 MAX_MERGES = 4_000_000
-_ID_BITS, _RANK_BITS = 21, 22  # as in native/bpe/pairs.h
 _IN_UTF8 = [*range(0xC0), *range(0xC2, 0xF5)]
 
 
@@ -36,7 +34,6 @@ def compile_bpe(file: schema.File) -> Compiled:
         character_ids[list(map(ord, single))] = [ids[piece] for piece in single]
     is_complete = splitting.byte_level and (byte_ids[_IN_UTF8] != NO_TOKEN).all()
     merges = _read_merges(file, ids)
-    are_in_order = len(merges) > 0 and (np.diff(merges[:, 2]) == 1).all()
     ignores_merges = file.model_field("ignore_merges", bool, b"false")
     on_bytes: BpeOnBytes = {
         **common,
@@ -45,12 +42,16 @@ def compile_bpe(file: schema.File) -> Compiled:
         "character_ids": None if splitting.byte_level else char_table(character_ids),
         "unknown_id": NO_TOKEN if is_complete else _unknown_id(file, ids),
         "fuses_unknowns": file.model_field("fuse_unk", bool, b"false"),
-        "pairs": _pair_table(merges),
-        "merged": None if are_in_order else merges[:, 2].copy(),
-        "first_merged": int(merges[0, 2]) if are_in_order else 0,
+        **merge_tables(merges),
         "token_trie": _token_trie(token_bytes) if ignores_merges else None,
     }
-    model, prebuilt = compile_symbols(on_bytes, splitting, character_ids, token_bytes, merges)
+    remerged = remerge(on_bytes, token_bytes)
+    unknown = None if on_bytes["unknown_id"] == NO_TOKEN else token_bytes[on_bytes["unknown_id"]]
+    if len(usable := usable_merges(merges, remerged, token_bytes, unknown)) < len(merges):
+        on_bytes = {**on_bytes, **merge_tables(usable)}
+    model, prebuilt = compile_symbols(
+        on_bytes, splitting, character_ids, token_bytes, usable, remerged
+    )
     return Compiled(family="BPE", model=model, prebuilt=prebuilt, vocabulary=vocabulary)
 
 
@@ -97,32 +98,6 @@ def _read_merges(file: schema.File, ids: dict[str, int]) -> U32:
         except KeyError as error:
             raise ModelError(f"the merge {merge!r} needs the missing token {error}") from None
     return np.array(rows, np.uint32).reshape(-1, 3)
-
-
-def _pair_table(merges: U32) -> PairTable:
-    keys = merges[:, 0].astype(np.uint64) << _ID_BITS | merges[:, 1]
-    keys, from_end = np.unique(keys[::-1], return_index=True)  # of duplicates, the last rank counts
-    entries = keys << _RANK_BITS | (len(merges) - 1 - from_end).astype(np.uint64)
-    least = max(int(len(entries) / 0.9).bit_length(), 4)
-    for bits in range(least, least + 3):
-        if table := _place_pairs(entries, bits):
-            return table
-    raise ModelError("the merges are made to collide in the hash table")
-
-
-def _place_pairs(entries: NDArray[np.uint64], bits: int) -> PairTable | None:
-    table: PairTable = {
-        "buckets": np.zeros(1 << bits - 2, np.uint32),
-        "slots": np.full(1 << bits, 2**64 - 1, np.uint64),
-        "bucket_shift": 64 - (bits - 2),
-        "slot_shift": 64 - bits,
-    }
-    lib, structs = builder.module().lib, Structs(builder.module().ffi)
-    struct, buckets = structs.new("pair_table", table), np.zeros(len(entries), np.uint32)
-    lib.find_buckets(struct, pointer(entries), len(entries), pointer(buckets))
-    order = np.lexsort(np.vstack([buckets, -np.bincount(buckets)[buckets]]))
-    placed = lib.place_pairs(struct, pointer(entries[order]), pointer(buckets[order]), len(order))
-    return table if placed else None
 
 
 def _token_trie(token_bytes: list[bytes]) -> U32:

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.tokenizer import builder, symbols, unicode
-from workbench.tokenizer.builder import Strings, pointer
+from workbench.tokenizer import symbols, unicode
+from workbench.tokenizer.builder import Strings
+from workbench.tokenizer.models.bpe_characters import merge_characters
+from workbench.tokenizer.models.bpe_junctions import compile_junctions, head_of, tail_of
+from workbench.tokenizer.models.bpe_merges import Remerged
 from workbench.tokenizer.models.bpe_splits import Splitting
 from workbench.tokenizer.models.common import NO_TOKEN
 from workbench.tokenizer.records import U32, BpeModel, BpeOnBytes, SymbolTables, WholeWords
-from workbench.tokenizer.structs import Structs
 from workbench.tokenizer.symbols import FIRST_BYTE, FIRST_CHARACTER
 from workbench.tokenizer.unicode import CODE_POINTS, Codes, codes_of
 
@@ -33,6 +35,7 @@ def compile_symbols(
     character_ids: U32,
     token_bytes: list[bytes],
     merges: U32,
+    remerged: Remerged,
 ) -> tuple[BpeModel, SymbolTables]:
     """The model with its fields for symbols, and the tables that go with them."""
     pipeline, byte_ids = on_bytes["pipeline"], on_bytes["byte_ids"]
@@ -61,39 +64,48 @@ def compile_symbols(
         unused = np.zeros((FIRST_BYTE, *of_bytes.shape[1:]), np.uint32)
         return np.concatenate([unused, of_bytes, of_characters[characters]]).astype(np.uint32)
 
+    utf8_of = by_symbol(np.arange(256), utf8.view("<u4")[:, 0])
+    atoms_of = by_symbol(np.repeat(byte_ids[:, None], 4, axis=1), atoms)
+    atom_counts = by_symbol(byte_ids != NO_TOKEN, counts).astype(np.uint8)
+    texts = [token.decode(errors="ignore") for token in token_bytes]
+    whole, exceptions = _sort_tokens(on_bytes, texts, token_bytes, remerged)
+    as_atoms = token_bytes if splitting.byte_level else None
     model: BpeModel = {
         **on_bytes,
         "rules": {
             **splitting.pattern,
             "first_common": FIRST_CHARACTER + int(uncommon.sum()),
-            "utf8": by_symbol(np.arange(256), utf8.view("<u4")[:, 0]),
+            "utf8": utf8_of,
         },
-        "atoms": by_symbol(np.repeat(byte_ids[:, None], 4, axis=1), atoms).ravel(),
-        "atom_counts": by_symbol(byte_ids != NO_TOKEN, counts).astype(np.uint8),
+        "atoms": atoms_of.ravel(),
+        "atom_counts": atom_counts,
+        "junctions": compile_junctions(characters, merges, token_bytes, remerged, exceptions),
+        "characters": merge_characters(utf8_of, atoms_of, atom_counts, merges, as_atoms),
     }
     return model, {
         **symbols.compile_map(mapped, infos, byte_fallback=True),
-        **_whole_words(model, token_bytes, symbol_of),
+        **_whole_words(texts, whole, symbol_of),
         "space": int(infos[pipeline["mark"]]),
         "nodes": None,
     }
 
 
-def _whole_words(model: BpeModel, token_bytes: list[bytes], symbol_of: U32) -> WholeWords:
-    """Not every token is what its own text merges to, so each is tried."""
-    texts = [token.decode(errors="ignore") for token in token_bytes]
-    table, are_whole = builder.utf8_table(texts), np.zeros(len(texts), np.uint8)
-    structs = Structs(builder.module().ffi)
-    builder.module().lib.find_whole_tokens(
-        structs.new("bpe_model", model),
-        pointer(table["text"]),
-        pointer(table["starts"]),
-        len(texts),
-        pointer(are_whole),
-    )
+def _sort_tokens(
+    model: BpeOnBytes, texts: list[str], token_bytes: list[bytes], remerged: Remerged
+) -> tuple[list[int], list[int]]:
+    """The tokens that a segment which spells them always gets, and those that only a whole word
+    gets, by `ignore_merges`. A token that holds part of a character is neither."""
+    ids = [i for i, token in enumerate(token_bytes) if token and texts[i].encode() == token]
+    if model["token_trie"] is None:
+        return [i for i in ids if remerged.is_itself[i]], []
+    ids = sorted({token_bytes[i]: i for i in ids}.values())  # as in the trie, the last one counts
+    return [i for i in ids if remerged.is_itself[i]], [i for i in ids if not remerged.is_itself[i]]
+
+
+def _whole_words(texts: list[str], ids: list[int], symbol_of: U32) -> WholeWords:
     tokens = Strings.of(texts)
     in_symbols = Strings(symbol_of[tokens.codes], tokens.starts)
-    return symbols.list_whole_words(in_symbols, np.flatnonzero(are_whole).astype(np.uint32))
+    return symbols.list_whole_words(in_symbols, np.array(ids, np.uint32))
 
 
 def _utf8_of_all() -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
@@ -128,7 +140,7 @@ def _following_classes(
     A byte-level token may end or start with part of a character, which then stands for every
     character that has this part.
     """
-    packed, heads = utf8.view(">u4")[:, 0].astype(np.int64), list(map(_head, token_bytes))
+    packed, heads = utf8.view(">u4")[:, 0].astype(np.int64), list(map(head_of, token_bytes))
     # UTF-8 keeps the order of code points, so those with one beginning are a range.
     low = np.searchsorted(packed, [int.from_bytes(head.ljust(4, b"\0")) for head in heads])
     high = np.searchsorted(packed, [int.from_bytes(head.ljust(4, b"\xff")) + 1 for head in heads])
@@ -137,7 +149,7 @@ def _following_classes(
         so_far = np.append(0, np.cumsum(classes == number))
         starts_with[so_far[high] > so_far[low]] |= 1 << number
 
-    tails = np.array([int.from_bytes(b"\1" + _tail(token)) for token in token_bytes])
+    tails = np.array([int.from_bytes(b"\1" + tail_of(token)) for token in token_bytes])
     keys, places = np.unique(tails[merges[:, 0]], return_inverse=True)
     joined = np.zeros(len(keys) + 1, np.uint8)
     np.bitwise_or.at(joined, places, starts_with[merges[:, 1]])
@@ -148,16 +160,3 @@ def _following_classes(
         place = np.searchsorted(keys, key)
         follows |= joined[place] * ((keys[place] == key) & (sizes >= size))
     return follows
-
-
-def _head(token: bytes) -> bytes:
-    """Its first character, or as much of it as the token has."""
-    return token[: 1 + (token >= b"\xc0") + (token >= b"\xe0") + (token >= b"\xf0")]
-
-
-def _tail(token: bytes) -> bytes:
-    """The same for its last."""
-    start = len(token) - 1
-    while start > 0 and len(token) - start < 4 and token[start] & 0xC0 == 0x80:
-        start -= 1
-    return token[start:]
