@@ -1,4 +1,4 @@
-"""Check on x86-64 that the library is exact on Arm, under qemu-user.
+"""Check on x86-64, under qemu-user, that the library is exact on Arm and the trace probe works.
 
     apt install qemu-user gcc-aarch64-linux-gnu
     micromamba create --prefix /tmp/arm --platform linux-aarch64 --channel conda-forge python=3.11
@@ -21,6 +21,7 @@ sys.path[:0] = [
 
 ONE_OF_EACH_FAMILY = ("xlm-r", "gpt2", "mbert")
 LIBRARY_NEEDS = ("cffi", "filelock", "msgspec", "numpy", "platformdirs", "regex", "xxhash")
+TRACE_NEEDS = ("capstone", "pyelftools")
 
 
 def case_of(name):
@@ -40,7 +41,7 @@ def on_host(prefix, *names):
         wheels = ["--platform=manylinux_2_28_aarch64", "--platform=manylinux2014_aarch64"]
         wheels += [f"--python-version={python.name.removeprefix('python')}", "--only-binary=:all:"]
         pip = [sys.executable, "-m", "pip", "install", "--quiet", f"--target={packages}"]
-        subprocess.run([*pip, *wheels, *LIBRARY_NEEDS], check=True)
+        subprocess.run([*pip, *wheels, *LIBRARY_NEEDS, *TRACE_NEEDS], check=True)
     return subprocess.run(
         ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", python, __file__],
         input=pickle.dumps([case_of(name) for name in names or ONE_OF_EACH_FAMILY]),
@@ -50,6 +51,7 @@ def on_host(prefix, *names):
 
 def on_arm():
     from replaying import check_streams
+    from trace_on_arm import check_trace
 
     from workbench import Tokenizer
 
@@ -60,6 +62,8 @@ def on_arm():
             assert tokenizer.encode(text).tolist() == row.tolist() == expected, (name, text)
             assert tokenizer.decode(row) == spelled, (name, text)
         print(f"{name}: {len(texts):,} texts and {len(batch.ids):,} ids agree", flush=True)
+        if name == "xlm-r":
+            check_trace(path, [text for text in texts if 200 < len(text) < 3000][:12])
     check_streams("fast", range(200))
     print("drafter: 200 random scenarios agree with the rules")
 

@@ -94,7 +94,8 @@ def load_ns(cpu: int, nodes: int, stride: int = 64, huge_pages: bool = False) ->
         with pinned(cpu):
             if not lib.build_ring(nodes, stride, huge_pages):
                 raise WorkbenchError(f"No memory for a ring of {nodes * stride:,} bytes.")
-        return min(times_ns(cpu, lib.chase, 2**16, repeats=8))
+        # Many short timings, so that on a busy machine some of them are undisturbed.
+        return min(times_ns(cpu, lib.chase, 2**13, repeats=64))
     finally:
         lib.free_ring()
 

@@ -23,7 +23,7 @@ from workbench.harness.scheduler import Scheduler, Session
 from workbench.harness.subject import Subject
 from workbench.harness.trace import action, simulator, source, tracer
 from workbench.harness.trace.action import Budget, Job, Outcome
-from workbench.harness.trace.model import Model
+from workbench.harness.trace.model import Memory, Model
 from workbench.harness.traces import Trace
 from workbench.harness.workload import Workload
 from workbench.native.build import compile_kernel
@@ -59,12 +59,15 @@ def why_not() -> str:
     return ""
 
 
-def model_of(facts: Machine, cpu: int, request: str | None = None) -> Model:
+def model_of(facts: Machine, memory: Memory, request: str | None = None) -> Model:
     """This machine, with the changes that `request` makes: it is a `--geometry`."""
-    chosen, known = geometry.choose(request, facts), identify(facts)
-    memory = known_kernels.measure_memory(cpu, facts.core_ghz, geometry.choose(None, facts).caches)
-    model = Model(facts.core_ghz, chosen.caches, known.core, memory, facts.virtual)
+    chosen = geometry.choose(request, facts)
+    model = Model(facts.core_ghz, chosen.caches, identify(facts).core, memory, facts.virtual)
     return model.changed(**chosen.timing)
+
+
+def measure_memory(facts: Machine, cpu: int) -> Memory:
+    return known_kernels.measure_memory(cpu, facts.core_ghz, geometry.choose(None, facts).caches)
 
 
 def job_for(model: Model, budget: Budget, **options: bool) -> Job:
@@ -90,7 +93,7 @@ def measure(bench: Bench) -> None:
         return
     bench.checker.check_all()
     request = bench.options.geometry
-    model = model_of(bench.machine, bench.scheduler.cpus[0], request)
+    model = model_of(bench.machine, measure_memory(bench.machine, bench.scheduler.cpus[0]), request)
     name = identify(bench.machine).name or "an unknown core, taken to be a typical one"
     results.add_details(
         {
@@ -135,7 +138,8 @@ def trace_one_call(
         raise WorkbenchError(f"Cannot trace {subject.name}: {reason}.")
     cpu = cores.allowed()[-1]
     budget = Budget(FULL.warm_up, 0, 0, loads=_MOST_LOADS)
-    job = job_for(model_of(machine.describe(cpu), cpu, geometry), budget, is_one_call=True)
+    facts = machine.describe(cpu)
+    job = job_for(model_of(facts, measure_memory(facts, cpu), geometry), budget, is_one_call=True)
     workload = Workload("one call", "unseen", {}, [given], warm_up)
     with tempfile.TemporaryDirectory() as scratch:
         scheduler = Scheduler([workload], PROTOCOLS["quick"], [cpu], Path(scratch), lambda _: None)

@@ -98,6 +98,7 @@ __asm__(".text\n"
     do " x14, x15, [sp, 96]\n" do " x16, x17, [sp, 112]\n" do " x18, x30, [sp, 128]\n"
 __asm__(".text\n"
         "between_calls:\n"
+        "    hint 38\n" /* bti jc: an indirect branch may land here */
         "    stp x0, x1, [sp, -16]!\n"
         "    adr x0, between_calls\n"
         "leave_block:\n"
@@ -108,6 +109,7 @@ __asm__(".text\n"
         "    add sp, sp, 160\n"
         "    br x0\n"
         "just_return:\n"
+        "    hint 38\n"
         "    ldp x0, x1, [sp], 16\n"
         "    ret\n");
 #endif
