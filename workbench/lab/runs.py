@@ -29,7 +29,7 @@ _NEVER_SAVED = ("model", "corpus", "geometry", "rounds")  # a cell that names on
 _SELECTING = ("tokens", "document_bytes", "modes", "tasks")  # among a study's workloads
 _SMALLEST: dict[str, dict[str, Any]] = {
     "unigram": {"probes": ["clock"]},
-    "decoding": {"tokens": 12, "tasks": ["edit"]},
+    "decoding": {"tokens": 12, "tasks": ["edit"], "subjects": "workbench"},
 }
 
 

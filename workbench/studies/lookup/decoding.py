@@ -1,12 +1,13 @@
 """The `decoding` study: what drafts are worth to a real model, which the replays leave out."""
 
+from functools import partial
 from importlib import metadata
 
 from workbench.drafter.compiled import compile_library
 from workbench.errors import WorkbenchError
 from workbench.harness.record import Metric
 from workbench.harness.study import Plan, Study
-from workbench.harness.subject import Launch, Subject
+from workbench.harness.subject import Launch, Role, Subject
 from workbench.harness.workload import Workload
 from workbench.studies.lookup import speculation
 from workbench.studies.lookup.calls import require_serve_extra
@@ -34,19 +35,31 @@ METRICS = {
 }
 
 
+_SUBJECTS: dict[str, tuple[Role, str]] = {
+    "workbench": ("library", "a greedy loop of our own, with drafts from Drafter"),
+    "generate": ("library", "Drafter.generate"),
+    "transformers": ("peer", "generate(), with prompt_lookup_num_tokens"),
+}
+
+
+def _is_repeated(subject: str, workload: Workload) -> str:
+    is_plain = subject == "generate" and not workload.parameters["draft"]
+    return "without drafts it is the generate() of transformers" if is_plain else ""
+
+
 def plan(options: StudyOptions) -> Plan:
     if options.corpus:
         raise WorkbenchError("This study has its own prompts, and takes no --corpus.")
     lengths, model = sizes(options, [48], minimum=1), str(options.model or MODEL)
-    (name,) = chosen_subjects(options, ["workbench"])
+    names = chosen_subjects(options, list(_SUBJECTS))
     prompts = {task: PROMPTS[task] for task in options.tasks or PROMPTS}
 
-    def launch(_: object) -> Launch:
+    def launch(name: str, _: object) -> Launch:
         require_serve_extra()
         compile_library()
         return Launch(
             speculation.load,
-            {"name": model, "prompts": prompts, "lengths": lengths},
+            {"subject": name, "name": model, "prompts": prompts, "lengths": lengths},
             environment={"OMP_NUM_THREADS": "1"},
             details={"version": metadata.version("transformers")},
         )
@@ -57,8 +70,11 @@ def plan(options: StudyOptions) -> Plan:
         for length in lengths
         for max_draft in (0, MAX_DRAFT)
     ]
-    subject = Subject(name, "library", "greedy decoding, with drafts from Drafter", launch)
-    return Plan([subject], workloads, {"model": model})
+    subjects = [
+        Subject(name, *_SUBJECTS[name], partial(launch, name), cannot=partial(_is_repeated, name))
+        for name in names
+    ]
+    return Plan(subjects, workloads, {"model": model})
 
 
 STUDY = Study(

@@ -1,6 +1,7 @@
 """Greedy speculative decoding with a `transformers` model, and how a worker loads it."""
 
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -44,7 +45,7 @@ def decode(model: Any, prompt: list[int], length: int, most: int, stops: set[int
     return result
 
 
-def load(name: str, prompts: dict[str, str], lengths: list[int]) -> Loaded:
+def load(subject: str, name: str, prompts: dict[str, str], lengths: list[int]) -> Loaded:
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
@@ -62,21 +63,31 @@ def load(name: str, prompts: dict[str, str], lengths: list[int]) -> Loaded:
         whole = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
         return list(tokenizer.encode(whole, add_special_tokens=False))
 
-    def generated(prompt: list[int]) -> list[int]:
-        ids = torch.tensor([prompt])
-        whole = model.generate(
-            ids, attention_mask=torch.ones_like(ids), max_new_tokens=max(lengths)
-        )
-        return list(whole[0, len(prompt) :].tolist())
+    def generate(prompt: list[int], length: int, most: int) -> Decoded:
+        """With no drafts, or those of the subject."""
+        ids, result = torch.tensor([prompt]), Decoded([])
+        options = {"attention_mask": torch.ones_like(ids), "max_new_tokens": length}
+
+        def count_pass(*_: Any) -> None:
+            result.passes += 1
+
+        with model.get_output_embeddings().register_forward_hook(count_pass):
+            if most and subject == "generate":
+                whole = Drafter().generate(model, ids, most=most, **options)
+            else:
+                whole = model.generate(ids, prompt_lookup_num_tokens=most or None, **options)
+        result.tokens = whole[0, len(prompt) :].tolist()
+        return result
 
     ids = {task: ids_of(text) for task, text in prompts.items()}
-    plain = {task: generated(prompt) for task, prompt in ids.items()}
+    plain = {task: generate(prompt, max(lengths), 0).tokens for task, prompt in ids.items()}
+    write = partial(decode, model, stops=stops) if subject == "workbench" else generate
 
-    def figures(workload: Workload) -> dict[str, float]:
+    def measure(workload: Workload) -> dict[str, float]:
         length, most = (int(workload.parameters[each]) for each in ("tokens", "draft"))
-        decode(model, ids[workload.name][:4], 1, 0, stops)  # after a fork, code is slow at first
+        write(ids[workload.name][:4], 1, most)  # after a fork, code is slow at first
         start = perf_counter()
-        result = decode(model, ids[workload.name], length, most, stops)
+        result = write(ids[workload.name], length, most)
         found = {
             "tokens_per_s": len(result.tokens) / (perf_counter() - start),
             "tokens_per_pass": len(result.tokens) / result.passes,
@@ -84,4 +95,4 @@ def load(name: str, prompts: dict[str, str], lengths: list[int]) -> Loaded:
         }
         return found | ({"acceptance": result.accepted / result.drafted} if result.drafted else {})
 
-    return Loaded(None, figures=figures)
+    return Loaded(None, figures=measure)

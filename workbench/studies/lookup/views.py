@@ -213,20 +213,23 @@ def decoding(run: Run) -> pd.DataFrame:
     the generate() of transformers.
     """
     columns = run.record.workloads
-    (name,) = select.having(run, None, columns, "tokens_per_s")
+    names = select.having(run, None, columns, "tokens_per_s")
     metrics = ("tokens_per_s", "tokens_per_pass", "acceptance", "same_output")
     rows = [
         [
             f"{column.name}, {column.parameters['tokens']:,} tokens",
             f"up to {column.parameters['draft']}" if column.parameters["draft"] else "none",
+            name,
             *(
                 formatting.cell(run, select.measurement(run, name, column, each))
                 for each in metrics
             ),
         ]
         for column in columns
+        for name in names
+        if select.measurement(run, name, column, "tokens_per_s")
     ]
-    headings = ["task", "drafts", *(run.metric(each).label for each in metrics)]
+    headings = ["task", "drafts", "subject", *(run.metric(each).label for each in metrics)]
     return formatting.table(f"Speculative decoding: {run.record.details['model']}", headings, rows)
 
 
