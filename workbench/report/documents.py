@@ -25,7 +25,7 @@ def as_latex(run: Run) -> str:
     parts += [f"{latex.escape(each)}\n" for each in _opening(run)]
     for section, tables in _sections(run):
         parts += [rf"\subsection*{{{latex.escape(section)}}}"] * (section != SECTIONS[0])
-        parts += [latex.as_latex(table.frame, table.about) for table in tables]
+        parts += [latex.as_latex(table.frame, table.about, latex.WHOLE_PAGE) for table in tables]
         parts += [f"{latex.escape(each)}\n" for each in _method(run) if section == SECTIONS[0]]
         parts.append(r"\clearpage")
     return "\n".join([*parts, "\\end{document}\n"])

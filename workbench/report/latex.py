@@ -13,10 +13,11 @@ PREAMBLE = "\\documentclass{article}\n\\usepackage[margin=2cm]{geometry}\n\\usep
 
 # Type is never shrunk. Text wraps, and columns that do not fit go on in another float.
 _TYPE = r"\fontsize{8}{10}\selectfont"
-_LINES_A_PAGE = 40  # a float cannot break across pages
+_LINES_A_PAGE = 36  # a float cannot break across pages
 _LONGEST_WORD = 16  # characters, beyond which it may break anywhere
 # In points: a column of a two-column paper, the narrowest usual page, and the gap between cells.
 _COLUMN, _PAGE, _GAP = 230.0, 340.0, 8.0
+WHOLE_PAGE = 490.0  # with `PREAMBLE`
 
 _SPELLED = {
     **{each: "\\" + each for each in "#$%&_{}"},
@@ -34,6 +35,7 @@ _SPELLED = {
     "µ": r"$\mu$",
     "±": r"$\pm$",
     "≠": r"$\neq$",
+    "→": r"$\rightarrow$",
     "÷": r"$\div$",
     "×": r"$\times$",
     "…": r"\ldots{}",
@@ -84,7 +86,7 @@ class _Column:
         return max(words, min(body, 30 + body / 6 if body > 60 else body, 90))
 
 
-def as_latex(table: pd.DataFrame, note: str = "") -> str:
+def as_latex(table: pd.DataFrame, note: str = "", page: float = _PAGE) -> str:
     """Floats whose caption is the table's title. The note, and the key to its marks, go below."""
     columns = [
         _Column([str(name), *cells], formatting.is_numeric(cells)) for name, cells in table.items()
@@ -93,36 +95,48 @@ def as_latex(table: pd.DataFrame, note: str = "") -> str:
     # The columns that say which row this is are repeated in every float.
     naming = 1 if len(columns) < 3 or table.iloc[:, 0].is_unique else 2
     title, floats = table.attrs["title"].rstrip("."), list[str]()
-    for part in _parts(columns, naming):
-        widths = _widths(part)
-        for rows in _pages(part, widths):
+    parts, remarks = _parts(columns, naming, page), [""] * (len(table) + 1)
+    rest = columns[len(parts[0]) :]
+    if not any(each.is_numeric for each in rest):  # words that do not fit go under their row
+        parts = parts[:1]
+        for row in range(1, len(remarks)):
+            said = (f"{each.cells[0]}: {each.cells[row]}" for each in rest if each.cells[row])
+            remarks[row] = "; ".join(said)
+    for part in parts:
+        widths = _widths(part, page)
+        for rows in _pages(part, widths, remarks):
             caption = f"{title}{' (continued)' * bool(floats)}."
-            floats.append(_float(part, widths, rows, table.attrs.get("divider"), caption, note))
+            tabular = _tabular(part, widths, rows, remarks, table.attrs.get("divider"), page)
+            is_wide = any(remarks) or sum(widths) + _GAP * (len(part) - 1) > _COLUMN
+            floats.append(_float(tabular, is_wide, caption, note))
     return "".join(floats)
 
 
-def _parts(columns: Sequence[_Column], naming: int) -> list[list[_Column]]:
+def _parts(columns: Sequence[_Column], naming: int, page: float) -> list[list[_Column]]:
     parts = [list(columns[: naming + 1])]
     for column in columns[naming + 1 :]:
-        if sum(each.least + _GAP for each in [*parts[-1], column]) - _GAP > _PAGE:
+        if sum(each.least + _GAP for each in [*parts[-1], column]) - _GAP > page:
             parts.append(list(columns[:naming]))
         parts[-1].append(column)
     return parts
 
 
-def _widths(part: Sequence[_Column]) -> list[float]:
+def _widths(part: Sequence[_Column], page: float) -> list[float]:
     """The room left over is shared by how much more each column could use."""
-    spare = _PAGE + _GAP - sum(each.least + _GAP for each in part)
+    spare = page + _GAP - sum(each.least + _GAP for each in part)
     wanted = sum(each.natural - each.least for each in part)
     share = min(max(spare, 0) / wanted, 1) if wanted > 0 else 0
     return [each.least + share * (each.natural - each.least) for each in part]
 
 
-def _pages(part: Sequence[_Column], widths: Sequence[float]) -> Iterator[list[int]]:
+def _pages(
+    part: Sequence[_Column], widths: Sequence[float], remarks: Sequence[str]
+) -> Iterator[list[int]]:
     rows, lines = list[int](), 0
     for row in range(1, len(part[0].cells)):
         pairs = zip(part, widths, strict=True)
         height = max(_lines(each.cells[row], width) for each, width in pairs)
+        height += _lines(remarks[row], 0.85 * _PAGE) if remarks[row] else 0
         if rows and lines + height > _LINES_A_PAGE:
             yield rows
             rows, lines = [], 0
@@ -142,19 +156,17 @@ def _lines(text: str, width: float) -> int:
     return lines
 
 
-def _float(
+def _tabular(
     part: Sequence[_Column],
     widths: Sequence[float],
     rows: Sequence[int],
+    remarks: Sequence[str],
     divider: int | None,
-    caption: str,
-    note: str,
-) -> str:
-    total = sum(widths) + _GAP * (len(part) - 1)
-    kind = "table" if total <= _COLUMN else "table*"  # the same, unless the page has two columns
+    page: float,
+) -> list[str]:
     wraps = [width < each.natural - 0.01 for each, width in zip(part, widths, strict=True)]
     types = [
-        rf"p{{{width / _PAGE:.3f}\linewidth}}" if wrap else "r" if each.is_numeric else "l"
+        rf"p{{{width / page:.3f}\linewidth}}" if wrap else "r" if each.is_numeric else "l"
         for each, width, wrap in zip(part, widths, wraps, strict=True)
     ]
 
@@ -166,17 +178,29 @@ def _float(
             for each, wrap in zip(part, wraps, strict=True)
         )
         rule = "\\midrule\n" * (row - 1 == divider and row != rows[0]) if row else ""
-        return rule + " & ".join(cells) + r" \tabularnewline"
+        text = rule + " & ".join(cells) + r" \tabularnewline"
+        if remarks[row]:
+            remark = rf"\raggedright\itshape {_breakable(remarks[row])}"
+            under = rf"{{@{{\quad}}p{{0.9\linewidth}}@{{}}}}{{{remark}}}"
+            text += f"\n\\multicolumn{{{len(part)}}}{under} \\tabularnewline"
+        return text
 
+    return [
+        rf"\begin{{tabular}}{{@{{}}{''.join(types)}@{{}}}}",
+        *(r"\toprule", line(0), r"\midrule", *map(line, rows), r"\bottomrule"),
+        r"\end{tabular}\par",
+    ]
+
+
+def _float(tabular: Sequence[str], is_wide: bool, caption: str, note: str) -> str:
+    kind = "table*" if is_wide else "table"  # the same, unless the page has two columns
     lines = [
         rf"\begin{{{kind}}}[htbp]",
         r"\centering",
         # The empty short form keeps the text out of the .aux file, where it would be expanded.
         rf"\caption[]{{{_breakable(caption)}}}",
         rf"\smallskip{_TYPE}\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}",
-        rf"\begin{{tabular}}{{@{{}}{''.join(types)}@{{}}}}",
-        *(r"\toprule", line(0), r"\midrule", *map(line, rows), r"\bottomrule"),
-        r"\end{tabular}\par",
+        *tabular,
         *([rf"\smallskip{{\raggedright {_breakable(note)}\par}}"] if note else []),
         rf"\end{{{kind}}}",
     ]
@@ -204,7 +228,11 @@ def _points(text: str) -> float:
         if letter in " .,:;!'()[]-fijlrt":
             return 3.1
         return (
-            8.8 if letter in "MW" else 7 if letter.isupper() or letter in "%&#±≠~<>=+×÷mw…" else 4.5
+            8.8
+            if letter in "MW"
+            else 7
+            if letter.isupper() or letter in "%&#→±≠~<>=+×÷mw…"
+            else 4.5
         )
 
     return sum(map(width, text))

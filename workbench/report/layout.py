@@ -49,7 +49,7 @@ def fit(figure: Figure, keys: Keys | None = None, own: Mapping[Axes, Keys] | Non
     width = figure.bbox.width * (1 - 2 * _MARGIN)
     body = figure.bbox.height - 3 * em  # it was made with a line for the title and the footnote
     above: list[Text | Legend] = []
-    below = []
+    below: list[Text] = []
     for text in figure.texts:
         is_title = text.get_text() == figure.get_label()
         if is_title and not style.titled:
@@ -119,7 +119,12 @@ def _legend(owner: Figure | Axes, keys: Keys, width: float) -> Legend:
     place: dict[str, Any] = {"loc": "upper left"}
     if isinstance(owner, Axes):
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1.01)}
-    spacing = {"handlelength": 1.6, "handletextpad": 0.5, "labelspacing": 0.3, "columnspacing": 1}
+    spacing: dict[str, Any] = {
+        "handlelength": 1.6,
+        "handletextpad": 0.5,
+        "labelspacing": 0.3,
+        "columnspacing": 1,
+    }
     for columns in range(math.ceil(len(labels) / rows), 0, -1):
         legend = owner.legend(
             list(keys.values()),

@@ -147,7 +147,9 @@ def comparison(found: Comparison, runs: Mapping[str, Run]) -> "Figure":
     verdicts = {name: look for name, look in _VERDICTS.items() if name in set(shown["verdict"])}
     colours = {name: colour for name, (colour, _) in verdicts.items()}
     if verdicts:
-        axes.hlines(shown["row"], shown["low"], shown["high"], shown["verdict"].map(colours), lw=1)
+        axes.hlines(
+            shown["row"], shown["low"], shown["high"], [*shown["verdict"].map(colours)], lw=1
+        )
         markers = {name: marker for name, (_, marker) in verdicts.items()}
         look = {"hue": "verdict", "style": "verdict", "palette": colours, "markers": markers}
         seaborn.scatterplot(shown, x="value", y="row", **look, legend=False, zorder=3, ax=axes)
