@@ -49,7 +49,7 @@ def _printable(error: UnicodeError) -> tuple[str | bytes, int]:
     try:
         return codecs.lookup_error("surrogateescape")(error)
     except UnicodeError:
-        return codecs.replace_errors(error)
+        return codecs.lookup_error("replace")(error)
 
 
 def main() -> None:

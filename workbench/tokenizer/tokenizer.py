@@ -101,7 +101,7 @@ class Tokenizer:
             ids = self._encode(text)
         else:
             ids = self._encode_bare(text)
-        return ids  # type: ignore[no-any-return]  # `cast` would cost a call
+        return ids
 
     def encode_with_offsets(
         self,

@@ -66,7 +66,7 @@ def load(subject: str, name: str, prompts: dict[str, str], lengths: list[int]) -
     def generate(prompt: list[int], length: int, most: int) -> Decoded:
         """With no drafts, or those of the subject."""
         ids, result = torch.tensor([prompt]), Decoded([])
-        options = {"attention_mask": torch.ones_like(ids), "max_new_tokens": length}
+        options: dict[str, Any] = {"attention_mask": torch.ones_like(ids), "max_new_tokens": length}
 
         def count_pass(*_: Any) -> None:
             result.passes += 1
