@@ -218,6 +218,33 @@ def test_a_reference_run_opens_with_its_answer_and_explains_each_difference(stud
     assert all(each.cause for each in claims.judged(run) if each.outcome != "reproduced")
 
 
+@pytest.mark.parametrize(
+    ("group", "metric", "cells", "words"),
+    [
+        ("library", "mb_per_s", [{"task": "queries"}], "1 of 1 cells. Its worst is 3x"),
+        ("serving", "inputs_per_s", [{"task": "mixed"}], "3x on mixed (against peer)"),
+        ("decoding", "tokens_per_s", [{"tokens": 9, "draft": n} for n in (0, 8)], "by 2x on en"),
+    ],
+)
+def test_a_study_adds_its_own_sentence(group, metric, cells, words):
+    speeds = {"workbench": 30} | ({} if group == "decoding" else {"peer": 10})
+    run = made_up(
+        {},
+        views=[group],
+        metrics={metric: METRICS["mb_per_s"]},
+        subjects=[SubjectRecord(n, "peer" if n == "peer" else "library", "") for n in speeds],
+        workloads=[WorkloadRecord("en", "unseen", each, 1, 0, 1, "") for each in cells],
+        measurements=[
+            Measurement(name, "en", "unseen", each, metric, "counted", speed * place)
+            for name, speed in speeds.items()
+            for place, each in enumerate(cells, 1)
+        ],
+        steps=None,
+        post=None,
+    )
+    assert words in " ".join(summary.findings(run))
+
+
 def test_most_of_unigrams_differences_have_a_known_cause():
     verdicts = claims.judged(reference.load("unigram"))
     found = [each.cause for each in verdicts if each.outcome not in ("reproduced", "not tested")]

@@ -187,7 +187,7 @@ def _one_step(it: _Difference) -> Iterator[str]:
         push, step = max(pushes, key=lambda each: each[0])
         if push > _MUCH and step.published:
             theirs = formatting.quantity(step.published, "x")
-            yield f"the step to {step.name} gains {step.figure(False)}, and the post's {theirs}"
+            yield f"the step to {step.name} gains {step.figure(False)}, not the post's {theirs}"
 
 
 def _other_counts(it: _Difference) -> Iterator[str]:

@@ -109,7 +109,7 @@ def table(run: Run) -> pd.DataFrame:
     divider = len(rows) if theirs and later else None
     if theirs and later:
         setting = f": {later.where}" * (later.where != theirs.where)
-        rows += [["", f"The post ends, and ours begin{setting}", "", "", ""], *rows_of(later)]
+        rows += [["", f"The post ends, and our steps begin{setting}", "", "", ""], *rows_of(later)]
     headings = ["stage", "idea", "gain", "published", "counter that moved"]
     frame = formatting.table(f"The steps: {first.where}", headings, rows)
     frame.attrs["divider"] = divider

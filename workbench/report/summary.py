@@ -36,9 +36,10 @@ def _lead(run: Run) -> str:
         return ""
     where = leads[0].column.name if len(leads) == 1 else f"{len(leads)} corpora"
     compared = [each for lead in leads for each in (lead.ours, lead.peer)]
+    about = [select.size_name(leads[0].column), where, formatting.marks(*compared)]
     return (
-        f"The library runs at {formatting.marked_ratio(ratios.overall(leads), *compared)} the best "
-        f"peer's speed on unseen text ({select.size_name(leads[0].column)}; {where})."
+        f"The library runs at {formatting.ratio(ratios.overall(leads))} the best peer's speed on "
+        f"unseen text ({'; '.join(filter(None, about))})."
     )
 
 
