@@ -146,10 +146,11 @@ def comparison(found: Comparison, runs: Mapping[str, Run]) -> "Figure":
     shown = data[data["value"].between(0, math.inf, "neither")]  # the rest are only written
     verdicts = {name: look for name, look in _VERDICTS.items() if name in set(shown["verdict"])}
     colours = {name: colour for name, (colour, _) in verdicts.items()}
+    is_crowded = len(data) > len(rows)
     if verdicts:
-        axes.hlines(
-            shown["row"], shown["low"], shown["high"], [*shown["verdict"].map(colours)], lw=1
-        )
+        ranged = shown[shown["verdict"].isin(["faster", "slower"])] if is_crowded else shown
+        ink = [colours[each] for each in ranged["verdict"]]
+        axes.hlines(ranged["row"], ranged["low"], ranged["high"], ink, linewidth=1)
         markers = {name: marker for name, (_, marker) in verdicts.items()}
         look = {"hue": "verdict", "style": "verdict", "palette": colours, "markers": markers}
         seaborn.scatterplot(shown, x="value", y="row", **look, legend=False, zorder=3, ax=axes)
@@ -167,6 +168,8 @@ def comparison(found: Comparison, runs: Mapping[str, Run]) -> "Figure":
     sources = " and ".join(dict.fromkeys(each.source for each in canvas.drawn)).capitalize()
     machines = ", then ".join(dict.fromkeys(map(captions.machine, runs.values())))
     notes = [f"{sources} figures, with {method}. Measured on {machines}."]
+    if is_crowded:
+        notes.append("Each mark is a workload, with its interval if it has a verdict.")
     notes += [each for each in found.notices if not each.startswith(("Some fig", "For some"))]
     canvas.footnote = " ".join([*notes, *(f"No longer measurable: {e}." for e in found.lost)])
     return canvas.finish()
