@@ -97,6 +97,29 @@ def test_offsets(model):
     assert compared > 0.8 * len(texts)
 
 
+@pytest.mark.parametrize("direction", ["right", "left"])
+def test_truncated_offsets_are_part_of_the_whole(model, direction):
+    tokenizer = model[0]
+    texts = documents()[::40] + ["".join(random_texts(tokenizer, 200)[i::8]) for i in range(8)]
+    for text in [*texts, "\x01" + texts[0]]:
+        ids, offsets = tokenizer.encode_with_offsets(text, False)
+        for length in (1, 9, 40):
+            kept = slice(length) if direction == "right" else slice(-length, None)
+            cut = tokenizer.encode_with_offsets(
+                text, False, Truncation(length, direction=direction)
+            )
+            assert cut[0].tolist() == ids[kept].tolist(), ascii(text)
+            assert cut[1].tolist() == offsets[kept].tolist(), ascii(text)
+
+
+@pytest.mark.parametrize("name", ["xlm-r", "gpt2", "mbert"])
+def test_offsets_read_no_more_than_truncation_keeps(name):
+    tokenizer, words = tokenizer_of(name), "some words " * 2000
+    assert len(tokenizer.encode_with_offsets(words + "\ud800", truncation=8)[1]) == 8
+    tail = Truncation(8, direction="left")
+    assert tokenizer.encode_with_offsets(f"a \ud800 {words}", truncation=tail)[1].max() > 20_000
+
+
 @pytest.mark.parametrize("name", ["xlm-r", "albert"])
 @pytest.mark.parametrize(
     "options",

@@ -104,6 +104,7 @@ def _follow_normal_form(
         # The order of marks that the next step strips does not show.
         each = Strings.of([chr(code) for code in np.flatnonzero(marks)])
         lasting[marks] = each.after(following).lengths > 0
+        context.always |= parts.first(lasting)  # but one that stays can take another's origin
     context.link(1, parts.last(marks) & parts.holds(lasting), parts.first(marks))
     context.always |= parts.first(seconds) | parts.first(marks) & parts.holds(seconds)
 

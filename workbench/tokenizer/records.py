@@ -170,6 +170,12 @@ class JunctionTables(TypedDict):
     exceptions: PairSet | None
 
 
+class TokenWidths(TypedDict):
+    characters: U16
+    spaces: U16 | None
+    cover_all_text: bool
+
+
 class BpeOnBytes(Model, MergeTables):
     find_by_pattern: list[Split] | None
     byte_ids: U32
@@ -177,6 +183,7 @@ class BpeOnBytes(Model, MergeTables):
     unknown_id: int
     fuses_unknowns: bool
     token_trie: U32 | None
+    widths: TokenWidths | None
 
 
 class BpeModel(BpeOnBytes):
@@ -191,6 +198,8 @@ class WordPieceModel(Model):
     continuation: int
     unknown_id: int
     longest_word: int
+    lengths: U16 | None
+    prefix_length: int
 
 
 # native/tokenizer/library/

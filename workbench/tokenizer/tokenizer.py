@@ -58,7 +58,8 @@ class Tokenizer:
         weakref.finalize(structs, module.lib.free_encoder, encoder).atexit = False
         address = int(module.ffi.cast("uintptr_t", encoder))
         calls = import_binary(binary, "library").bind(address, structs)
-        self._encode, self._encode_bare, self._encode_batch, self._decode = calls
+        self._encode, self._encode_bare, self._with_offsets = calls[:3]
+        self._encode_batch, self._decode = calls[3:]
 
     @classmethod
     def load(
@@ -111,8 +112,10 @@ class Tokenizer:
         split_special_tokens: bool = False,
     ) -> tuple[Ids, NDArray[np.int64]]:
         """The ids, and for each the start and end of its characters; (0, 0) for the template's."""
-        encode = (self._for_untrusted_text if split_special_tokens else self)._encode_batch
-        arrays = encode((text,), add_special_tokens, True, 1, _limits(truncation))
+        own = self._for_untrusted_text if split_special_tokens else self
+        if truncation is None and type(text) is not tuple:
+            return own._with_offsets(text, add_special_tokens)  # type: ignore[no-any-return]
+        arrays = own._encode_batch((text,), add_special_tokens, True, 1, _limits(truncation))
         return arrays[1], arrays[4]
 
     @overload

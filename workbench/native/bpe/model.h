@@ -32,6 +32,15 @@ typedef struct {
     uint8_t atom_count, first_byte, last_byte;
 } merged_character;
 
+/* For offsets. `characters` has twice the number that start in each token, plus STARTS_INSIDE if it
+ * starts inside one. It has zero for the unknown token, and is absent if tokens do not spell text. */
+enum { STARTS_INSIDE = 1 };
+typedef struct {
+    const uint16_t *characters;
+    const uint16_t *spaces; /* if offsets are trimmed: how many start each token, and end it */
+    bool cover_all_text;    /* else a character that has no token is dropped */
+} token_widths;
+
 typedef enum { SPLIT_NOWHERE, SPLIT_AT_MARKS, SPLIT_GPT2, SPLIT_CL100K } split_kind;
 
 /* A split pattern that bitstream.c knows. */
@@ -65,4 +74,5 @@ typedef struct {
     const uint8_t *atom_counts;
     junction_tables junctions;
     const uint8_t *characters; /* a merged_character for each symbol */
+    token_widths widths;
 } bpe_model;

@@ -1,4 +1,4 @@
-/* offsets.h: gives `text_offsets`: where in the text each token came from. Needs fast.c. */
+/* offsets.h: gives what tokenizer/symbols/offsets.h needs of the family. Needs fast.c. */
 #pragma once
 #include "tokenizer/symbols/library.h"
 
@@ -49,4 +49,35 @@ static void text_offsets(void *self, const code_buffer *marked) {
     split_words(work->tables->model, &work->tables->symbols, &work->family.split, marked, words);
     for (size_t i = 0; i < words->count; i += 2)
         word_offsets(self, marked, words->items[i], words->items[i + 1]);
+}
+
+static inline bool can_align(const bpe_model *model, bool cut_short) {
+    return model->widths.characters && (!cut_short || model->widths.cover_all_text);
+}
+
+static inline bool align_tokens(offset_writer *writer, size_t first, bool prefixed,
+                                bool is_cut_short) {
+    workspace *work = writer->work;
+    const token_widths widths = work->tables->model->widths;
+    const char_info *infos = work->trace.infos.items;
+    uint32_t *origins = work->trace.origins.items;
+    size_t total = work->trace.origins.count, count = work->ids->count - first, at = 1;
+    if (prefixed && total > 1 && (infos[0] ^ infos[1]) & SYMBOL_MASK) {
+        origins[0] = origins[1];
+        at = 0;
+    }
+    const uint32_t *ids = reserve(work->ids, 0) - count;
+    uint32_t *out = reserve(writer->offsets, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        size_t width = widths.characters[ids[i]];
+        size_t start = at - (width & STARTS_INSIDE);
+        at += width >> 1;
+        if (unlikely(at > total || start >= at)) return false;
+        out[2 * i] = origins[start];
+        out[2 * i + 1] = origins[at - 1] + 1;
+    }
+    for (size_t i = 0; widths.spaces && i < count; i++)
+        trim_spaces(writer, out + 2 * i, widths.spaces[2 * ids[i]], widths.spaces[2 * ids[i] + 1]);
+    writer->offsets->count += 2 * count;
+    return is_cut_short || at == total;
 }

@@ -20,6 +20,13 @@ HOT lanes cuts_at_words(const text_pipeline *pipeline, lanes before UNUSED, lane
     return if_below(info & SYMBOL_MASK, all_lanes(MARK + 1), at_mark, all_lanes(0));
 }
 
+/* The spaces that come before another, a mark or the end, and so start no word. */
+HOT lane_bits idle_spaces(const char_info *infos) {
+    lanes current = load_lanes(infos) & SYMBOL_MASK;
+    lanes next = lanes_max(load_lanes(infos + 1) & SYMBOL_MASK, all_lanes(MARK));
+    return lanes_equal(current | next << 16, all_lanes(SPACE | MARK << 16));
+}
+
 /* Turn infos into symbols. The first and last infos are only context: the last is kept for
  * the next call, because whether a space counts depends on what follows it. */
 static inline void cut_in_lanes(workspace *work, bool span_ends) {
@@ -31,9 +38,7 @@ static inline void cut_in_lanes(workspace *work, bool span_ends) {
     symbol *out = reserve(&work->symbols, total);
     for (size_t at = 1; at < total - 1; at += LANES) {
         lanes info = load_lanes(infos + at), current = info & SYMBOL_MASK;
-        lanes next = lanes_max(load_lanes(infos + at + 1) & SYMBOL_MASK, all_lanes(MARK));
-        lane_bits dropped = lanes_equal(current | next << 16, all_lanes(SPACE | MARK << 16));
-        lane_bits kept = first_lanes(total - 1 - at) & ~dropped;
+        lane_bits kept = first_lanes(total - 1 - at) & ~idle_spaces(infos + at);
         lanes cut = cuts_before(pipeline, load_lanes(infos + at - 1), info);
         store_shorts(out, left_pack(lanes_max(current, all_lanes(MARK)) | cut, kept));
         out += count_lanes(kept);

@@ -53,16 +53,27 @@ static inline bool is_restart_point(const tables *built UNUSED, char_info before
     return class_of(before) != class_of(info) || class_of(info) == ISOLATED_CLASS;
 }
 
+HOT lanes classes_at(const char_info *infos) {
+    return load_lanes(infos) >> CLASS_SHIFT & CLASS_MASK;
+}
+
+HOT lanes word_starts(const char_info *infos) {
+    lanes class = classes_at(infos);
+    return (lanes)((class != classes_at(infos - 1)) | (class == ISOLATED_CLASS));
+}
+
+HOT lane_bits blanks(const char_info *infos) {
+    return lanes_equal(classes_at(infos), all_lanes(BLANK_CLASS));
+}
+
 /* The first info is only context, and the last is kept as that of the next call. */
 static inline void cut_segments(workspace *work, bool span_ends UNUSED) {
     uint32_t *infos = work->infos.items;
     size_t total = work->infos.count;
     symbol *out = reserve(&work->symbols, total);
     for (size_t at = 1; at < total; at += LANES) {
-        lanes info = load_lanes(infos + at), class = info >> CLASS_SHIFT & CLASS_MASK;
-        lanes before = load_lanes(infos + at - 1) >> CLASS_SHIFT & CLASS_MASK;
-        lanes cut = (lanes)((class != before) | (class == ISOLATED_CLASS)) & CUT;
-        lane_bits kept = first_lanes(total - at) & ~lanes_equal(class, all_lanes(BLANK_CLASS));
+        lanes info = load_lanes(infos + at), cut = word_starts(infos + at) & CUT;
+        lane_bits kept = first_lanes(total - at) & ~blanks(infos + at);
         store_shorts(out, left_pack((info & 0xFFFF) | cut, kept));
         out += count_lanes(kept);
     }

@@ -11,4 +11,9 @@ typedef struct {
     uint32_t continuation; /* the trie's node for "##", where every piece but the first starts */
     uint32_t unknown_id;   /* or UINT32_MAX */
     size_t longest_word;   /* in characters; a longer one is unknown */
+
+    /* For offsets: each piece's characters, and those of "##". Absent if the unknown token can be
+     * part of a word, and so need not stand for all of it. */
+    const uint16_t *lengths;
+    uint32_t prefix_length;
 } wordpiece_model;

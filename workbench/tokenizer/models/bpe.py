@@ -7,6 +7,7 @@ from workbench.tokenizer.builder import Strings, byte_table
 from workbench.tokenizer.models.bpe_merges import merge_tables, remerge, usable_merges
 from workbench.tokenizer.models.bpe_splits import compile_splitting
 from workbench.tokenizer.models.bpe_symbols import compile_symbols
+from workbench.tokenizer.models.bpe_widths import compile_widths
 from workbench.tokenizer.models.common import NO_TOKEN, compile_common, read_vocabulary
 from workbench.tokenizer.records import U32, BpeOnBytes, Compiled
 from workbench.tokenizer.schema import ModelError
@@ -44,7 +45,9 @@ def compile_bpe(file: schema.File) -> Compiled:
         "fuses_unknowns": file.model_field("fuse_unk", bool, b"false"),
         **merge_tables(merges),
         "token_trie": _token_trie(token_bytes) if ignores_merges else None,
+        "widths": None,
     }
+    on_bytes["widths"] = compile_widths(file, on_bytes, token_bytes, merges, bool(is_complete))
     remerged = remerge(on_bytes, token_bytes)
     unknown = None if on_bytes["unknown_id"] == NO_TOKEN else token_bytes[on_bytes["unknown_id"]]
     if len(usable := usable_merges(merges, remerged, token_bytes, unknown)) < len(merges):

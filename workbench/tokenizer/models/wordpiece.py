@@ -38,11 +38,15 @@ def compile_wordpiece(file: schema.File) -> Compiled:
     if continuation is None:  # no piece continues a word: a node without children
         continuation, nodes = len(nodes) // 3, np.append(nodes, np.zeros(3, np.uint32))
 
+    kinds = set(classes[codes_of(unknown or "")].tolist())
+    may_be_part = kinds in ({_LETTER}, {_SIGN})
     model: WordPieceModel = {
         **common,
         "continuation": continuation,
         "unknown_id": ids.get(unknown, NO_TOKEN),
         "longest_word": _NO_LIMIT if limit is None else min(limit, _NO_LIMIT),
+        "lengths": None if may_be_part or splits else texts.lengths.astype(np.uint16),
+        "prefix_length": len(prefix),
     }
     infos = symbols.char_infos(symbol_of, classes)
     is_word = [bool(piece and not (prefix and piece.startswith(prefix))) for piece in pieces]

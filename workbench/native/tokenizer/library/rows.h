@@ -1,8 +1,8 @@
 /* rows.h: one input of a batch, a text or a pair, encoded and truncated as the oracle would,
  * but reading no more of a long text than it must.
  *
- * Needs: a family's `fast.c` and `trace.h` before it, for `tables`, `workspace`, `encode_text`,
- *        `encode_part`, `encode_tail` and `encode_with_offsets`.
+ * Needs: a family's `fast.c` and `offsets.h` before it, for `tables`, `workspace` and
+ *        `encode_enough`.
  * Gives: `worker`, `row`, `row_options`, `template_of` and `encode_row`. */
 #pragma once
 #include <sys/types.h>
@@ -57,10 +57,8 @@ static inline special_template template_of(const tables *built, const row *r,
 static id_range encode_side(const tables *built, worker *w, text_view text, size_t wanted,
                            const row_options *options) {
     size_t start = w->ids.count;
-    if (options->spans) encode_with_offsets(built, &w->work, text, &w->ids, &w->spans);
-    else if (wanted >= MAX_ITEMS) encode_text(built, &w->work, text, &w->ids);
-    else if (options->keep_tail) encode_tail(built, &w->work, text, &w->ids, wanted);
-    else encode_part(built, &w->work, text, 0, &w->ids, start + wanted);
+    u32_buffer *spans = options->spans ? &w->spans : NULL;
+    encode_enough(built, &w->work, text, &w->ids, spans, wanted, options->keep_tail);
     return (id_range){start, w->ids.count - start};
 }
 

@@ -4,7 +4,8 @@
 #include "tokenizer/symbols/map.h"
 
 /* Encode the span, or only until `ids` holds more than `enough`. Returns whether it got to the end.
- * A span that is `resumed` really started earlier, and span->start `is_restart_point`. */
+ * A span that is `resumed` really started earlier, and span->start `is_restart_point`.
+ * The ids are not yet final: see `finish_ids`. */
 static inline bool encode_span(workspace *work, text_view text, text_span *span, bool resumed,
                                size_t enough) {
     const text_pipeline *pipeline = &work->tables->model->pipeline;
@@ -23,13 +24,13 @@ static inline bool encode_span(workspace *work, text_view text, text_span *span,
         }
         ends = end == span->end;
         int edges = (start == span->start && !resumed ? AT_START : 0) | (ends ? AT_END : 0);
+        work->trace.block_start = start;
         if (end > start) map_block(work, (block){slice(text, start, end), edges, 0});
         encode_block(work, ends);
         for (; !ends && enough != SIZE_MAX && counted < work->ids->count; counted++)
             settled += counted == first ||
                        !may_fuse(work, work->ids->items[counted - 1], work->ids->items[counted]);
     }
-    finish_ids(work, first);
     return ends;
 }
 
@@ -43,10 +44,14 @@ static void encode_part(const tables *built, workspace *work, text_view text, si
     }
     work->tables = built;
     work->ids = ids;
+    work->trace.is_on = false;
     enter_phase(PHASE_PREPARE);
     for (text_span span = span_from(from); span.next < text.length && ids->count <= enough;) {
         span = span_from(span.next);
-        if (!encode_span(work, text, &span, from && span.start == from, enough)) return;
+        size_t first = ids->count;
+        bool ends = encode_span(work, text, &span, from && span.start == from, enough);
+        finish_ids(work, first);
+        if (!ends) return;
         if (span.token != NO_TOKEN) push(ids, span.token);
     }
 }

@@ -1,7 +1,7 @@
-/* library.h: gives the library `encode_tail`, for the end of a text alone, and
- * `encode_with_offsets`. Needs a `fast` stage before it, and the family's offsets.h after. */
+/* library.h: gives the library `encode_enough`, which reads no more of a text than truncation
+ * keeps. Needs a `fast` stage before it, and the family's offsets.h after. */
 #pragma once
-#include "tokenizer/symbols/by_table.h"
+#include "tokenizer/symbols/offsets.h"
 
 static inline bool is_one_symbol(char_info info) { return info & SYMBOL_MASK && !(info & EXPANDS); }
 
@@ -30,67 +30,35 @@ static inline size_t resume_place(const tables *built, text_view text, size_t at
     return at;
 }
 
-/* Append the last ids of `text`, more than `wanted` if it has them. */
-static void encode_tail(const tables *built, workspace *work, text_view text, u32_buffer *ids,
-                        size_t wanted) {
+/* `encode_part`, with `offsets` unless they are NULL. False if the text needs the plain way. */
+static inline bool encode_from(const tables *built, workspace *work, text_view text, size_t from,
+                               u32_buffer *ids, u32_buffer *offsets, size_t enough) {
+    if (offsets) return encode_traced(built, work, text, from, ids, offsets, enough);
+    encode_part(built, work, text, from, ids, enough);
+    return true;
+}
+
+/* Append all the ids of `text`, or more than `wanted` from its start or its end. Unless `offsets`
+ * is NULL, it holds a start and an end for each of `ids`. */
+static void encode_enough(const tables *built, workspace *work, text_view text, u32_buffer *ids,
+                          u32_buffer *offsets, size_t wanted, bool from_end) {
     size_t first = ids->count;
-    for (size_t size = 4 * wanted + 64; size < text.length / 2; size *= 2) {
+    bool wants_all = wanted >= MAX_ITEMS;
+    if (wants_all && !offsets) {
+        encode_text(built, work, text, ids);
+        return;
+    }
+    size_t size = wants_all ? text.length : 4 * wanted + 64;
+    for (; from_end && size < text.length / 2; size *= 2) {
         size_t from = resume_place(built, text, text.length - size);
         if (!from) continue;
-        encode_part(built, work, text, from, ids, SIZE_MAX);
-        if (ids->count - first > wanted) return;
+        bool is_done = encode_from(built, work, text, from, ids, offsets, SIZE_MAX);
+        if (is_done && ids->count - first > wanted) return;
         ids->count = first;
+        if (!is_done) break;
     }
-    encode_text(built, work, text, ids);
-}
-
-typedef struct {
-    workspace *work;
-    text_view text;
-    u32_buffer *offsets;
-    size_t first; /* where this text's offsets start */
-} offset_writer;
-
-/* Some post-processors leave the spaces at a token's ends out of its offsets. */
-static inline void push_offsets(offset_writer *writer, size_t start, size_t end, size_t leading,
-                                size_t trailing) {
-    const text_pipeline *pipeline = &writer->work->tables->model->pipeline;
-    if (pipeline->trim_offsets) {
-        bool is_first = start == 0 || writer->offsets->count == writer->first;
-        if (!(is_first && pipeline->keeps_first_space && leading == 1))
-            start = MIN(start + leading, end);
-        if (end >= trailing) end = MAX(end - trailing, start);
-    }
-    push(writer->offsets, start);
-    push(writer->offsets, end);
-}
-
-/* The offsets of a token that came of marked[start..end]. */
-static inline void add_offsets(offset_writer *writer, const code_buffer *marked, size_t start,
-                               size_t end, size_t leading, size_t trailing) {
-    const uint32_t *origins = marked->origins.items;
-    push_offsets(writer, origin_start(origins[start]), origin_end(origins[end - 1]), leading,
-                 trailing);
-}
-
-static void added_token_offsets(void *self, uint32_t id, size_t start, size_t end) {
-    offset_writer *writer = self;
-    size_t first = start, last = end;
-    while (first < end && is_whitespace(char_at(writer->text, first))) first++;
-    while (last > start && is_whitespace(char_at(writer->text, last - 1))) last--;
-    push(writer->work->ids, id);
-    push_offsets(writer, start, end, first - start, end - last);
-}
-
-/* The family's: append the ids of prepared text, and call `add_offsets` for each. */
-static void text_offsets(void *self, const code_buffer *marked);
-
-/* Append the ids of `text`, and to `offsets` the start and end of each. */
-static void encode_with_offsets(const tables *built, workspace *work, text_view text,
-                                u32_buffer *ids, u32_buffer *offsets) {
-    work->tables = built;
-    work->ids = ids;
-    offset_writer writer = {work, text, offsets, offsets->count};
-    prepare(&built->model->pipeline, &work->normalizer, text,
-            (text_sink){text_offsets, added_token_offsets, &writer, true});
+    size_t enough = wants_all || from_end ? SIZE_MAX : first + wanted;
+    if (encode_from(built, work, text, 0, ids, offsets, enough)) return;
+    ids->count = first;
+    find_offsets_plainly(built, work, text, ids, offsets);
 }

@@ -53,7 +53,8 @@ typedef struct {
 /* Normalize a window around `place` in the plain way, and return its end. */
 __attribute__((noinline)) static size_t normalize_window(workspace *work, block *b, size_t place) {
     const symbol_tables *symbols = &work->tables->symbols;
-    size_t start = place, length = b->text.length;
+    char_trace *trace = &work->trace;
+    size_t start = place, length = b->text.length, mapped = work->infos.count;
     for (size_t anchors = 0; start > b->settled && anchors <= symbols->margin;) {
         start--;
         char_info info = info_at(symbols, b->text, start);
@@ -62,10 +63,17 @@ __attribute__((noinline)) static size_t normalize_window(workspace *work, block 
     }
     size_t end = place < length ? next_safe_split(symbols, b->text, place, length) : length;
     b->settled = end;
-    read_codes(&work->normalizer.text, b->text, start, end, false);
+    read_codes(&work->normalizer.text, b->text, start, end, trace->is_on);
     normalize(&work->tables->model->pipeline, &work->normalizer,
               b->edges & ((start == 0 ? AT_START : 0) | (end == length ? AT_END : 0)));
-    map_normalized(work, &work->normalizer.text);
+    const code_buffer *window = &work->normalizer.text;
+    if (trace->is_on) {
+        set_trace_count(trace, trace->infos.count - (mapped - work->infos.count));
+        for (size_t i = 0; i < window->count; i++)
+            trace_one(trace, look_up(symbols->normalized, window->items[i]),
+                      window->origins.items[i]);
+    }
+    map_normalized(work, window);
     return end;
 }
 
@@ -115,16 +123,23 @@ static inline void map_block(workspace *work, block b) {
     look_up_all(symbols->map, b.text, looked_up);
     store_lanes(looked_up + length, all_lanes(NO_SYMBOL));
 
+    bool is_traced = work->trace.is_on;
     int edges = symbols->has_edge_steps ? b.edges : 0;
     if (edges & AT_START) at = normalize_window(work, &b, 0);
     while (true) {
-        at = map_simple(&work->infos, looked_up, at, length);
+        size_t from = at;
+        at = map_simple(&work->infos, looked_up, from, length);
+        if (is_traced) trace_simple(&work->trace, looked_up, from, at);
         if (at >= length) break;
-        if (needs_context(looked_up[(ptrdiff_t)at - 1], looked_up[at])) {
+        /* If the next character vanishes, it may become the origin of an expansion's last. */
+        bool moves_origin = is_traced && !(looked_up[at + 1] & 0xFFFF);
+        if (needs_context(looked_up[(ptrdiff_t)at - 1], looked_up[at]) || moves_origin) {
             at = normalize_window(work, &b, at);
         } else {
             const uint32_t *expansion = symbols->expansions + (looked_up[at] & SYMBOL_MASK);
             for (size_t i = 1; i <= expansion[0]; i++) push(&work->infos, expansion[i]);
+            for (size_t i = 1; is_traced && i <= expansion[0]; i++)
+                trace_one(&work->trace, expansion[i], at);
             at++;
         }
     }

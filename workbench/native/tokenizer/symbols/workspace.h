@@ -4,7 +4,7 @@
 #pragma once
 #include "memory/pages.h"
 #include "tokenizer/phases.h"
-#include "tokenizer/symbols/char_info.h"
+#include "tokenizer/symbols/trace.h"
 #include "tokenizer/text/prepare.h"
 
 typedef struct {
@@ -33,6 +33,7 @@ typedef struct {
     u32_buffer infos;         /* the same, normalized */
     BUFFER(symbol) symbols;   /* the same, less spaces that do not count, and with cuts marked */
     size_t spaceless_symbols; /* how many of those are of a script that has no spaces */
+    char_trace trace;
     family_scratch family;
 
     /* Large and of fixed size, so on huge pages. Each is allocated when it is first needed. */
@@ -53,6 +54,7 @@ static void release_buffers(workspace *work) {
     release(&work->looked_up);
     release(&work->infos);
     release(&work->symbols);
+    release_trace(&work->trace);
 }
 
 static void release_workspace(workspace *work) {
