@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -18,6 +19,7 @@ from running_servers import command, eventually, serving
 
 from workbench.serving import protocol, supervisor
 from workbench.serving.folders import open_model
+from workbench.serving.ragged import Ragged
 from workbench.serving.replica import open_batcher
 from workbench.serving.settings import Settings
 
@@ -98,6 +100,29 @@ def test_a_replica_that_hangs_is_replaced(embedder, monkeypatch):
             assert not hung.is_running()
 
     asyncio.run(asyncio.wait_for(main(), 60))
+
+
+HANGING_REPLICA = """
+import sys, threading
+from workbench.serving import batcher, engine, replica, server, settings
+hangs = engine.ThreadEngine(lambda _: threading.Event().wait(), None, "int16")
+replica.open_engine, batcher.HUNG_S = lambda *_: hangs, 0
+server.serve_replica(settings.Settings(sys.argv[1], port=0))
+"""
+
+
+def test_a_lone_replica_whose_engine_hangs_ends_with_an_error(embedder):
+    part = protocol.Part.of(open_model(embedder).fingerprint, Ragged.of([[5]]))
+    program = [sys.executable, "-c", HANGING_REPLICA, embedder]
+    with subprocess.Popen(program, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().split()[-1]
+            channel = grpc.insecure_channel(address, protocol.CHANNEL_OPTIONS)
+            with channel, pytest.raises(grpc.RpcError, match="its engine failed"):
+                channel.unary_unary(f"/{protocol.SERVICE}/Run", protocol.encode)(part)
+            assert process.wait(30) == 1
+        finally:
+            process.kill()
 
 
 def test_parts_go_to_the_replica_that_owes_least(server):

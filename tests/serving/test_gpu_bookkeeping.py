@@ -110,12 +110,12 @@ def test_a_shape_is_captured_on_second_use_and_replays_other_inputs(request, nam
     device = StandIn()
     engine, exact = engines(request.getfixturevalue(name), device, has_flash)
     counts = []
-    shapes = [[5, 9], [60, 3], [1, 1], [20, 20, 24], [64], [7, 50], [90] * 15]
+    shapes = [[5, 9], [50, 3, 6], [1], [4] * 7, [64], [7, 50], [90] * 15, [1] * 513]
     for seed, lengths in enumerate(shapes):
         batch = batch_of(lengths, seed)
         np.testing.assert_allclose(engine.step(batch).result(), exact(batch), atol=1e-4)
         counts.append((device.captures, device.replays))
-    assert counts == [(0, 0), (1, 1), (1, 2), (1, 3), (1, 3), (1, 4), (1, 4)]
+    assert counts == [(0, 0), (1, 1), (1, 2), (1, 3), (1, 3), (1, 4), (1, 4), (1, 4)]
 
 
 @pytest.mark.parametrize("fault", ["does nothing", "repeats its first answer"])
@@ -135,12 +135,24 @@ def test_a_wrong_graph_is_caught_and_dropped(embedder, fault, caplog):
     assert device.captures == 1 and "differs from eager" in caplog.text
 
 
+def test_a_few_buckets_hold_every_batch():
+    buckets = set()
+    for tokens in range(1, 2049):
+        for count in range(1, tokens + 1, 1 + tokens // 40):
+            bucket = graphs.bucket_for(count, tokens)
+            fillers, filler = bucket.sequences - count, bucket.tokens - tokens
+            assert 0 <= fillers <= filler < fillers + graphs.COARSE_STEP and (fillers or not filler)
+            assert bucket.tokens <= graphs.most_with_filler(tokens)
+            buckets |= {bucket} if count <= 128 else set()
+    assert len(buckets) < 200  # of 2,500 with exact counts
+
+
 def test_graphs_are_limited(embedder, monkeypatch):
     monkeypatch.setattr(graphs, "MOST_GRAPHS", 2)
     device = StandIn()
     engine, _ = engines(embedder, device)
     for count in [1, 2, 3, 4] * 2:
-        engine.step(batch_of([3] * count)).result()
+        engine.step(batch_of([60] * count)).result()
     assert device.captures == 2
 
 

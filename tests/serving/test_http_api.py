@@ -112,6 +112,14 @@ def test_tokenize_gives_offsets_in_bytes(server, oracle):
     assert list(map(len, bare)) == [1, 1]
 
 
+def test_decode(server, oracle):
+    rows = [[*oracle.encode(text).ids, 2**32 - 1] for text in TEXTS]
+    assert server.get("/decode", {"ids": rows}) == oracle.decode_batch(rows)
+    whole = server.get("/decode", {"ids": rows[0], "skip_special_tokens": False})
+    assert whole == [oracle.decode(rows[0], skip_special_tokens=False)]
+    assert server.get("/decode", {"ids": []}) == [""]
+
+
 @pytest.mark.parametrize(
     ("path", "content", "status", "cause"),
     [
@@ -140,6 +148,9 @@ def test_tokenize_gives_offsets_in_bytes(server, oracle):
         ("/embed", {"inputs": ["x" * 99] * 200}, 413, "--max-queued-tokens"),
         ("/tokenize", {"inputs": "x" * 300_000}, 413, "at most 262,144"),
         ("/rerank", {"query": "a", "texts": ["a"]}, 424, "not a reranker"),
+        ("/decode", {"ids": [1, [2]]}, 422, "a list of such lists"),
+        ("/decode", {"ids": [-1]}, 422, ">= 0"),
+        ("/decode", {"ids": [[1]] * 201}, 413, "--max-inputs"),
         ("/nowhere", None, 404, "Not Found"),
         ("/embed", None, 405, "Not Allowed"),
     ],
@@ -167,7 +178,8 @@ def test_the_key_guards_all_but_health(server):
     asked = dict.fromkeys(posts, body) | dict.fromkeys(["/info", "/metrics", "/v1/models"])
     for headers in ({}, {"authorization": "Bearer é"}, {"authorization": KEY}):
         assert {server.ask(*each, headers)[0] for each in asked.items()} == {401}
-    assert server.ask("/health", headers={}) == (200, "")
+    assert server.ask("/decode", {"ids": [1]}, {})[0] == 401
+    assert {server.ask(path, headers={}) for path in ("/health", "/ping", "/")} == {(200, "")}
 
 
 def test_only_the_gateway_has_a_port_and_that_on_the_loopback(server):

@@ -1,8 +1,10 @@
 """Which folders are read, and how the others are refused."""
 
 import json
+import os
 import pickle
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,6 @@ from workbench import WorkbenchError
 from workbench.serving.engine import open_engine
 from workbench.serving.engine.weights import load_weights
 from workbench.serving.folders import open_model
-from workbench.serving.gateway.inputs import Reader
 from workbench.serving.settings import Device, Settings
 from workbench.serving.tokenizing import load_tokenizer, tokenize
 
@@ -32,15 +33,12 @@ def change(file, **values):
 @pytest.mark.parametrize(
     ("file", "values", "message"),
     [
-        ("config.json", {"model_type": "mpnet"}, "architecture 'mpnet'"),
-        ("config.json", {"auto_map": {"AutoModel": "own.Bert"}}, r"code of its own \(own.Bert\)"),
-        ("config.json", {"position_embedding_type": "alibi"}, "'alibi'"),
-        ("config.json", {"hidden_act": "relu"}, "'relu'"),
-        ("config.json", {"num_attention_heads": 0}, "num_attention_heads"),
+        ("config.json", {"model_type": "unheard-of"}, "unheard-of"),
+        ("config.json", {"auto_map": {"AutoModel": "own.Bert"}}, "code of its own .*own.Bert"),
+        ("config.json", {"num_attention_heads": 0}, "cannot load"),
         ("config.json", {"num_hidden_layers": 3}, "no tensor encoder.layer.2"),
         ("config.json", {"vocab_size": 9999}, "cannot load"),
-        ("1_Pooling/config.json", {"pooling_mode": "lasttoken"}, "pooling 'lasttoken'"),
-        ("1_Pooling/config.json", {"pooling_mode": ["cls", "mean"]}, "'cls and mean'"),
+        ("config_sentence_transformers.json", {"model_type": "SparseEncoder"}, "SparseEncoder"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(folder, file, values, message):
@@ -146,10 +144,43 @@ def test_a_setting_that_would_be_ignored_stops_the_start(folder):
         open_engine(open_model(folder), Settings("", device=Device.CPU))
 
 
-def test_prompts_that_the_pooling_leaves_out_are_refused(folder):
-    change(folder / "1_Pooling/config.json", include_prompt=False)
-    with pytest.raises(WorkbenchError, match="leaves prompts out"):
-        Reader(open_model(folder), None, Settings(""))
+def test_an_index_names_only_safetensors_beside_it(folder):
+    (folder / "model.safetensors").unlink()
+    for shard, message in [
+        ("../a.safetensors", "not safetensors beside it"),
+        ("a.bin", "not safetensors beside it"),
+        ("a.safetensors", r"has no a\.safetensors"),
+    ]:
+        (folder / "model.safetensors.index.json").write_text(
+            json.dumps({"weight_map": {"a": shard}})
+        )
+        with pytest.raises(WorkbenchError, match=message):
+            open_model(folder)
+
+
+def test_a_revision_is_asked_of_the_hub_and_then_pinned(folder, monkeypatch):
+    asked = []
+
+    def snapshot_download(name, allow_patterns, revision):
+        asked.append(revision)
+        return folder
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    assert open_model("some/model", revision="v2").commit == folder.name
+    assert asked == ["v2", folder.name]
+    with pytest.raises(WorkbenchError, match="is a folder"):
+        open_model(folder, revision="v2")
+
+
+def test_a_first_start_from_a_folder_whose_name_is_not_utf8(embedder, folder):
+    change(folder / "sentence_bert_config.json", max_seq_length=31)  # which no cache has
+    with serving(folder.rename(folder.with_name(os.fsdecode(b"caf\xe9")))) as server:
+        reply = server.get("/v1/embeddings", {"input": "a"})
+        assert reply["model"] == server.get("/info")["model_id"] == f"{folder.parent}/caf\ufffd"
+        if sys.platform == "linux":
+            assert b"libtorch" not in Path(f"/proc/{server.process.pid}/maps").read_bytes()
+    expected = SentenceTransformer(str(embedder)).encode("a")
+    assert cosines(reply["data"][0]["embedding"], expected) > 0.99999
 
 
 def test_a_classifier_is_no_reranker(tmp_path):

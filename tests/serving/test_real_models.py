@@ -5,7 +5,10 @@ import pytest
 from running_servers import cosines, serving
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
+from workbench.serving.engine import open_engine
 from workbench.serving.folders import open_model
+from workbench.serving.settings import Device, Settings
+from workbench.serving.tokenizing import load_tokenizer, tokenize
 
 # None of this is among the inputs of the accuracy check.
 SHORT = [
@@ -37,6 +40,19 @@ def test_embeddings(name):
         alone = np.concatenate([server.embed(text) for text in texts])
     expected = SentenceTransformer(name, device="cpu").encode(texts, batch_size=2)
     assert min(cosines(together, expected).min(), cosines(alone, expected).min()) >= 0.99999
+
+
+@pytest.mark.parametrize(
+    "name", ["sentence-transformers/all-mpnet-base-v2", "answerdotai/ModernBERT-base"]
+)
+def test_other_architectures(name):
+    """In process and with short inputs, since these models are six times the size."""
+    model, texts = open_model(name, max_length=24), SHORT + REPEATS
+    engine = open_engine(model, Settings("", threads=2, device=Device.CPU))
+    found = engine.step(tokenize(load_tokenizer(model), model, texts)).result()
+    reference = SentenceTransformer(str(model.folder), device="cpu")
+    reference.max_seq_length = 24
+    assert cosines(found, reference.encode(texts)).min() >= 0.99999
 
 
 def test_logits():

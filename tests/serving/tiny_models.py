@@ -1,6 +1,7 @@
 """Small models with random weights, saved by the libraries whose folders we must read."""
 
 import string
+from functools import partial
 
 import torch
 import transformers
@@ -14,6 +15,11 @@ MAX_LENGTH = 96
 KINDS = {
     "bert": (transformers.BertConfig, 2, 0),
     "xlm-roberta": (transformers.XLMRobertaConfig, 1, 2),
+}
+OTHER_KINDS = {
+    "qwen3": (partial(transformers.Qwen3Config, num_key_value_heads=1, head_dim=16), 1, 0),
+    "mpnet": (transformers.MPNetConfig, 1, 2),
+    "electra": (transformers.ElectraConfig, 2, 0),
 }
 
 
@@ -34,7 +40,7 @@ def save_tokenizer(folder, has_types):
 
 
 def save_network(folder, kind="bert", ranks=False, dtype=torch.float32, **sizes):
-    shape, types, unused_positions = KINDS[kind]
+    shape, types, unused_positions = (KINDS | OTHER_KINDS)[kind]
     usual = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 2, "num_labels": 1}
     config = shape(
         vocab_size=len(SPECIAL + PIECES),
@@ -52,6 +58,14 @@ def save_network(folder, kind="bert", ranks=False, dtype=torch.float32, **sizes)
             each += 0.15 * torch.randn_like(each)
     network.to(dtype).save_pretrained(folder)
     save_tokenizer(folder, has_types=types > 1)
+    return folder
+
+
+def shard(folder):
+    network = transformers.AutoModel.from_pretrained(folder)
+    network.save_pretrained(folder, max_shard_size="100KB")
+    (folder / "model.safetensors").unlink(missing_ok=True)
+    assert len(list(folder.glob("*.safetensors"))) > 1
     return folder
 
 

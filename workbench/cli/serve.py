@@ -15,6 +15,7 @@ _KEY = "WORKBENCH_API_KEY"
 
 def command(
     model: Annotated[str, Argument(help="A hub name or a folder.")],
+    revision: Annotated[str | None, Option(help="A branch, tag or commit on the hub.")] = None,
     host: Annotated[str, Option(help="0.0.0.0 opens it to other machines.")] = LOOPBACK,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8080,
     api_key: Annotated[str | None, Option(help=f"Require it. Default: ${_KEY}.")] = None,
@@ -70,6 +71,7 @@ def command(
         raise WorkbenchError("--prompt takes NAME=TEXT, such as 'query=query: '.")
     settings = Settings(
         model,
+        revision=revision,
         name=name,
         host=host,
         port=port,

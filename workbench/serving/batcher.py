@@ -15,7 +15,8 @@ from workbench.serving.engine import Engine
 from workbench.serving.protocol import Answer
 from workbench.serving.ragged import Floats, Ragged
 
-HUNG_S, HUNG_S_EACH_TOKEN = 30.0, 0.05  # far longer than a large model takes on one slow core
+HUNG_S, HUNG_S_EACH_TOKEN = 30.0, 0.05  # far longer than one slow core takes
+HUNG_PARAMETERS = 250e6  # a larger model gets longer in proportion
 
 
 @dataclass(eq=False)
@@ -34,7 +35,8 @@ Share = tuple[_Job, Ragged]  # a job's sequences in one batch
 class Batcher:
     IN_FLIGHT = 2  # the next batch is with the engine before the last is done
 
-    def __init__(self, engine: Engine, budget: int) -> None:
+    def __init__(self, engine: Engine, budget: int, parameters: int = 0) -> None:
+        self._seconds_each_token = HUNG_S_EACH_TOKEN * max(parameters / HUNG_PARAMETERS, 1)
         self.engine, self.budget, self.queued_tokens = engine, budget, 0
         self._free_slots = self.IN_FLIGHT
         self._queue: deque[_Job] = deque()
@@ -70,7 +72,7 @@ class Batcher:
 
     def _cancel_if_hung(self, result: asyncio.Future[Floats], tokens: int) -> None:
         self._tokens_in_flight += tokens
-        seconds = HUNG_S + HUNG_S_EACH_TOKEN * self._tokens_in_flight
+        seconds = HUNG_S + self._seconds_each_token * self._tokens_in_flight
         timer = asyncio.get_running_loop().call_later(seconds, result.cancel)
 
         def finished(_: object) -> None:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from workbench.errors import WorkbenchError
 from workbench.serving.logs import log_to_stderr
 from workbench.serving.model import Model
+from workbench.serving.processes import private_stdout
 from workbench.serving.replica import OpenBatcher, run_replica
 from workbench.serving.settings import Settings
 
@@ -34,8 +35,7 @@ def _die_with_parent() -> None:
 
 
 def main() -> None:
-    report = os.dup(1)
-    os.dup2(2, 1)  # what libraries print must not pass for a report
+    report = private_stdout()
     model, settings, open_batcher, gpu, address = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     log_to_stderr()

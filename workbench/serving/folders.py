@@ -3,79 +3,65 @@
 import logging
 import os
 import sys
-from codecs import BOM_UTF8
 from contextlib import nullcontext, suppress
 from importlib import metadata
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import msgspec
 import xxhash
 
 from workbench.cache import cache_folder, write_whole
 from workbench.errors import WorkbenchError
-from workbench.serving.model import WEIGHTS, Config, Model
+from workbench.serving.files import SETTINGS, Files, modules_of, read_json, weight_files
+from workbench.serving.model import Model
+from workbench.serving.processes import call_elsewhere
 
-Parsed = TypeVar("Parsed")
-
-ARCHITECTURES = ("bert", "xlm-roberta", "roberta")  # the last two differ only in their tokenizers
 _LIBRARIES = ("sentence-transformers", "transformers", "tokenizers")
 _LOG = logging.getLogger(__name__)
 
 
-class _Module(msgspec.Struct):
-    type: str
-    path: str = ""
-
-    @property
-    def kind(self) -> str:
-        is_stock = self.type.startswith("sentence_transformers.")
-        return self.type.rpartition(".")[2] if is_stock else self.type
-
-
-class _Files(NamedTuple):
-    """All that the libraries get to see of a folder, so that no pickle or code of it can run."""
-
-    folder: Path
-    settings: dict[Path, bytes]  # each JSON file, by its path inside the folder
-    weights: list[Path]
-
-    def copy_to(self, target: Path) -> None:
-        for path, content in self.settings.items():
-            write_whole(target / path, content)
-        for path in self.weights:
-            (target / path).parent.mkdir(parents=True, exist_ok=True)
-            (target / path).symlink_to(self.folder / path)
-
-
-def open_model(name: str | os.PathLike[str], max_length: int | None = None) -> Model:
+def open_model(
+    place: str | os.PathLike[str], max_length: int | None = None, revision: str | None = None
+) -> Model:
     """A folder, or a name on the Hugging Face Hub. `max_length` replaces the model's own."""
-    is_local = Path(name).expanduser().exists()
-    folder = Path(name).expanduser().absolute() if is_local else download(name, "*.json")
-    if not (folder / "config.json").is_file():
-        raise WorkbenchError(f"{name} is not a model's folder: it has no config.json.")
-    config, modules = _supported_config(name, folder), _supported_modules(name, folder)
-    classifies = any(each.endswith("SequenceClassification") for each in config.architectures or ())
-    is_reranker = classifies and len(modules) <= 1
-
-    dense = [Path(each.path) for each in modules if each.kind == "Dense"]
-    weights = [each / WEIGHTS for each in (Path(), *dense)]
+    name, folder = printable(place), Path(place).expanduser().absolute()
+    is_local = folder.exists()
+    if is_local and revision is not None:
+        raise WorkbenchError(f"{name} is a folder. Only a model on the hub has revisions.")
     if not is_local:
-        download(name, *map(Path.as_posix, weights), revision=folder.name)
-    for path in (Path("tokenizer.json"), *weights):
-        if not (folder / path).is_file():
-            why = " Weights in other formats are pickles or programs, and are never loaded."
-            raise WorkbenchError(f"{name} has no {path}.{why * (path in weights)}")
-    settings = {
-        file.relative_to(folder): _content(file)
-        for subfolder in sorted({"", *(each.path for each in modules)})
-        for file in sorted((folder / subfolder).glob("*.json"))
-    }
-    return _resolved(str(name), _Files(folder, settings, weights), is_reranker, max_length)
+        folder = download(name, *SETTINGS, revision=revision)
+    modules = modules_of(name, folder)
+    is_reranker = _is_reranker(name, folder, folder / modules[0].path, len(modules))
+    if not is_local:
+        weights = [file for each in modules for file in weight_files(folder / each.path)]
+        paths = (file.relative_to(folder).as_posix() for file in weights)
+        download(name, *paths, revision=folder.name)
+    model = _resolved(name, Files.of(name, folder), is_reranker, max_length)
+    return msgspec.structs.replace(model, folder=folder, commit=None if is_local else folder.name)
 
 
-def _resolved(name: str, files: _Files, is_reranker: bool, max_length: int | None) -> Model:
+def printable(name: str | os.PathLike[str]) -> str:
+    """A file's name need not be UTF-8, as JSON and terminals must be."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _is_reranker(name: str, folder: Path, transformer: Path, modules: int) -> bool:
+    """What cannot be served is refused here, before its weights are downloaded."""
+    if not (transformer / "config.json").is_file():
+        raise WorkbenchError(f"{name} is not a model's folder: it has no config.json.")
+    config = read_json(transformer / "config.json", dict[str, Any])
+    if classes := config.get("auto_map"):
+        raise WorkbenchError(f"{name} needs code of its own ({classes}), which is never run.")
+    own = folder / "config_sentence_transformers.json"
+    kind = read_json(own, dict[str, Any]).get("model_type") if own.is_file() else None
+    if kind not in (None, "SentenceTransformer", "CrossEncoder"):
+        raise WorkbenchError(f"{name} is a {kind}. Supported: dense embedders, and rerankers.")
+    classifies = "SequenceClassification" in str(config.get("architectures"))
+    return kind == "CrossEncoder" or (classifies and modules == 1)
+
+
+def _resolved(name: str, files: Files, is_reranker: bool, max_length: int | None) -> Model:
     """From the cache if it can be, since the libraries take seconds to import."""
     digest = xxhash.xxh3_128()
     for path in files.weights:
@@ -93,61 +79,18 @@ def _resolved(name: str, files: _Files, is_reranker: bool, max_length: int | Non
         )
 
     _LOG.info("Loading this model with sentence-transformers, which is done once.")
-    from workbench.serving.resolve import resolve
-
-    with TemporaryDirectory(prefix="workbench-") as copy:
-        files.copy_to(Path(copy))
-        model = resolve(name, Path(copy), weights_hash, is_reranker, max_length)
+    arguments = name, files, weights_hash, is_reranker, max_length
+    is_imported = "sentence_transformers" in sys.modules  # else it would take 500 MB for good
+    model: Model = _resolve(*arguments) if is_imported else call_elsewhere(_resolve, *arguments)
     with suppress(OSError):  # a cache that cannot be written costs time, and no more
         write_whole(record, msgspec.msgpack.encode(model, enc_hook=lambda _folder: None))
-    return msgspec.structs.replace(model, folder=files.folder)
+    return model
 
 
-def _supported_config(name: object, folder: Path) -> Config:
-    architecture = _read(folder / "config.json", dict[str, Any]).get("model_type")
-    if architecture not in ARCHITECTURES:
-        known = ", ".join(ARCHITECTURES)
-        raise WorkbenchError(f"{name} has the architecture {architecture!r}. Supported: {known}.")
-    config = _read(folder / "config.json", Config)
-    if config.auto_map:
-        classes = ", ".join(map(str, config.auto_map.values()))
-        raise WorkbenchError(f"{name} needs code of its own ({classes}), which is never run.")
-    needed = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
-    for key, value in needed.items():
-        if (found := getattr(config, key)) != value:
-            raise WorkbenchError(f"{name} has {key} {found!r}. Supported: {value!r}.")
-    return config
+def _resolve(*arguments: Any) -> Model:
+    from workbench.serving.resolve import resolve
 
-
-def _supported_modules(name: object, folder: Path) -> list[_Module]:
-    if not (folder / "modules.json").is_file():
-        return []
-    modules = _read(folder / "modules.json", list[_Module])
-    kinds = [each.kind for each in modules]
-    usual = ["Transformer", "Pooling", *["Dense"] * kinds.count("Dense")]
-    if kinds not in (["Transformer"], usual, [*usual, "Normalize"]):
-        raise WorkbenchError(
-            f"{name} has the modules {', '.join(kinds)}. "
-            "Supported: Transformer, Pooling, any Dense, and Normalize, in that order."
-        )
-    paths = [Path(each.path) for each in modules]
-    if paths[0].parts or any(path.is_absolute() or ".." in path.parts for path in paths):
-        raise WorkbenchError(f"{name} must keep its transformer at the top, and modules below it.")
-    return modules
-
-
-def _content(file: Path) -> bytes:
-    try:
-        return file.read_bytes().removeprefix(BOM_UTF8)
-    except OSError as error:
-        raise WorkbenchError(f"Cannot read {file}: {error.strerror}.") from error
-
-
-def _read(file: Path, shape: type[Parsed]) -> Parsed:
-    try:
-        return msgspec.json.decode(_content(file), type=shape)
-    except (ValueError, msgspec.DecodeError) as error:
-        raise WorkbenchError(f"Cannot read {file}: {error}") from error
+    return resolve(*arguments)
 
 
 def download(name: object, *patterns: str, revision: str | None = None) -> Path:
@@ -161,6 +104,7 @@ def download(name: object, *patterns: str, revision: str | None = None) -> Path:
         return Path(folder)
     except Exception as error:  # the HTTP client's errors differ between releases of the library
         cause = str(error).strip().partition("\n")[0]
+        at = f" at {revision!r}" if revision else ""
         raise WorkbenchError(
-            f"{name} is not a folder, and cannot be had from the Hugging Face Hub: {cause}"
+            f"{name} is not a folder, and cannot be had from the Hugging Face Hub{at}: {cause}"
         ) from error

@@ -1,7 +1,7 @@
 """A model as the server knows it. `folders.py` makes one from a folder."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -13,14 +13,11 @@ from workbench.tokenizer.options import Truncation
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 Text = str | tuple[str, str]
 
-WEIGHTS = "model.safetensors"
-
 
 class Config(Struct, frozen=True):
-    """`config.json`, with the defaults of `transformers`."""
+    """A BERT's `config.json`. Other models fill in only the tables' sizes and the labels."""
 
     model_type: str
-    architectures: list[str] | None = None
     vocab_size: Positive = 30522
     hidden_size: Positive = 768
     intermediate_size: Positive = 3072
@@ -29,12 +26,8 @@ class Config(Struct, frozen=True):
     max_position_embeddings: Positive = 512
     type_vocab_size: Positive = 2
     layer_norm_eps: float = 1e-12
-    hidden_act: str = "gelu"
-    position_embedding_type: str = "absolute"
-    is_decoder: bool = False
     pad_token_id: int | None = 1
     id2label: dict[str, str] = {}
-    auto_map: dict[str, Any] = {}
 
     @property
     def first_position(self) -> int:
@@ -60,6 +53,7 @@ class Preprocessing(Struct, frozen=True):
     truncation: Truncation
     has_token_types: bool
     special_ids: frozenset[int]
+    named_ids: frozenset[int]  # `all_special_ids`, which may be fewer
     first_ids: list[int]  # the special tokens before any text
     last_ids: list[int]
     prompts: dict[str, str]
@@ -72,11 +66,14 @@ class Model(Struct, frozen=True):
     config: Config
     preprocessing: Preprocessing
     is_reranker: bool
-    pooling: str  # "cls" or "mean"
+    has_own_engine: bool  # else `transformers` runs it
+    parameters: int
+    pooling: str  # "cls" or "mean", for our own engines
     pools_prompt: bool
     dense: tuple[Dense, ...]
     truncate_dim: int | None
     references: list[tuple[Text, list[float]]]  # hard inputs, and sentence-transformers' answers
+    commit: str | None = None  # on the hub
 
     def __repr__(self) -> str:
         return f"<Model {self.folder}>"
@@ -88,9 +85,12 @@ class Model(Struct, frozen=True):
 
     @property
     def dimensions(self) -> int:
-        if self.is_reranker:
-            return 1
-        return self.dense[-1].outputs if self.dense else self.config.hidden_size
+        return len(self.references[0][1])
+
+    @property
+    def prompt_type(self) -> int:
+        """The token type that marks a prompt, if the pooling leaves prompts out."""
+        return self.config.type_vocab_size
 
     def positions(self, batch: Ragged) -> Ints:
         """Each token's row in the table of positions."""

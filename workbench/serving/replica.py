@@ -29,7 +29,8 @@ OpenBatcher = Callable[[Model, Settings, int], Batcher]  # the number is a GPU's
 
 
 def open_batcher(model: Model, settings: Settings, gpu: int) -> Batcher:
-    return Batcher(open_engine(model, settings, gpu), settings.batch_tokens or model.max_length)
+    budget = settings.batch_tokens or model.max_length
+    return Batcher(open_engine(model, settings, gpu), budget, model.parameters)
 
 
 class Replica:
@@ -39,7 +40,7 @@ class Replica:
         self._description = Description(
             model.fingerprint, model.max_length, batcher.budget, precision, os.getpid()
         )
-        self.stopping = asyncio.Event()
+        self.stopping, self.has_failed = asyncio.Event(), False
 
     async def serve(self, address: str, on_ready: Callable[[int], None]) -> None:
         """Until `stopping` is set. `on_ready` gets the port."""
@@ -86,6 +87,7 @@ class Replica:
         except Exception:
             # A failed CUDA call can spoil all later ones, so start afresh.
             _LOG.exception("The engine failed, so this replica stops.")
+            self.has_failed = True
             self.stopping.set()
             await context.abort(StatusCode.UNAVAILABLE, "its engine failed")
 
@@ -97,7 +99,8 @@ class Replica:
         lengths = batch.lengths
         if offsets.min() < 0 or lengths.min() < 1 or lengths.max() > self._model.max_length:
             raise ValueError(f"a sequence must have 1 to {self._model.max_length} tokens")
-        for values, limit in (batch.ids, config.vocab_size), (batch.types, config.type_vocab_size):
+        types = config.type_vocab_size + (not self._model.pools_prompt)
+        for values, limit in (batch.ids, config.vocab_size), (batch.types, types):
             if values.min() < 0 or values.max() >= limit:
                 raise ValueError(f"an id is outside the model's table of {limit:,}")
         return batch
@@ -110,12 +113,14 @@ def run_replica(
     address: str,
     on_ready: Callable[[int], None],
 ) -> None:
-    """Serve until SIGINT or SIGTERM."""
+    """Serve until SIGINT or SIGTERM, or until the engine fails. That ends the process."""
 
     async def main() -> None:
         replica = Replica(model, settings, batcher)
         for each in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(each, replica.stopping.set)
         await replica.serve(address, on_ready)
+        # A normal exit would wait for the engine's thread, which may hang.
+        os._exit(int(replica.has_failed))
 
     uvloop.run(main())

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from workbench.errors import WorkbenchError
 from workbench.serving import replica
-from workbench.serving.folders import open_model
+from workbench.serving.folders import open_model, printable
 from workbench.serving.gateway.app import Gateway
 from workbench.serving.gateway.connection import KEEP_ALIVE_S, Connection
 from workbench.serving.gateway.inputs import Reader
@@ -46,7 +46,7 @@ class Server:
         log_to_stderr()
         _check(settings)
         with _bind(settings) as listener:
-            model = open_model(settings.model, settings.max_length)
+            model = open_model(settings.model, settings.max_length, settings.revision)
             settings, gpus = _complete(settings, model)
             uvloop.run(self._serve(settings, gpus, model, listener))
 
@@ -85,7 +85,7 @@ def serve_replica(settings: Settings) -> None:
         raise WorkbenchError("--replica-only is one replica. Start one for each port.")
     with _bind(settings) as probe:  # gRPC would not say why an address is of no use
         host = _host_of(probe)
-    model = open_model(settings.model, settings.max_length)
+    model = open_model(settings.model, settings.max_length, settings.revision)
     settings, gpus = _complete(replace(settings, replicas=1), model)
 
     def announce(port: int) -> None:
@@ -122,6 +122,9 @@ def _check(settings: Settings) -> None:
         raise WorkbenchError(
             "An API key is one or more printable ASCII characters, with no spaces."
         )
+    for prompt in (*settings.prompts, *settings.prompts.values(), settings.default_prompt or ""):
+        if printable(prompt) != prompt:
+            raise WorkbenchError(f"The prompt {printable(prompt)!r} is not UTF-8.")
     if settings.replicas == 0 and not settings.remotes:
         raise WorkbenchError("With --replicas 0, name another host's replica with --remote.")
     for remote in settings.remotes:
@@ -174,7 +177,7 @@ def _complete(settings: Settings, model: Model) -> tuple[Settings, list[int]]:
     return replace(
         settings,
         model=str(model.folder),
-        name=settings.name or settings.model,
+        name=printable(settings.name or settings.model),
         replicas=replicas,
         threads=threads,
         batch_tokens=settings.batch_tokens or budget,

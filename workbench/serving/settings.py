@@ -39,6 +39,7 @@ class Limits(Struct, frozen=True):
 
 class Settings(Struct, frozen=True):
     model: str
+    revision: str | None = None
     name: str | None = None
     host: str = LOOPBACK
     port: int = 8080

@@ -4,18 +4,17 @@ import asyncio
 import logging
 import os
 import pickle
-import sys
 import tempfile
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from itertools import cycle
-from pathlib import Path
 from urllib.parse import quote
 
 from workbench.errors import WorkbenchError
 from workbench.serving import child
 from workbench.serving.model import Model
+from workbench.serving.processes import python_command
 from workbench.serving.replica import OpenBatcher
 from workbench.serving.settings import Settings
 
@@ -33,10 +32,8 @@ class _Local:
 
     async def start(self) -> None:
         threads = str(self.orders.settings.threads)
-        package = str(Path(__file__).parents[2])  # a checkout may not be installed
-        start = f"import sys; sys.path.append({package!r}); import {child.__name__} as c; c.main()"
         self._process = process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-c", start),
+            *python_command(child.__name__, "main"),
             stdin=PIPE,
             stdout=PIPE,
             env=os.environ | {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": "1"},

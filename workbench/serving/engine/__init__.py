@@ -36,6 +36,12 @@ class ThreadEngine:
 
 
 def open_engine(model: Model, settings: Settings, gpu: int = 0) -> Engine:
+    if not model.has_own_engine:
+        from workbench.serving.engine.library import library_engine
+
+        usual = Precision.FLOAT16 if settings.device == Device.CUDA else Precision.FLOAT32
+        by_library = partial(library_engine, model, settings, gpu)
+        return checked_engine(model, settings.precision, usual, by_library)
     weights = load_weights(model)
     if settings.device == Device.CUDA:
         from workbench.serving.engine.cuda import Cuda, gpu_engine

@@ -26,7 +26,7 @@ def distances(found: Floats, reference: Floats) -> Floats:
 def worst_distance(model: Model, step: Callable[[Ragged], Future[Floats]]) -> float:
     """On the model's hard inputs."""
     texts, expected = zip(*model.references, strict=True)
-    parts = tokenize(load_tokenizer(model), model, texts).parts(model.max_length)
+    parts = tokenize(load_tokenizer(model), model, texts).parts(min(model.max_length, 512))
     found = np.concatenate([step(part).result() for part in parts])
     return float(distances(found, np.array(expected, np.float32)).max())
 

@@ -17,7 +17,14 @@ from torch.nn.attention import activate_flash_attention_impl, varlen
 
 from workbench.errors import WorkbenchError
 from workbench.serving.engine import torch_encoder
-from workbench.serving.engine.graphs import COARSE_STEP, Bucket, Graphs, Work, bucket_for
+from workbench.serving.engine.graphs import (
+    COARSE_STEP,
+    Bucket,
+    Graphs,
+    Work,
+    bucket_for,
+    most_with_filler,
+)
 from workbench.serving.engine.torch_encoder import Network, Tokens
 from workbench.serving.engine.weights import Weights
 from workbench.serving.model import Model
@@ -87,15 +94,16 @@ class GpuEngine:
         self._launcher = ThreadPoolExecutor(1, "launcher", cuda.adopt_thread)
         self._waiter = ThreadPoolExecutor(1, "waiter", cuda.adopt_thread)
         self._free: queue.SimpleQueue[_Slot] = queue.SimpleQueue()
-        self._launcher.submit(self._allocate, weights, bucket_for(1, most_tokens).tokens).result()
+        self._launcher.submit(self._allocate, weights, most_tokens).result()
 
-    def _allocate(self, weights: Weights, tokens: int) -> None:
-        cuda = self._cuda
+    def _allocate(self, weights: Weights, most_tokens: int) -> None:
+        cuda, width = self._cuda, self._model.config.hidden_size
+        tokens = most_with_filler(most_tokens)
         self._network = Network(self._model, weights, getattr(torch, self.precision), cuda.device)
-        inputs, outputs = 4 * tokens + 1, tokens * self._model.config.hidden_size
+        inputs, outputs = 4 * tokens + 1, most_tokens * width
         # Every graph reads and writes the start of these two.
         self._inputs = torch.zeros(inputs, dtype=torch.int32, device=cuda.device)
-        self._outputs = torch.zeros(outputs, dtype=torch.float32, device=cuda.device)
+        self._outputs = torch.zeros(tokens * width, dtype=torch.float32, device=cuda.device)
         for _ in range(_IN_FLIGHT):
             self._free.put(
                 _Slot(cuda.pinned(inputs, torch.int32), cuda.pinned(outputs, torch.float32))
@@ -140,7 +148,9 @@ class GpuEngine:
         columns[:] = 0
         rows = columns.reshape(3, -1)
         rows[:, : batch.tokens] = batch.ids, batch.types, self._model.positions(batch)
-        offsets[: len(batch) + 1], offsets[-1] = batch.offsets, shape.tokens
+        offsets[: len(batch)] = batch.offsets[:-1]
+        offsets[len(batch) :] = batch.tokens + np.arange(shape.sequences + 1 - len(batch))
+        offsets[-1] = shape.tokens
         return packed
 
     def _forward(self, shape: Bucket) -> None:

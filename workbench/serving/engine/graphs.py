@@ -10,6 +10,7 @@ from torch import Tensor
 _LOG = logging.getLogger(__name__)
 
 FINE_STEP, COARSE_STEP, COARSE_FROM = 64, 256, 1024
+FEWEST_SEQUENCES = 8
 MOST_GRAPHS = 2048
 # The first replay has the capture's inputs, so only the second shows one that was baked in.
 CHECKED_REPLAYS = 2
@@ -18,19 +19,31 @@ Work = Callable[[], None]
 
 
 class Bucket(NamedTuple):
-    sequences: int  # with the one that holds the filler, if there is any
+    sequences: int  # with those that hold the filler
     tokens: int
 
 
 def bucket_for(sequences: int, tokens: int) -> Bucket:
-    """Filler is a sequence of its own, so that no sequence is ever empty.
+    """Sequences are rounded up to a power of two. Each of those added has a token of filler,
+    so that none is ever empty, and the last has the rest. A batch that fits exactly gets none.
 
     >>> bucket_for(1, 128), bucket_for(3, 1025)
-    (Bucket(sequences=1, tokens=128), Bucket(sequences=4, tokens=1280))
+    (Bucket(sequences=1, tokens=128), Bucket(sequences=8, tokens=1280))
     """
+    if sequences.bit_count() == 1 and tokens == _rounded(tokens):
+        return Bucket(sequences, tokens)
+    places = max(1 << sequences.bit_length(), FEWEST_SEQUENCES)
+    return Bucket(places, _rounded(tokens + places - sequences))
+
+
+def most_with_filler(tokens: int) -> int:
+    """A bound on the tokens, and so the sequences, in the bucket of any batch of this size."""
+    return _rounded(2 * tokens + FEWEST_SEQUENCES)
+
+
+def _rounded(tokens: int) -> int:
     step = FINE_STEP if tokens <= COARSE_FROM else COARSE_STEP
-    filler = -tokens % step
-    return Bucket(sequences + bool(filler), tokens + filler)
+    return tokens + -tokens % step
 
 
 class Graphs:

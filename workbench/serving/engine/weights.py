@@ -8,7 +8,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from workbench.errors import WorkbenchError
-from workbench.serving.model import WEIGHTS, Model
+from workbench.serving.files import weight_files
+from workbench.serving.model import Model
 from workbench.serving.ragged import Floats
 
 MATRICES = ("qkv", "attention_output", "up", "down")  # of each layer, in the order that they apply
@@ -58,16 +59,20 @@ _open: Any = safe_open  # its methods have no types
 
 
 class _File:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        try:
-            self._file = _open(path, "np")
-            keys = self._file.keys()
-            if any(self._file.get_slice(key).get_dtype() == "BF16" for key in keys):
-                self._file = _open(path, "pt")  # numpy has no bfloat16
-        except (SafetensorError, OSError) as error:
-            raise WorkbenchError(f"Cannot read {path}: {error}") from error
-        self._keys = {_plain_name(key): key for key in keys}
+    """The tensors of one module, from all of its shards."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder
+        self._keys: dict[str, tuple[Any, str]] = {}
+        for path in weight_files(folder):
+            try:
+                shard = _open(path, "np")
+                keys = shard.keys()
+                if any(shard.get_slice(key).get_dtype() == "BF16" for key in keys):
+                    shard = _open(path, "pt")  # numpy has no bfloat16
+            except (SafetensorError, OSError) as error:
+                raise WorkbenchError(f"Cannot read {path}: {error}") from error
+            self._keys |= {_plain_name(key): (shard, key) for key in keys}
 
     def __contains__(self, name: str) -> bool:
         return name in self._keys
@@ -75,14 +80,15 @@ class _File:
     def array(self, name: str, *shape: int) -> Floats:
         if name not in self:
             raise WorkbenchError(f"{self._path} has no tensor {name}.")
-        stored = self._file.get_slice(self._keys[name])
+        shard, key = self._keys[name]
+        stored = shard.get_slice(key)
         kind, found = stored.get_dtype(), tuple(stored.get_shape())
         if found != shape or kind not in ("F64", "F32", "F16", "BF16"):
             raise WorkbenchError(
                 f"In {self._path}, {name} is {kind} of shape {found}, "
                 f"and config.json calls for floats of shape {shape}."
             )
-        tensor = self._file.get_tensor(self._keys[name])
+        tensor = shard.get_tensor(key)
         array = tensor if isinstance(tensor, np.ndarray) else tensor.float().numpy()
         return np.ascontiguousarray(array, np.float32)
 
@@ -100,7 +106,7 @@ def _plain_name(key: str) -> str:
 
 
 def load_weights(model: Model) -> Weights:
-    file, config = _File(model.folder / WEIGHTS), model.config
+    file, config = _File(model.folder), model.config
     width, inner = config.hidden_size, config.intermediate_size
 
     def layer(at: str) -> Layer:
@@ -137,7 +143,7 @@ def _head(model: Model, file: _File) -> Head:
     layers = []
     for dense in model.dense:
         own, zeros = (
-            _File(model.folder / dense.subfolder / WEIGHTS),
+            _File(model.folder / dense.subfolder),
             np.zeros(dense.outputs, np.float32),
         )
         bias = own.array("linear.bias", dense.outputs) if "linear.bias" in own else zeros

@@ -49,14 +49,16 @@ class Gateway:
             "POST /rerank": self._rerank,
             "POST /similarity": self._similarity,
             "POST /tokenize": self._tokenize,
+            "POST /decode": self._decode,
             "POST /": self._rerank if model.is_reranker else self._embed_or_compare,
             "GET /v1/models": self._models,
             "GET /v1/models/{name:path}": self._one_model,
             "GET /info": self._info,
             "GET /metrics": self._prometheus,
         }
+        health = [Route(path, self._health) for path in ("/health", "/ping", "/")]
         self.app = Starlette(
-            routes=[*map(self._route, routes, routes.values()), Route("/health", self._health)],
+            routes=[*map(self._route, routes, routes.values()), *health],
             exception_handlers={HTTPException: _no_such_route},
         )
 
@@ -204,6 +206,11 @@ class Gateway:
         arguments = asked.inputs, with_special, asked.prompt_name
         return await exchange.compute(self._reader.tokens, *arguments)
 
+    async def _decode(self, exchange: Exchange) -> object:
+        asked = parse(exchange.body, schema.Decode)
+        skips = asked.skip_special_tokens is not False
+        return await exchange.compute(self._reader.texts, asked.ids, skips)
+
     async def _one_model(self, _: Exchange) -> object:
         name, created = self._settings.name, self._created
         return {"id": name, "object": "model", "created": created, "owned_by": "workbench"}
@@ -213,12 +220,14 @@ class Gateway:
 
     async def _info(self, _: Exchange) -> object:
         model, settings, labels = self._model, self._settings, self._model.config.id2label
-        kind: dict[str, object] = {"embedding": {"pooling": model.pooling}}
+        pooling = model.pooling.replace("lasttoken", "last_token")  # as TEI spells it
+        kind: dict[str, object] = {"embedding": {"pooling": pooling}}
         if model.is_reranker:
             numbers = dict.fromkeys(labels.values(), 0)
             kind = {"reranker": {"id2label": labels, "label2id": numbers}}
         return {
             "model_id": settings.name,
+            "model_sha": model.commit,
             "served_model_name": settings.name,
             "model_dtype": self._pool.precision,
             "model_type": kind,

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -30,10 +32,6 @@ class Reader:
         own, default = model.preprocessing, settings.default_prompt
         self._prompts, self._special = own.prompts | settings.prompts, own.special_ids
         self._default_prompt = own.default_prompt if default is None else default
-        if (self._default_prompt or any(self._prompts.values())) and not model.pools_prompt:
-            raise WorkbenchError(
-                f"{settings.name} leaves prompts out of its pooling, which is not supported."
-            )
 
     def sequences(
         self, inputs: Inputs, options: TruncationOptions, prompt_name: str | None = None
@@ -47,19 +45,20 @@ class Reader:
             if not len(each):  # as both APIs have it
                 raise Refusal("Empty", f"Input {index} is empty.")
         prompt = self._prompt(prompt_name)
-        texts = [prompt + each for each in items if isinstance(each, str)]
+        texts = [each for each in items if isinstance(each, str)]
         if len(texts) == len(items):
-            return self._encode(texts, options)
+            return self._prompted(prompt, texts, options)
         if prompt_name is not None:
             raise Refusal("Validation", "A prompt cannot be put before token ids.")
-        encoded = self._encode(texts, options) if texts else Ragged.of([[]])
-        rows = (encoded.ids[start:end] for start, end in encoded.spans())
-        return Ragged.of(
-            [
-                next(rows) if isinstance(each, str) else self._ids(index, each, options)
-                for index, each in enumerate(items)
-            ]
-        )
+        encoded, rows = self._prompted(prompt, texts, options) if texts else None, count()
+
+        def sequence(index: int, item: object) -> Ragged:
+            if encoded and isinstance(item, str):
+                row = next(rows)
+                return encoded[row : row + 1]
+            return Ragged.of([self._ids(index, item, options)])
+
+        return Ragged.join([sequence(*each) for each in enumerate(items)])
 
     def compared(
         self, source: str, others: list[str], options: TruncationOptions, prompt_name: str | None
@@ -68,7 +67,7 @@ class Reader:
         self._counted(texts)
         if not source:
             raise Refusal("Empty", "The source sentence is empty.")
-        return self._encode([prompt + text for text in texts], options)
+        return self._prompted(prompt, texts, options)
 
     def pairs(self, query: str, texts: list[str], options: TruncationOptions) -> Ragged:
         self._counted(texts)
@@ -104,6 +103,27 @@ class Reader:
                 ]
             )
         return listed
+
+    def texts(self, ids: list[int | list[int]], skip_special_tokens: bool) -> list[str]:
+        """As in TEI, `[]` is one text with no ids, and ids past the vocabulary are skipped."""
+        kinds = set(map(type, ids))
+        if len(kinds) > 1:
+            raise Refusal("Validation", "`ids` is a list of ids, or a list of such lists.")
+        rows: Sequence[Any] = self._counted(ids if list in kinds else [ids])
+        if sum(map(len, rows)) > MOST_LISTED_TOKENS:
+            raise too_large(f"/decode takes at most {MOST_LISTED_TOKENS:,} ids a request.")
+        with _refusing():
+            return [self._tokenizer.decode(row, skip_special_tokens) for row in rows]
+
+    def _prompted(self, prompt: str, texts: list[str], options: TruncationOptions) -> Ragged:
+        batch = self._encode([prompt + text for text in texts], options)
+        if not prompt or self._model.pools_prompt:
+            return batch
+        alone = tokenize(self._tokenizer, self._model, [prompt]).ids
+        is_closed = self._model.preprocessing.named_ids.intersection(alone[-1:].tolist())
+        length = len(alone) - bool(is_closed)  # as sentence-transformers counts
+        types = np.where(batch.positions < length, np.int32(self._model.prompt_type), batch.types)
+        return replace(batch, types=types)
 
     def _counted(self, items: Sequence[object]) -> Sequence[object]:
         most = self._settings.limits.inputs

@@ -2,7 +2,7 @@
 
 import gc
 from codecs import BOM_UTF8
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +11,7 @@ from workbench.serving.gateway.refusal import Refusal
 
 Body = TypeVar("Body")
 Direction = Literal["right", "left", "Right", "Left"]
+Id = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 Inputs = str | list[str | int | list[int]]
 
 
@@ -44,6 +45,11 @@ class Tokenize(Struct):
     inputs: str | list[str]
     add_special_tokens: bool | None = None
     prompt_name: str | None = None
+
+
+class Decode(Struct):
+    ids: list[Id | list[Id]]
+    skip_special_tokens: bool | None = None
 
 
 class Sentences(Struct):

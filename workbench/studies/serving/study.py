@@ -96,6 +96,8 @@ def _models(options: StudyOptions) -> tuple[list[str], dict[str, str], dict[str,
     tasks = [task for task in TASKS if task in (options.tasks or TASKS)]
     if options.model:
         model = open_model(options.model)
+        if not model.has_own_engine:
+            raise WorkbenchError("The stages need a BERT or RoBERTa, with mean or CLS pooling.")
         kind = "reranker" if model.is_reranker else "embedder"
         names[kind], given[kind] = str(options.model), model
         tasks = ["scoring"] if model.is_reranker and not options.tasks else tasks

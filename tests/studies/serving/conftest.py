@@ -1,0 +1,1 @@
+from serving_fixtures import embedder, reranker  # noqa: F401 (fixtures)
