@@ -168,7 +168,6 @@ def test_stopping_leaves_nothing_behind(embedder, ending, tmp_path_factory, monk
     home.mkdir()
     monkeypatch.setenv("TMPDIR", str(home))
     with serving(embedder, *FAST, "--max-requests", 1) as server, ThreadPoolExecutor(1) as pool:
-        assert any(home.iterdir()) or len(bytes(home)) > 60
         with frozen(pids := server.pids()):
             open_request = pool.submit(server.embed, TEXTS)
             eventually(lambda: sum(owed(server)))
@@ -178,7 +177,7 @@ def test_stopping_leaves_nothing_behind(embedder, ending, tmp_path_factory, monk
         eventually(lambda: all(map(is_gone, pids)))
         if ending == signal.SIGINT:
             assert status == 0 and len(open_request.result()) == len(TEXTS)
-            assert not any(home.iterdir())
+        assert not any(home.iterdir())
 
 
 def refusal(model, *options, **environment):

@@ -6,6 +6,7 @@ There is no timer. Work piles up only while the engine is busy, so a lone reques
 import asyncio
 import time
 from collections import deque
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -50,7 +51,7 @@ class Batcher:
         self._queue.append(job)
         self.queued_tokens += sequences.tokens
         try:
-            self._dispatch()
+            job.finished.get_loop().call_soon(self._dispatch)  # after all that came with it
             await job.finished
         finally:
             self.queued_tokens -= sequences.tokens
@@ -66,7 +67,11 @@ class Batcher:
             shares[0][0].batches.append((len(batch), batch.tokens))
             self._free_slots -= 1
             deliver = partial(self._deliver, shares, time.perf_counter())
-            result = asyncio.wrap_future(self.engine.step(batch))
+            step = self.engine.step(batch)
+            if step.done():
+                deliver(step)
+                return
+            result = asyncio.wrap_future(step)
             result.add_done_callback(deliver)
             self._cancel_if_hung(result, batch.tokens)
 
@@ -102,7 +107,7 @@ class Batcher:
         return shares
 
     def _deliver(
-        self, shares: list[Share], launched: float, result: asyncio.Future[Floats]
+        self, shares: list[Share], launched: float, result: asyncio.Future[Floats] | Future[Floats]
     ) -> None:
         began, self._last_finish = max(launched, self._last_finish), time.perf_counter()
         self._free_slots += 1
@@ -119,4 +124,5 @@ class Batcher:
             job.rows.append(result.result()[start:stop])
             if sum(map(len, job.rows)) == len(job.sequences):
                 job.finished.set_result(None)
-        self._dispatch()
+        if self._queue:  # after the answers have gone out
+            asyncio.get_running_loop().call_soon(self._dispatch)

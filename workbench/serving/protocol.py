@@ -1,11 +1,14 @@
-"""What a gateway and a replica say to each other: gRPC calls whose messages are MessagePack.
+"""What a gateway and a replica say to each other, in MessagePack.
 
+Between hosts there are two gRPC calls:
 Watch: nothing -> a `Description`, on a stream that stays open for as long as the replica lives.
 Run:   `Part` -> `Answer`. Arrays are little-endian int32 and float32.
+
+A local replica has a socket instead, on which it gets each `Call` and sends each `Outcome`.
 """
 
 import hmac
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -69,6 +72,31 @@ class Answer(Struct, frozen=True):
     queued_s: float  # until the engine began on it
     total_s: float
     batches: list[tuple[int, int]]  # sequences and tokens of each batch that it was first in
+
+
+Status = Literal[  # as gRPC names them
+    "INVALID_ARGUMENT", "RESOURCE_EXHAUSTED", "UNAVAILABLE", "UNAUTHENTICATED", "UNIMPLEMENTED"
+]
+
+
+class ReplicaError(Exception):
+    def __init__(self, status: Status, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+class Call(Struct, array_like=True):
+    number: int
+    part: Part | None  # None cancels it
+
+
+class Outcome(Struct, array_like=True):
+    """The first has only the description."""
+
+    number: int
+    answer: Answer | None = None
+    error: tuple[Status, str] | None = None
+    description: Description | None = None
 
 
 encode = msgspec.msgpack.Encoder().encode

@@ -24,6 +24,7 @@ from workbench.serving.gateway.pool import Pool
 from workbench.serving.gpus import usable_gpus
 from workbench.serving.logs import log_to_stderr
 from workbench.serving.model import Model
+from workbench.serving.remote import RemoteLink, Service
 from workbench.serving.settings import Attention, Device, Limits, Precision, Settings
 from workbench.serving.supervisor import local_replicas
 from workbench.serving.tokenizing import load_tokenizer
@@ -65,10 +66,11 @@ class Server:
         reader = Reader(model, self.load_tokenizer(model), settings)
         for each in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(each, stop)
+        remotes = [RemoteLink(each, settings.api_key) for each in dict.fromkeys(settings.remotes)]
         with suppress(asyncio.CancelledError):
             async with (
                 local_replicas(model, settings, self.open_batcher, gpus) as local,
-                self.pool_class([*local, *settings.remotes], model, settings).connected() as pool,
+                self.pool_class([*local, *remotes], model).connected() as pool,
             ):
                 http = _Http(Gateway(model, reader, pool, settings), settings.limits)
                 listener.listen(http.config.backlog)
@@ -92,7 +94,8 @@ def serve_replica(settings: Settings) -> None:
         print(f"Listening on {host}:{port}", flush=True)
 
     batcher = replica.open_batcher(model, settings, min(gpus, default=0))
-    replica.run_replica(model, settings, batcher, f"{host}:{settings.port}", announce)
+    own = replica.Replica(model, settings, batcher)
+    own.run(partial(Service(own, settings.api_key).serve, f"{host}:{settings.port}", announce))
 
 
 class _Http(uvicorn.Server):

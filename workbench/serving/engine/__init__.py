@@ -30,9 +30,20 @@ class ThreadEngine:
         self.precision = precision
         self._encode, self._head = encode, head
         self._stream = ThreadPoolExecutor(1, "engine")
+        self._last: Future[Floats] | None = None
+        # The caller computes a batch this small if the thread is idle, which saves two wake-ups.
+        self.direct_tokens = 0
 
     def step(self, batch: Ragged) -> Future[Floats]:
-        return self._stream.submit(lambda: self._head(self._encode(batch)))
+        if batch.tokens > self.direct_tokens or (self._last and not self._last.done()):
+            self._last = self._stream.submit(lambda: self._head(self._encode(batch)))
+            return self._last
+        result: Future[Floats] = Future()
+        try:
+            result.set_result(self._head(self._encode(batch)))
+        except Exception as error:
+            result.set_exception(error)
+        return result
 
 
 def open_engine(model: Model, settings: Settings, gpu: int = 0) -> Engine:

@@ -3,22 +3,18 @@
 import asyncio
 import logging
 import time
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
 
-import grpc
 import numpy as np
-from grpc import StatusCode
 
 from workbench.errors import WorkbenchError
-from workbench.serving import protocol
 from workbench.serving.gateway.refusal import Refusal
 from workbench.serving.model import Model
-from workbench.serving.protocol import Answer, Description, Part
+from workbench.serving.protocol import Answer, Description, Part, ReplicaError
 from workbench.serving.ragged import Floats, Ragged
-from workbench.serving.settings import Settings
 
 _LOG = logging.getLogger(__name__)
 
@@ -32,18 +28,24 @@ _LEAST_PART = 32  # tokens; a smaller part is not worth a call of its own
 _PAUSE_S = 0.05
 
 
-class Link:
+class Link(ABC):
+    """The gateway's end of the way to one replica. Its calls raise `ReplicaError`."""
+
     def __init__(self, address: str) -> None:
         self.address = address
         self.description: Description | None = None  # while it is up
         self.problem = ""  # why it will not come up by itself
         self.outstanding = 0
-        self.channel = grpc.aio.insecure_channel(address, protocol.CHANNEL_OPTIONS)
-        route = f"/{protocol.SERVICE}/"
-        self.watch: Any = self.channel.unary_stream(
-            route + "Watch", None, protocol.decode_description
-        )
-        self.run = self.channel.unary_unary(route + "Run", protocol.encode, protocol.decode_answer)
+
+    @abstractmethod
+    def watch(self) -> AsyncIterator[Description]:
+        """Yields when the replica is up, and ends when it is down."""
+
+    @abstractmethod
+    async def run(self, part: Part) -> Answer: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
 
 
 @dataclass
@@ -56,11 +58,10 @@ class Trace:
 
 
 class Pool:
-    def __init__(self, addresses: Sequence[str], model: Model, settings: Settings) -> None:
-        self.links = list(map(Link, dict.fromkeys(addresses)))
+    def __init__(self, links: Sequence[Link], model: Model) -> None:
+        self.links = links
         self.retries = 0
         self._model = model
-        self._metadata = (("authorization", f"Bearer {settings.api_key}"),) * bool(settings.api_key)
         self._changed = asyncio.Condition()
         # As the last replica to come up described itself.
         self.precision, self.batch_tokens = "", model.max_length
@@ -109,11 +110,11 @@ class Pool:
             link.outstanding += part.tokens
             sent = time.perf_counter()
             try:
-                answer: Answer = await link.run(message, metadata=self._metadata)
-            except grpc.aio.AioRpcError as error:
-                code, cause = error.code(), error.details()
-                if code == StatusCode.INVALID_ARGUMENT:
-                    raise Refusal("Validation", f"A replica refused: {cause}.") from error
+                answer = await link.run(message)
+            except ReplicaError as error:
+                status = error.status
+                if status == "INVALID_ARGUMENT":
+                    raise Refusal("Validation", f"A replica refused: {error}.") from error
             else:
                 trace.queued_s = answer.queued_s if trace.queued_s is None else trace.queued_s
                 trace.hop_s = time.perf_counter() - sent - answer.total_s
@@ -124,7 +125,7 @@ class Pool:
             self.retries += 1
             failed.add(link)
             await asyncio.sleep(_PAUSE_S)  # by then its watcher knows whether it is down
-        if code == StatusCode.RESOURCE_EXHAUSTED:
+        if status == "RESOURCE_EXHAUSTED":
             raise Refusal("Overloaded", "The replicas' queues are full. Try again later.")
         raise Refusal("Unhealthy", "Replicas failed again and again on this request.")
 
@@ -142,14 +143,14 @@ class Pool:
         while True:
             problem = ""
             try:
-                async for said in link.watch(b"", metadata=self._metadata, wait_for_ready=True):
+                async for said in link.watch():
                     if problem := self._mismatch(said):
                         break
                     self.precision, self.batch_tokens = said.precision, said.batch_tokens
                     await self._set(link, said, "")
-            except grpc.aio.AioRpcError as error:
-                if error.code() in (StatusCode.UNAUTHENTICATED, StatusCode.UNIMPLEMENTED):
-                    problem = error.details() or "it is no replica"
+            except ReplicaError as error:
+                if error.status in ("UNAUTHENTICATED", "UNIMPLEMENTED"):
+                    problem = str(error) or "it is no replica"
             if link.description or problem != link.problem:
                 _LOG.warning(
                     "The replica at %s is out of use: %s.", link.address, problem or "down"
@@ -192,4 +193,4 @@ class Pool:
         finally:
             for watcher in watchers:
                 watcher.cancel()
-            await asyncio.gather(*(link.channel.close() for link in self.links))
+            await asyncio.gather(*(link.close() for link in self.links))

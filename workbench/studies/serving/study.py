@@ -37,7 +37,7 @@ METRICS = {
         f"{name}_ms": Metric(name, "ms")
         for name in ("parse", "tokenize", "queue", "engine", "reply")
     },
-    "rpc_ms": Metric("gRPC", "ms"),
+    "rpc_ms": Metric("hop to the replica", "ms"),
     "tokenize_share": Metric("tokenizer's share", "%"),
     "distance": Metric("share of the allowed error", "%"),
 }
