@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import pytest
 import tokenizers
+import torch
 import toys
 from reference import MODELS
 from samples import EVERY_CHARACTER, TOUCHY, documents, edge_cases
@@ -18,6 +19,8 @@ from tokenizers import AddedToken, normalizers, pre_tokenizers, processors
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from workbench import Tokenizer, WorkbenchError, accelerate
+from workbench.tokenizer.swap.encodings import LazyEncodings
+from workbench.tokenizer.swap.mirror import mirror_of
 from workbench.tokenizer.swap.recent_characters import any_recent, is_recent
 from workbench.tokenizer.unicode import has_category
 
@@ -73,6 +76,25 @@ def test_a_transformers_tokenizer(name, batches):
         plain.add_tokens(["<new>"]), fast.add_tokens(["<new>"])
     assert len(batches) == len(calls)
     assert fast(TEXTS, return_offsets_mapping=True) == plain(TEXTS, return_offsets_mapping=True)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["t5", "roberta", "smollm2", "bert"])
+def test_every_call_and_option_of_a_real_tokenizer(name):
+    plain, fast = (AutoTokenizer.from_pretrained(MODELS[name]) for _ in range(2))
+    accelerate(fast)
+    rng, words, ours = random.Random(0), [*WORDS * 4, *edge_cases()[::3], "\x04", "<mask>"], 0
+    words = [each[:40] for each in words]
+    for _ in range(400):
+        inputs, options = random_call(rng, words)
+        expected, got = (outcome(each, *inputs, **options) for each in (plain, fast))
+        assert contents(got) == contents(expected), (inputs, options)
+        ours += isinstance(getattr(got, "encodings", None), LazyEncodings)
+        assert_same_otherwise(plain, fast, rng, "".join(rng.choices(words, k=4)))
+    assert ours > 150 and mirror_of(fast.backend_tokenizer).decodes_like(fast.backend_tokenizer)
+    if plain.chat_template:
+        chat = [{"role": "user", "content": "Hello <|im_end|>"}]
+        assert fast.apply_chat_template(chat) == plain.apply_chat_template(chat)
 
 
 def test_something_else():
@@ -135,9 +157,12 @@ def changes(rng):
     single = rng.choice(["$A", "$A </s>", "<s> <s>:1 $A:1"])
     normalizer = rng.choice([normalizers.BertNormalizer, normalizers.Strip, normalizers.NFKD])
     splitter = rng.choice(["Metaspace", "Whitespace", "BertPreTokenizer", "ByteLevel", "Digits"])
+    decoder = rng.choice(["Metaspace", "Metaspace", "WordPiece", "ByteLevel", "CTC"])
     return [
         lambda t, b: setattr(b, "pre_tokenizer", getattr(pre_tokenizers, splitter)()),
         lambda t, b: setattr(b, "normalizer", None),
+        lambda t, b: setattr(b, "decoder", getattr(tokenizers.decoders, decoder)()),
+        lambda t, b: setattr(b.decoder, "prepend_scheme", scheme),
         lambda t, b: setattr(t, "padding_side", side),
         lambda t, b: setattr(t, "truncation_side", side),
         lambda t, b: setattr(t, "pad_token", "</s>" if flag else "<pad>"),
@@ -169,24 +194,29 @@ WORDS = ["the", "The", "foo", "Foo", "that", "an", "<new>", "<sep>", "</s>", "é
 WORDS += ["\x01", " ", " ", "  ", ""]
 
 
-def random_call(rng):
+def random_call(rng, words=WORDS):
     def text():
-        words = rng.choices(WORDS, k=rng.randrange(12))
-        return "".join(words) + ("\u2e43\u089a" if rng.random() < 0.15 else "")
+        chosen = rng.choices(words, k=rng.randrange(12))
+        return "".join(chosen) + ("\u2e43\u089a" if rng.random() < 0.15 else "")
 
     count = rng.randrange(1, 4)
     texts, others = ([text() for _ in range(count)] for _ in range(2))
     pairs = [list(pair) for pair in zip(texts, others, strict=True)]
     inputs = rng.choice([[texts], [texts, others], [pairs], [text()], [text(), text()]])
     choices = {
-        "padding": [True, True, True, "max_length"],
+        "padding": [False, False, True, True, "max_length"],
         "truncation": [False, True, True, "only_first", "only_second"],
         "max_length": [None, rng.randrange(6), rng.randrange(40), rng.randrange(40)],
-        "return_tensors": ["np", "np", "pt"],
+        "return_tensors": [None, None, None, "np", "pt"],
         "add_special_tokens": [True, True, False],
         "padding_side": [None, None, "left"],
         "pad_to_multiple_of": [None, None, None, 2],
         "return_token_type_ids": [None, True],
+        "return_attention_mask": [None, None, False],
+        "return_offsets_mapping": [False, False, True],
+        "return_special_tokens_mask": [False, False, True],
+        "return_length": [False, False, True],
+        "return_overflowing_tokens": [False] * 9 + [True],
     }
     options = {name: rng.choice(values) for name, values in choices.items()}
     if options["padding"] == "max_length" and options["max_length"] is None:
@@ -203,11 +233,33 @@ def outcome(action, *arguments, **options):
         return type(error), str(error)
 
 
+def as_list(row):
+    return row.tolist() if hasattr(row, "tolist") else row
+
+
+def assert_same_otherwise(plain, fast, rng, text):
+    """`encode`, `tokenize` and decoding."""
+    size, skip = len(plain), rng.random() < 0.5
+    rows = [[rng.randrange(size + 2) for _ in range(4)] for _ in range(2)]
+    rows[1] = rng.choice([rows[1], rows[1], [0, 1, 2, 3], [1, -1, 1, 1]])
+    ids = rng.choice([list, list, np.array, torch.tensor])(rng.choice([rows, rows[1]]))
+    cleans = rng.choice([{}, {"clean_up_tokenization_spaces": True}])
+    for call in (
+        lambda t: t.encode(text),
+        lambda t: t.encode(text, "an", add_special_tokens=skip, truncation=True, max_length=9),
+        lambda t: t.tokenize(text),
+        lambda t: t.decode(ids, skip, **cleans),
+        lambda t: t.decode(t.encode(text), skip_special_tokens=skip, **cleans),
+        lambda t: t.batch_decode(ids, skip_special_tokens=skip, **cleans),
+    ):
+        assert outcome(call, fast) == outcome(call, plain), (text, ids)
+
+
 def contents(result):
     if isinstance(result, tuple):
         return result
     arrays = [
-        (name, str(array.dtype), array.shape, [row.tolist() for row in array])
+        (name, type(array), getattr(array, "dtype", None), [as_list(row) for row in array])
         for name, array in result.items()
     ]
     rows = [(e.tokens, e.word_ids, e.offsets, e.sequence_ids) for e in result.encodings]
@@ -228,6 +280,7 @@ def run_operations(family, seed, steps):
         change = rng.choice(changes(rng))
         plain, fast = (outcome(change, each, each.backend_tokenizer) for each in twin)
         assert plain == fast
+        assert_same_otherwise(*twin, rng, "".join(rng.choices(WORDS, k=6)))
         for twin in rng.choices(twins, k=8):
             inputs, options = random_call(rng)
             plain, fast = (outcome(each, *inputs, **options) for each in twin)
@@ -246,7 +299,7 @@ def run_operations(family, seed, steps):
 @pytest.mark.parametrize("family", ["Unigram", "BPE", "WordPiece"])
 def test_any_sequence_of_operations_gives_the_plain_results(family, batches):
     calls = sum(run_operations(family, seed, steps=12) for seed in range(4))
-    assert len(batches) > calls / 4
+    assert len(batches) > calls / 8
 
 
 PADDED = {"padding": True, "return_tensors": "np"}

@@ -99,6 +99,10 @@ QUICK = {
 }
 
 
+def package_of(name: str) -> Package:
+    return _PEERS[name].package
+
+
 def peers(model: Model) -> list[Subject]:
     """Every one that reads this family of models."""
     return [_subject(name, p, model) for name, p in _PEERS.items() if model.family in p.families]

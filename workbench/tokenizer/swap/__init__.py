@@ -3,8 +3,9 @@
 The rule is that no result changes. Whatever we cannot be sure to answer as the original would,
 the original answers.
 
-    __init__.py            which calls are ours, and their results
-    arrays.py              the rows of a batch, each from whoever can encode it
+    __init__.py            the methods that are wrapped
+    calls.py               which calls are ours, and their results
+    columns.py             the rows of a batch, each from whoever can encode it
     mirror.py              our copy of a backend, which is a `tokenizers.Tokenizer`
     changes.py             how we learn that a backend has changed
     encodings.py           `word_ids` and its kin, computed when they are asked for
@@ -12,30 +13,24 @@ the original answers.
 """
 
 import warnings
+from collections.abc import Callable
 from functools import cache, wraps
 from importlib import import_module
+from inspect import signature
 from typing import Any, TypeVar
 
 from workbench.errors import WorkbenchError
-from workbench.tokenizer.swap.arrays import padded_arrays
-from workbench.tokenizer.swap.encodings import LazyEncodings
-from workbench.tokenizer.swap.mirror import mirror_of, texts_of
-from workbench.tokenizer.tokenizer import Input
+from workbench.tokenizer.swap import calls
+from workbench.tokenizer.swap.mirror import Obstacle, mirror_of
 
 Model = TypeVar("Model")
 
 _MARK = "_workbench_accelerated"
-# What the usual call passes besides options that must be off.
-_UNDERSTOOD = {
-    *("text", "text_pair", "add_special_tokens", "return_tensors", "verbose"),
-    *("padding_strategy", "padding_side", "pad_to_multiple_of", "truncation_strategy"),
-    *("max_length", "return_token_type_ids", "return_attention_mask"),
-}
 
 
 def accelerate(model: Model) -> Model:
-    """Make a `SentenceTransformer`, a `CrossEncoder` or a `transformers` tokenizer encode with
-    `Tokenizer` whenever it is asked for padded tensors. Changes `model`, and returns it."""
+    """Make a `SentenceTransformer`, a `CrossEncoder` or a `transformers` tokenizer encode and
+    decode with `Tokenizer`. Changes `model`, and returns it."""
     host: Any = getattr(model, "tokenizer", model)
     if not (hasattr(host, "backend_tokenizer") and hasattr(host, "_encode_plus")):
         raise WorkbenchError(
@@ -43,12 +38,10 @@ def accelerate(model: Model) -> Model:
             "`tokenizers` library, so there is nothing to replace."
         )
     mirror = mirror_of(host.backend_tokenizer)
-    if mirror.unsupported:
-        raise WorkbenchError(mirror.unsupported)
-    if mirror.difference:
-        message = (
-            f"This tokenizer keeps its own speed, since ids could change: {mirror.difference}."
-        )
+    if isinstance(mirror, Obstacle):
+        if mirror.is_unsupported:
+            raise WorkbenchError(mirror.cause)
+        message = f"This tokenizer keeps its own speed, since ids could change: {mirror.cause}."
         warnings.warn(message, stacklevel=2)
     setattr(host, _MARK, _Mark())
     return model
@@ -66,91 +59,52 @@ class _Mark:
 
 @cache
 def _install() -> None:
-    """Wrap `_encode_plus`, where all options have been resolved. It is wrapped on the class, so
-    that a shallow copy is its own `self`, and a subclass that overrides it still has its say."""
+    """Wrap methods on the class, so that a shallow copy is its own `self`, and a subclass that
+    overrides one still has its say. Encoding is wrapped where all options have been resolved."""
     base = import_module("transformers").PreTrainedTokenizerFast
-    original = base._encode_plus
+    parameters = signature(base._encode_plus).parameters.values()
+    defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+    if not defaults.keys() >= calls.UNDERSTOOD - {"text"} | {"split_special_tokens", "stride"}:
+        raise WorkbenchError("accelerate needs transformers 5: pip install --upgrade transformers")
 
-    @wraps(original)
-    def encode_plus(self: Any, *positional: Any, **options: Any) -> Any:
-        is_ours = _MARK in vars(self) and type(self)._convert_encoding is base._convert_encoding
-        result = _encode(self, options) if is_ours and not positional else None
-        return original(self, *positional, **options) if result is None else result
+    def wrap(name: str, ours: Callable[..., Any], *relied_on: str) -> None:
+        """`ours` answers only if no subclass has replaced the methods that it stands in for."""
+        original = getattr(base, name)
 
-    base._encode_plus = encode_plus
+        @cache
+        def is_usual(kind: type) -> bool:
+            return all(getattr(kind, each) is getattr(base, each) for each in relied_on)
 
+        @wraps(original)
+        def method(self: Any, *positional: Any, **options: Any) -> Any:
+            is_ours = _MARK in vars(self) and is_usual(type(self))
+            result = ours(self, *positional, **options) if is_ours else None
+            return original(self, *positional, **options) if result is None else result
 
-def _encode(host: Any, options: dict[str, Any]) -> Any:
-    """The `BatchEncoding`, or None if the original has to answer."""
-    items = _items(options) if _wants_padded_tensors(host, options) else None
-    if not items:
-        return None
-    backend = host.backend_tokenizer
-    mirror = mirror_of(backend)
-    if mirror.tokenizer is None:
-        return None
+        setattr(base, name, method)
 
-    # The original leaves these on the backend, where later calls and `save_pretrained` see them.
-    host.set_truncation_and_padding(
-        padding_strategy=options["padding_strategy"],
-        truncation_strategy=options["truncation_strategy"],
-        max_length=options["max_length"],
-        stride=options.get("stride", 0),
-        pad_to_multiple_of=options["pad_to_multiple_of"],
-        padding_side=options["padding_side"],
-    )
-    if backend.encode_special_tokens:
-        backend.encode_special_tokens = False
-    truncation, padding = backend.truncation, backend.padding
-    if padding is None:
-        return None
-    # With no room for text, the backend ignores the limit or fails, as its build has it.
-    if truncation and truncation["max_length"] <= backend.num_special_tokens_to_add(True):
-        return None
-    specials = options["add_special_tokens"]
-    try:
-        arrays = padded_arrays(mirror.tokenizer, backend, items, specials)
-    except (TypeError, ValueError):
-        return None  # so that the caller gets the outcome that it knows
+    def encode(self: Any, text: Any = None, *others: Any, **options: Any) -> Any:
+        return None if others else calls.encode(self, {**defaults, **options, "text": text})
 
-    data = {"input_ids": arrays["input_ids"]}
-    for name in ("token_type_ids", "attention_mask"):
-        wanted = options[f"return_{name}"]
-        if name in host.model_input_names if wanted is None else wanted:
-            data[name] = arrays[name]
-    host._eventual_warn_about_too_long_sequence(
-        data["input_ids"][0], options["max_length"], options["verbose"]
-    )
-    if options["return_tensors"] == "pt":
-        tensor = import_module("torch").tensor  # one from `from_numpy` could not be resized
-        data = {name: tensor(array) for name, array in data.items()}
-    return import_module("transformers").BatchEncoding(
-        data,
-        LazyEncodings(mirror.snapshot, items, specials, truncation, padding),
-        n_sequences=len(texts_of(items[0])),
-    )
+    def tokenize(self: Any, text: Any = None, *others: Any, **options: Any) -> Any:
+        return None if others or options else calls.tokenize(self, text, defaults)
 
+    def decode(
+        self: Any,
+        token_ids: Any = None,
+        skip_special_tokens: Any = False,
+        *others: Any,
+        **options: Any,
+    ) -> Any:
+        options["skip_special_tokens"] = skip_special_tokens
+        return None if others else calls.decode(self, token_ids, base._decode, **options)
 
-def _wants_padded_tensors(host: Any, options: dict[str, Any]) -> bool:
-    """And nothing more."""
-    return (
-        options.keys() >= _UNDERSTOOD
-        and not any(value for name, value in options.items() if name not in _UNDERSTOOD)
-        and not host.split_special_tokens
-        and isinstance(options["add_special_tokens"], bool)
-        and options["return_tensors"] in ("pt", "np")
-        and options["padding_strategy"].value != "do_not_pad"
-    )
+    def batch_decode(self: Any, sequences: Any = None, *others: Any, **options: Any) -> Any:
+        is_batch = type(sequences) is list and sequences and type(sequences[0]) is list
+        is_batch = is_batch or getattr(sequences, "ndim", 0) == 2
+        return decode(self, sequences, *others, **options) if is_batch else None
 
-
-def _items(options: dict[str, Any]) -> tuple[Input, ...] | None:
-    """The texts or pairs, in tuples: the caller may reuse its lists."""
-    text, pair = options["text"], options["text_pair"]
-    if isinstance(text, str) and isinstance(pair, str | None):
-        return ((text, pair) if pair else text,)
-    if not isinstance(text, list | tuple):
-        return None
-    if pair is None:
-        return tuple(tuple(item) if isinstance(item, list) else item for item in text)
-    matches = isinstance(pair, list | tuple) and len(pair) == len(text)
-    return tuple(zip(text, pair, strict=True)) if matches else None
+    wrap("_encode_plus", encode, "_convert_encoding")
+    wrap("tokenize", tokenize, "_convert_encoding", "_encode_plus")
+    wrap("decode", decode, "_decode")
+    wrap("batch_decode", batch_decode, "_decode", "decode")

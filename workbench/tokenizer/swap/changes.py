@@ -10,15 +10,15 @@ from functools import cache, wraps
 from importlib import import_module
 from typing import Any
 
-# These are read for each call, or have no bearing on ids.
-_NOT_COUNTED = ("post_processor", "encode_special_tokens", "decoder")
+# These are read for each call.
+_NOT_COUNTED = ("post_processor", "encode_special_tokens")
 _OWN = "_workbench_changes"
 
 _part_changes = 0  # a part does not know its backends, so this counts for all of them
 
 
 def version_of(backend: Any) -> tuple[int, int]:
-    """Differs after any change to the model, added tokens, normalizer or pre-tokenizer."""
+    """Differs after a change to the model, added tokens, normalizer, pre-tokenizer or decoder."""
     _install()
     return _part_changes, vars(backend).get(_OWN, 0)
 
@@ -54,7 +54,8 @@ def _install() -> None:
         _wrap(library.Tokenizer, name, _count_for_one)
     for name in ("train", "train_from_iterator"):  # the model may be another backend's too
         _wrap(library.Tokenizer, name, _count_for_all)
-    for part in (library.models.Model, normalizers.Normalizer, pre_tokenizers.PreTokenizer):
+    parts = library.models.Model, normalizers.Normalizer, pre_tokenizers.PreTokenizer
+    for part in (*parts, library.decoders.Decoder):
         _wrap(part, "__setattr__", _count_for_all)
     for sequence in (normalizers.Sequence, pre_tokenizers.Sequence):
         _wrap(sequence, "__setitem__", _count_for_all)

@@ -1,13 +1,13 @@
 """`word_ids` and its kin are rare, so `tokenizers` computes them only when they are asked for.
-By then the backend may have changed, so a private one is made from what it was at the call."""
+If the backend has changed by then, a private one is made from what it was."""
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.tokenizer.tokenizer import Input
 
@@ -30,31 +30,41 @@ class Snapshot:
         return backend
 
 
+class Call(NamedTuple):
+    """What is encoded, and the backend's settings at the time."""
+
+    items: tuple[Input, ...]
+    add_special_tokens: bool
+    truncation: dict[str, Any] | None
+    padding: dict[str, Any] | None
+
+
 @dataclass(eq=False, repr=False)
 class LazyEncodings(Sequence[Any]):
     """The `tokenizers.Encoding` of each item."""
 
     snapshot: Snapshot
-    items: tuple[Input, ...]
-    add_special_tokens: bool
-    truncation: dict[str, Any] | None
-    padding: dict[str, Any]
+    call: Call
+    live_backend: Callable[[], Any]  # None, if it is no longer as the snapshot
 
     @cached_property
     def _encodings(self) -> list[Any]:
+        items, specials, truncation, padding = self.call
+        live = self.live_backend()
+        if live and (live.truncation, live.padding, live.encode_special_tokens) == (
+            truncation,
+            padding,
+            False,
+        ):
+            return list(live.encode_batch(items, add_special_tokens=specials))
         with self.snapshot.lock:
             backend = self.snapshot.backend
-            backend.enable_padding(**self.padding)
-            if self.truncation:
-                backend.enable_truncation(**self.truncation)
-            else:
-                backend.no_truncation()
-            return list(
-                backend.encode_batch(self.items, add_special_tokens=self.add_special_tokens)
-            )
+            backend.enable_padding(**padding) if padding else backend.no_padding()
+            backend.enable_truncation(**truncation) if truncation else backend.no_truncation()
+            return list(backend.encode_batch(items, add_special_tokens=specials))
 
     def __len__(self) -> int:
-        return len(self.items)
+        return len(self.call.items)
 
     def __getitem__(self, index: Any) -> Any:
         return self._encodings[index]

@@ -5,16 +5,23 @@ together itself. It is stored on the backend, so whoever shares that shares this
 copy starts without one.
 """
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from workbench.errors import WorkbenchError
-from workbench.tokenizer.schema import steps_of
+from workbench.tokenizer.byte_level import CHARACTERS
+from workbench.tokenizer.decoders import split_at_fuse
+from workbench.tokenizer.schema import ModelError, steps_of
 from workbench.tokenizer.swap.changes import version_of
 from workbench.tokenizer.swap.encodings import Snapshot
 from workbench.tokenizer.tokenizer import Input, Tokenizer
@@ -27,24 +34,104 @@ _building = threading.RLock()  # a backend has other settings while it is compar
 
 
 @dataclass(frozen=True)
+class Obstacle:
+    """Why a backend has no mirror."""
+
+    cause: str
+    is_unsupported: bool = False  # else we could run it, but the ids might differ
+
+
+class _Model(msgspec.Struct):
+    unk_id: int | None = None
+
+
+class _File(msgspec.Struct):
+    model: _Model
+
+
 class Mirror:
-    snapshot: Snapshot
-    tokenizer: Tokenizer | None
-    # If there is no `tokenizer`, one of these says why.
-    unsupported: str | None = None
-    difference: str | None = None
+    """What only some calls need is worked out by the first of them."""
+
+    def __init__(self, snapshot: Snapshot, tokenizer: Tokenizer, backend: Any) -> None:
+        self.snapshot, self.tokenizer = snapshot, tokenizer
+        self._added = list(backend.get_added_tokens_decoder())
+        self._kept_bytes = _kept_bytes(backend)
+        self._decodes_alike: bool | None = None
+
+    @cached_property
+    def template_sides(self) -> tuple[int, int]:
+        """How many special tokens go before a single text, and after it."""
+        template = self.tokenizer._tables.record["model"]["single"]
+        return template["first_at"], len(template["ids"]) - template["first_at"]
+
+    def decodes_like(self, backend: Any) -> bool:
+        if self._decodes_alike is None:
+            self._decodes_alike = self._try_every_token(backend)
+        return self._decodes_alike
+
+    def _try_every_token(self, backend: Any) -> bool:
+        """0.23 decodes some added tokens otherwise than 1.0."""
+        added, size = self._added, self.tokenizer.vocab_size
+        rows = [[*range(size), *added], *([first, size // 2] for first in [*added, *range(300)])]
+        if re.search(r"stop=[1-9]", repr(backend.decoder)):
+            return False  # such a Strip can panic, where we give a result
+        ours, theirs = self.tokenizer.decode, backend.decode
+        return all(ours(row, skip) == theirs(row, skip) for row in rows for skip in (False, True))
+
+    @cached_property
+    def pieces(self) -> NDArray[np.object_]:
+        """What `tokenize` says for each id. None where that depends on the text."""
+        pieces = np.array(
+            [*map(self.tokenizer.id_to_token, range(self.tokenizer.vocab_size))], object
+        )
+        pieces[self._added] = None
+        unknown = msgspec.json.decode(self.snapshot.text, type=_File).model.unk_id
+        pieces[[] if unknown is None else unknown] = None
+        return pieces
+
+    def may_drop_from(self, texts: tuple[str, ...]) -> bool:
+        """After a byte or a character that BPE has no token for, 0.23's offsets drift."""
+        if self._kept_bytes is None:
+            return False
+        return any(str.encode(text).translate(None, self._kept_bytes) for text in texts)
+
+
+def _kept_bytes(backend: Any) -> bytes | None:
+    """None if nothing is ever dropped."""
+    model = backend.model
+    if type(model).__name__ != "BPE" or model.unk_token:
+        return None
+    is_byte_level = "ByteLevel" in repr(backend.pre_tokenizer)
+    names = CHARACTERS if is_byte_level else [f"<0x{byte:02X}>" for byte in range(256)]
+    kept = [byte for byte, name in enumerate(names) if model.token_to_id(name) is not None]
+    if not (is_byte_level or model.byte_fallback):
+        return b""
+    return None if len(kept) == len(names) else bytes(kept)
 
 
 class _Stored(NamedTuple):
     version: tuple[int, int] | None
-    by_post_processor: dict[bytes | None, Mirror]
+    by_post_processor: dict[bytes | None, Mirror | Obstacle]
 
 
-def mirror_of(backend: Any) -> Mirror:
-    """Takes microseconds unless the backend has changed."""
+def still_as(mirror: Mirror, backend: Any) -> Any:
+    """The backend, if this is still its mirror. It builds no other."""
+    stored = _stored(backend)
+    is_same = (
+        stored.version == version_of(backend)
+        and stored.by_post_processor.get(_key(backend)) is mirror
+    )
+    return backend if is_same else None
+
+
+def _key(backend: Any) -> bytes | None:
     processor = backend.post_processor
-    key = None if processor is None else processor.__getstate__()
-    version, stored = version_of(backend), _stored(backend)
+    return None if processor is None else bytes(processor.__getstate__())
+
+
+def mirror_of(backend: Any) -> Mirror | Obstacle:
+    """Takes microseconds unless the backend has changed."""
+    key, version, stored = _key(backend), version_of(backend), _stored(backend)
     if stored.version == version and key in stored.by_post_processor:
         return stored.by_post_processor[key]
     with _building:
@@ -62,24 +149,34 @@ def _stored(backend: Any) -> _Stored:
     return stored
 
 
-def _build(backend: Any, earlier: Mirror | None) -> Mirror:
+def _build(backend: Any, earlier: Mirror | Obstacle | None) -> Mirror | Obstacle:
     try:
         whole = backend.to_str()
     except Exception as error:  # it raises nothing narrower, for a part that is written in Python
-        return Mirror(Snapshot(""), None, unsupported=f"Cannot use this tokenizer: {error}.")
+        return Obstacle(f"Cannot use this tokenizer: {error}.", is_unsupported=True)
     parts = msgspec.json.decode(whole, type=dict[str, msgspec.Raw])
-    unused = dict.fromkeys(("truncation", "padding", "decoder"))
+    unused = dict.fromkeys(("truncation", "padding"))
+    if not _is_known(msgspec.json.decode(parts["decoder"])):
+        unused["decoder"] = None  # we can still encode, and `decodes_like` is false
     snapshot = Snapshot(msgspec.json.encode({**parts, **unused}).decode())
-    if earlier and earlier.tokenizer and earlier.snapshot.text == snapshot.text:
+    if isinstance(earlier, Mirror) and earlier.snapshot.text == snapshot.text:
         snapshot, tokenizer = earlier.snapshot, earlier.tokenizer
     else:
         try:
             tokenizer = Tokenizer.from_json(snapshot.text, exact_scores=True)
         except WorkbenchError as error:
-            return Mirror(snapshot, None, unsupported=str(error))
+            return Obstacle(str(error), is_unsupported=True)
     if cause := _known_difference(backend, parts) or _found_difference(backend, tokenizer):
-        return Mirror(snapshot, None, difference=cause)
-    return Mirror(snapshot, tokenizer)
+        return Obstacle(cause)
+    return Mirror(snapshot, tokenizer, backend)
+
+
+def _is_known(decoder: Any) -> bool:
+    try:
+        split_at_fuse(decoder)
+    except ModelError:
+        return False
+    return True
 
 
 def _known_difference(backend: Any, parts: dict[str, msgspec.Raw]) -> str | None:
@@ -118,10 +215,11 @@ def _found_difference(backend: Any, tokenizer: Tokenizer) -> str | None:
     try:
         with _default_settings(backend):
             for items, specials in (([*texts, *templates], False), (templates, True)):
-                for item in items:
+                ours = tokenizer.encode_batch(items, specials)
+                ids, types = ours.ids.tolist(), ours.type_ids.tolist()
+                for item, (start, end) in zip(items, pairwise(ours.offsets.tolist()), strict=True):
                     theirs = backend.encode(*texts_of(item), add_special_tokens=specials)
-                    ours = tokenizer.encode_batch([item], specials)
-                    if (ours.ids.tolist(), ours.type_ids.tolist()) != (theirs.ids, theirs.type_ids):
+                    if (ids[start:end], types[start:end]) != (theirs.ids, theirs.type_ids):
                         return f"they differ on {item!r}"
     except Exception as error:  # such as a model without an unknown token
         return str(error)
