@@ -192,6 +192,7 @@ class BpeModel(BpeOnBytes):
     atom_counts: U8
     junctions: JunctionTables
     characters: U8
+    last_ascii: int
 
 
 class WordPieceModel(Model):

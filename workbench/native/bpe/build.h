@@ -7,18 +7,21 @@
 
 #define EMPTY_SLOT UINT64_MAX
 
+static uint32_t left_of(uint64_t entry) { return entry >> (ID_BITS + RANK_BITS); }
+static uint32_t right_of(uint64_t entry) { return (entry >> RANK_BITS) % (1 << ID_BITS); }
+static uint32_t hash_of(uint64_t entry) { return second_hash(left_of(entry), right_of(entry)); }
+
 static void find_buckets(const pair_table *pairs, const uint64_t *entries, size_t count,
                          uint32_t *buckets) {
     for (size_t i = 0; i < count; i++)
-        buckets[i] = hash_of_key(entries[i] >> RANK_BITS) >> pairs->bucket_shift;
+        buckets[i] = bucket_of(pairs, left_of(entries[i]), right_of(entries[i]));
 }
 
 /* Put all of one bucket's entries in, or none. */
 static bool try_pilot(const pair_table *pairs, const uint64_t *entries, size_t count,
                       uint16_t pilot) {
     if (!count) return true;
-    uint64_t *slot =
-        (uint64_t *)pairs->slots + slot_of(pairs, hash_of_key(*entries >> RANK_BITS), pilot);
+    uint64_t *slot = (uint64_t *)pairs->slots + slot_of(pairs, hash_of(*entries), pilot);
     if (*slot != EMPTY_SLOT) return false;
     *slot = *entries;
     if (try_pilot(pairs, entries + 1, count - 1, pilot)) return true;
@@ -39,7 +42,7 @@ static bool place_pairs(const pair_table *pairs, const uint64_t *entries, const 
         }
         uint32_t *bucket = (uint32_t *)pairs->buckets + buckets[start];
         for (size_t i = start; i < end; i++)
-            *bucket |= pilot | filter_bit(hash_of_key(entries[i] >> RANK_BITS));
+            *bucket |= pilot | 1u << filter_place(hash_of(entries[i]));
     }
     return true;
 }

@@ -8,34 +8,39 @@
 #define lay_out_atoms lay_out_characters
 #include "bpe/junctions.c"
 
-/* Whether a neighbour in the same segment could merge with a part of the character at `text`. */
-HOT bool may_be_split(const merged_character *characters, const symbol *text, uint32_t byte_before) {
-    const merged_character *character = &characters[text[0] & SYMBOL_MASK];
-    uint32_t byte_after = characters[text[1] & SYMBOL_MASK].first_byte;
-    uint64_t from_left = character->split_after >> byte_before % 64 & ~text[0] >> 15;
-    uint64_t from_right = character->split_before >> byte_after % 64 & ~text[1] >> 15;
-    return (from_left | from_right | !character->count) & 1;
+static inline bool are_all_ascii(const bpe_model *model, const symbol *text, size_t length) {
+    lanes last_ascii = all_lanes(model->last_ascii);
+    lane_bits others = 0;
+    for (size_t at = 0; at < length; at += LANES) {
+        lanes highest = lanes_max(widen_shorts(text + at) & SYMBOL_MASK, last_ascii);
+        others |= first_lanes(length - at) & ~lanes_equal(highest, last_ascii);
+    }
+    return !others;
 }
 
+/* A neighbour in another segment takes nothing, but to treat it like any other is never wrong. */
 static inline size_t lay_out_characters(const bpe_model *model, merge_rounds *restrict rounds,
                                         const symbol *text, size_t length, batch_result *found) {
+    if (are_all_ascii(model, text, length))
+        return lay_out_plainly(model, rounds, text, length, found);
     const merged_character *characters = (const merged_character *)model->characters;
+    const merged_character *before = characters, *here = characters + (text[0] & SYMBOL_MASK);
     size_t place = 0, segments = 0;
-    uint32_t byte_before = 0;
     for (size_t at = 0; at < length; at++) {
-        size_t starts = text[at] >> 15, current = text[at] & SYMBOL_MASK;
+        size_t starts = text[at] >> 15;
         rounds->ids[place] = SENTINEL;
         rounds->sentinels[segments] = place;
         place += starts;
         segments += starts;
-        const merged_character *character = &characters[current];
-        bool as_atoms = may_be_split(characters, text + at, byte_before);
-        const void *sources[] = {character->ids, model->atoms + IDS_PER_SYMBOL * current};
-        size_t counts[] = {character->count, character->atom_count};
-        memcpy(rounds->ids + place, sources[as_atoms], 4 * IDS_PER_SYMBOL);
-        place += counts[as_atoms];
-        byte_before = character->last_byte;
-        if (unlikely(!character->atom_count)) leave_to_queue(found, segments - 1);
+        const merged_character *after = characters + (text[at + 1] & SYMBOL_MASK);
+        uint64_t from_left = here->split_after >> before->last_byte % 64;
+        uint64_t from_right = here->split_before >> after->first_byte % 64;
+        size_t may_be_split = (from_left | from_right) & 1, count = here->counts[may_be_split];
+        memcpy(rounds->ids + place, here->ids[may_be_split], sizeof *here->ids);
+        place += count;
+        if (unlikely(!count)) leave_to_queue(found, segments - 1);
+        before = here;
+        here = after;
     }
     rounds->ids[place] = SENTINEL;
     rounds->sentinels[segments] = place;

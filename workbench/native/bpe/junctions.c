@@ -3,7 +3,7 @@
  * cuts.c asks whether a merge joins a character to the next one's class. A vocabulary with
  * thousands of Chinese words says yes for nearly every character. But it has only some tens of
  * thousands of junctions, pairs of neighbours inside a token, so here the pair itself is looked up.
- * Latin words repeat as they are, and are spared the look-up.
+ * Words in the alphabets of one or two bytes a letter repeat as they are, and are spared that.
  *
  * With `ignore_merges`, a word that is a token is that token, whatever its merges give. Such a word
  * holds no cut. A part of a longer word may spell it too, and must be merged. So the few tokens
@@ -16,30 +16,40 @@
 #include "bpe/junctions.h"
 
 /* Add CUTs to the vector of symbols at `text`, and return the lanes that had none. */
-HOT lane_bits cut_vector(const bpe_model *model, symbol *text, lanes before, lane_bits inside) {
-    lanes here = widen_shorts(text), current = here & SYMBOL_MASK;
-    lanes apart = ~may_join(&model->junctions, before, current);
-    apart &= (lanes)(lanes_min(before, current) >= model->rules.first_common);
-    apart &= (lanes)(lanes_max(before, current) >= model->junctions.first_cuttable);
-    lanes added = apart & ~here & (all_lanes(inside) >> lane_numbers() << 15) & CUT;
+HOT lane_bits cut_vector(const bpe_model *model, symbol *text, lane_bits inside) {
+    lanes here = widen_shorts(text), before = widen_shorts(text - 1) & SYMBOL_MASK;
+    lanes open = (lanes)(here >= model->junctions.first_cuttable) & (lanes)(here < CUT) &
+                 (lanes)(lanes_min(before, here) >= model->rules.first_common);
+    if (!(inside & lanes_sharing(open, open))) return 0;
+    lanes apart = open & ~may_join(&model->junctions, before, here & SYMBOL_MASK);
+    lanes added = apart & all_lanes(inside) >> lane_numbers() << 15 & CUT;
     store_shorts(text, here | added);
     return lanes_sharing(added, added);
 }
 
+/* Whether any of 4 * LANES symbols is at least `lowest`. A lane holds two, and adding carries
+ * those that are into their top bit. */
+HOT bool any_reaches(const symbol *text, uint32_t lowest) {
+    uint32_t both = 0x10001, rest = (CUT - lowest) * both;
+    lanes first = (load_lanes(text) & SYMBOL_MASK * both) + rest;
+    lanes second = (load_lanes(text + 2 * LANES) & SYMBOL_MASK * both) + rest;
+    return lanes_sharing(first | second, all_lanes(CUT * both));
+}
+
+/* From the end back, so that no load has to wait for a store that it overlaps. */
 static inline void cut_at_junctions(workspace *work, symbol *text, size_t length) {
     const bpe_model *model = work->tables->model;
-    uint32_t *added = reserve(&work->family.added_cuts, length / LANES + 1);
-    added[(length - 1) / LANES] = 0; /* for the end, which may lie past the last vector */
-    lanes first_cuttable = all_lanes(model->junctions.first_cuttable);
-    lanes previous = widen_shorts(text);
-    for (size_t at = 1; at < length; at += LANES) {
-        lanes before = previous & SYMBOL_MASK;
-        previous = widen_shorts(text + at + LANES - 1); /* before the store that it would wait for */
-        lanes highest = lanes_max(before, widen_shorts(text + at) & SYMBOL_MASK);
-        *added = 0;
-        if (lanes_equal(lanes_max(highest, first_cuttable), highest))
-            *added = cut_vector(model, text + at, before, first_lanes(length - at));
-        added++;
+    size_t groups = (length - 1) / (4 * LANES) + 1;
+    uint32_t *added = reserve(&work->family.added_cuts, 4 * groups);
+    while (groups) {
+        groups--;
+        memset(added + 4 * groups, 0, 4 * sizeof *added);
+        if (!any_reaches(text + 1 + 4 * LANES * groups, model->junctions.first_cuttable)) continue;
+        for (size_t vector = 4 * groups + 4; vector > 4 * groups; vector--) {
+            size_t at = 1 + LANES * (vector - 1);
+            if (at >= length) continue;
+            added[vector - 1] = cut_vector(model, text + at, first_lanes(length - at));
+        }
     }
 }
 

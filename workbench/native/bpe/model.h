@@ -20,16 +20,16 @@ typedef struct {
 typedef struct {
     pair_set joined;         /* of symbols */
     const uint32_t *leads;   /* for every value that a symbol can have */
-    uint32_t first_cuttable; /* two symbols below this are never cut apart */
+    uint32_t first_cuttable; /* no cut is added before a symbol below this */
     pair_set exceptions;     /* of ids; absent unless `ignore_merges` changes what a word gives */
 } junction_tables;
 
 /* What a symbol merges to by itself. A bit of a mask stands for a byte, modulo 64. */
 typedef struct {
     uint64_t split_after, split_before; /* beside these bytes it must start as its atoms */
-    uint32_t ids[3];
-    uint8_t count;                      /* zero if it must always start so */
-    uint8_t atom_count, first_byte, last_byte;
+    uint32_t ids[2][4];                 /* merged, and as atoms */
+    uint8_t counts[2];
+    uint8_t first_byte, last_byte, unused[12];
 } merged_character;
 
 /* For offsets. `characters` has twice the number that start in each token, plus STARTS_INSIDE if it
@@ -75,4 +75,5 @@ typedef struct {
     junction_tables junctions;
     const uint8_t *characters; /* a merged_character for each symbol */
     token_widths widths;
+    uint32_t last_ascii;       /* no later symbol is ASCII */
 } bpe_model;

@@ -31,8 +31,8 @@ typedef struct merge_rounds {
     uint32_t active[BATCH + 1], best[BATCH + 1];
 
     /* The pairs that a round has made, and where their ranks go. */
-    uint64_t keys[2 * BATCH];
-    uint32_t key_places[2 * BATCH], key_slots[2 * BATCH];
+    uint32_t lefts[2 * BATCH + LANES], rights[2 * BATCH + LANES];
+    uint32_t new_ranks[2 * BATCH + LANES], new_places[2 * BATCH];
 } merge_rounds;
 
 static inline void leave_to_queue(batch_result *found, size_t segment) {
@@ -108,10 +108,12 @@ static inline void merge_once(const bpe_model *model, merge_rounds *restrict rou
         size_t right = __builtin_ctzll(later), next = __builtin_ctzll(later & (later - 1));
         size_t previous = 63 - __builtin_clzll(alive & ((1ull << at) - 1));
         uint32_t *ids = rounds->ids + sentinel;
-        rounds->keys[2 * i] = pair_key(ids[previous], id);
-        rounds->keys[2 * i + 1] = pair_key(id, ids[next]);
-        rounds->key_places[2 * i] = sentinel + previous;
-        rounds->key_places[2 * i + 1] = sentinel + at;
+        rounds->lefts[2 * i] = ids[previous];
+        rounds->rights[2 * i] = id;
+        rounds->lefts[2 * i + 1] = id;
+        rounds->rights[2 * i + 1] = ids[next];
+        rounds->new_places[2 * i] = sentinel + previous;
+        rounds->new_places[2 * i + 1] = sentinel + at;
         rounds->alive[segment] = alive ^ 1ull << right;
         ids[at] = id;
         ids[right] = MERGED_AWAY;
@@ -119,16 +121,16 @@ static inline void merge_once(const bpe_model *model, merge_rounds *restrict rou
     }
 }
 
-/* In short loops of their own, so that many look-ups are under way at once. */
-static inline void rank_new_pairs(const pair_table pairs, merge_rounds *restrict rounds,
+static inline void rank_new_pairs(const pair_table *pairs, merge_rounds *restrict rounds,
                                   size_t count) {
-    SCALAR_LOOP(i, count) {
-        rounds->key_slots[i] = find_slot(&pairs, rounds->keys[i]);
-        __builtin_prefetch(pairs.slots + rounds->key_slots[i]);
+    if (count <= LANES) { /* a vector would first wait for the stores that filled it */
+        for (size_t i = 0; i < count; i++)
+            rounds->ranks[rounds->new_places[i]] =
+                rank_of(pairs, rounds->lefts[i], rounds->rights[i]);
+        return;
     }
-    SCALAR_LOOP(i, count)
-        rounds->ranks[rounds->key_places[i]] =
-            rank_in(pairs.slots[rounds->key_slots[i]], rounds->keys[i]);
+    rank_pairs(pairs, rounds->lefts, rounds->rights, count, rounds->new_ranks);
+    SCALAR_LOOP(i, count) rounds->ranks[rounds->new_places[i]] = rounds->new_ranks[i];
 }
 
 /* Drop the sentinels and what was merged away. Their places among the rest give the bounds. */
@@ -147,9 +149,8 @@ static inline void collect_ids(const merge_rounds *rounds, size_t last,
 
 static inline void merge_atoms(const bpe_model *model, merge_rounds *restrict rounds, size_t last,
                                batch_result *found) {
-    const pair_table pairs = model->pairs;
     size_t count = found->segments;
-    SCALAR_LOOP(at, last) rounds->ranks[at] = rank_of(&pairs, rounds->ids[at], rounds->ids[at + 1]);
+    rank_pairs(&model->pairs, rounds->ids, rounds->ids + 1, last, rounds->ranks);
     for (size_t i = 0; i < count; i++) {
         size_t atoms = rounds->sentinels[i + 1] - rounds->sentinels[i] - 1;
         if (unlikely(atoms > MAX_ATOMS)) {
@@ -164,7 +165,7 @@ static inline void merge_atoms(const bpe_model *model, merge_rounds *restrict ro
         count = choose_merges(rounds, count);
         if (!count) break;
         merge_once(model, rounds, count);
-        rank_new_pairs(pairs, rounds, 2 * count);
+        rank_new_pairs(&model->pairs, rounds, 2 * count);
     }
     collect_ids(rounds, last, found);
 }

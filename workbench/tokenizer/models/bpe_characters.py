@@ -15,8 +15,8 @@ from workbench.tokenizer.records import U8, U32
 
 _CHARACTER = np.dtype(
     [
-        *(("split_after", "u8"), ("split_before", "u8"), ("ids", "u4", 3)),
-        *(("count", "u1"), ("atom_count", "u1"), ("first_byte", "u1"), ("last_byte", "u1")),
+        *(("split_after", "u8"), ("split_before", "u8"), ("ids", "u4", (2, 4))),
+        *(("counts", "u1", 2), ("first_byte", "u1"), ("last_byte", "u1"), ("unused", "u1", 12)),
     ]
 )
 
@@ -42,8 +42,7 @@ def merge_characters(
 ) -> U8:
     """The first three have a row for each symbol. `token_bytes` is None unless they are atoms."""
     table = np.zeros(len(utf8), _CHARACTER)
-    table["ids"], table["atom_count"] = atoms[:, :3], atom_counts
-    table["count"] = np.where(atom_counts > 3, 0, atom_counts)
+    table["ids"], table["counts"] = atoms[:, None], atom_counts[:, None]
     table["first_byte"] = utf8 & 0xFF
     table["last_byte"] = utf8 >> 8 * np.digitize(utf8, [1 << 8, 1 << 16, 1 << 24])
     if token_bytes is None:
@@ -75,7 +74,6 @@ def merge_characters(
             if not offers:
                 break
             parts[at : at + 2] = [made]
-        if len(parts) <= 3:
-            table["split_after"][symbol], table["split_before"][symbol] = split_after, split_before
-            table["ids"][symbol, : len(parts)], table["count"][symbol] = parts, len(parts)
+        table["split_after"][symbol], table["split_before"][symbol] = split_after, split_before
+        table["ids"][symbol, 0, : len(parts)], table["counts"][symbol, 0] = parts, len(parts)
     return table.view(np.uint8)

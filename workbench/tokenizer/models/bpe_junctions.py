@@ -17,7 +17,7 @@ from workbench.tokenizer.unicode import Codes
 
 _SYMBOLS = 1 << 15
 _MAX_JUNCTIONS = 1 << 21  # real vocabularies have a tenth of this; past it, nothing is cut
-_FIRST_CUTTABLE = 0x250  # the end of the Latin letters
+_FIRST_CUTTABLE = 0x800  # characters of three bytes start here
 _ASCII_GROUP = 5  # the bits below it hold a symbol's own group
 
 
@@ -56,15 +56,17 @@ def compile_junctions(
     lefts: list[int] = []
     rights: list[int] = []
     for tail, head in set(_junctions(merges, token_bytes, exceptions)):
+        if head < b"\xe0":
+            continue
         before, after = ending.get(tail, []), starting.get(head, [])
-        if after and head >= b"\xc0" and (len(head) == 1 or min(len(before), len(after)) > 1):
+        if after and (len(head) == 1 or min(len(before), len(after)) > 1):
             leads[before] |= np.uint32(1 << _group(head[0]))
         elif len(lefts) <= _MAX_JUNCTIONS:
             lefts += [symbol for symbol in before for _ in after]
             rights += after * len(before)
     # Symbols are in the order of their code points, but for a few that are never cut beside.
-    latin = np.flatnonzero(characters < _FIRST_CUTTABLE)
-    first_cuttable = FIRST_CHARACTER + int(latin[-1]) + 1
+    short = np.flatnonzero(characters < _FIRST_CUTTABLE)
+    first_cuttable = FIRST_CHARACTER + int(short[-1]) + 1
     ends = remerged.first[exceptions], remerged.last[exceptions]
     return {
         "joined": _pair_set(lefts, rights, bits_each=8),

@@ -12,7 +12,7 @@ from workbench.tokenizer.schema import ModelError
 from workbench.tokenizer.structs import Structs
 
 _ID_BITS, _RANK_BITS = 21, 22  # as in native/bpe/pairs.h
-_NOT_NEEDED = ("rules", "atoms", "atom_counts", "junctions", "characters")
+_NOT_NEEDED = dict.fromkeys(("rules", "atoms", "atom_counts", "junctions", "characters"))
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Remerged:
 def remerge(model: BpeOnBytes, token_bytes: list[bytes]) -> Remerged:
     table, found = byte_table(token_bytes), np.zeros((len(token_bytes), 4), np.uint32)
     structs = Structs(builder.module().ffi)
-    struct = structs.new("bpe_model", {**dict.fromkeys(_NOT_NEEDED), **model})
+    struct = structs.new("bpe_model", {**_NOT_NEEDED, "last_ascii": 0, **model})
     text, starts = pointer(table["text"]), pointer(table["starts"])
     if not builder.module().lib.remerge_tokens(struct, text, starts, len(found), pointer(found)):
         raise MemoryError
@@ -76,8 +76,8 @@ def _place_pairs(entries: NDArray[np.uint64], bits: int) -> PairTable | None:
     table: PairTable = {
         "buckets": np.zeros(1 << bits - 2, np.uint32),
         "slots": np.full(1 << bits, 2**64 - 1, np.uint64),
-        "bucket_shift": 64 - (bits - 2),
-        "slot_shift": 64 - bits,
+        "bucket_shift": 32 - (bits - 2),
+        "slot_shift": 32 - bits,
     }
     lib, structs = builder.module().lib, Structs(builder.module().ffi)
     struct, buckets = structs.new("pair_table", table), np.zeros(len(entries), np.uint32)

@@ -81,6 +81,7 @@ def compile_symbols(
         "atom_counts": atom_counts,
         "junctions": compile_junctions(characters, merges, token_bytes, remerged, exceptions),
         "characters": merge_characters(utf8_of, atoms_of, atom_counts, merges, as_atoms),
+        "last_ascii": int(symbol_of[:0x80].max()),
     }
     return model, {
         **symbols.compile_map(mapped, infos, byte_fallback=True),

@@ -22,11 +22,14 @@ typedef struct {
     uint32_t id;
 } whole_word;
 
-/* A mask of 32 bytes that keeps the first `length` symbols. */
-static inline const void *key_mask(size_t length) {
+/* A mask of 32 bytes that keeps the first `length` symbols, of at most KEY_SYMBOLS. */
+HOT const void *short_key_mask(size_t length) {
     static const _Alignas(64) uint64_t ones_then_zeros[8] = {~0ull, ~0ull, ~0ull, ~0ull};
-    return (const symbol *)ones_then_zeros + KEY_SYMBOLS -
-           (length < KEY_SYMBOLS ? length : KEY_SYMBOLS);
+    return (const symbol *)ones_then_zeros + KEY_SYMBOLS - length;
+}
+
+HOT const void *key_mask(size_t length) {
+    return short_key_mask(length < KEY_SYMBOLS ? length : KEY_SYMBOLS);
 }
 
 /* A segment's hash is `finish_hash` of the sum of this over its symbols. A CUT hides the next. */
