@@ -90,19 +90,26 @@ def word_characters() -> dict[str, int]:
     return {c: 1 for c, ids in zip(CHARACTERS, results, strict=True) if ids[-1] != 256}
 
 
-def removed_by(pre_tokenizer: dict[str, Any]) -> set[str]:
-    ids = oracle(pre_tokenizer=pre_tokenizer)(["".join(CHARACTERS)])[0]
-    return set(CHARACTERS) - set(bytes(ids).decode())
+def matching(pattern: str, characters: list[str] = CHARACTERS) -> set[str]:
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": False}
+    ids = oracle(pre_tokenizer=split)(["".join(characters)])[0]
+    return set(characters) - set(bytes(ids).decode())
 
 
 def categories() -> dict[str, int]:
     """General categories, as split patterns see them."""
     found = {}
     for number, name in enumerate(unicode.CATEGORIES):
-        pattern = {"Regex": rf"\p{{{name}}}"}
-        split = {"type": "Split", "pattern": pattern, "behavior": "Removed", "invert": False}
-        found |= dict.fromkeys(removed_by(split), number)
+        found |= dict.fromkeys(matching(rf"\p{{{name}}}"), number)
     return found
+
+
+def case_folds() -> np.ndarray:
+    """Two rows: each character that has another case, and the first of those that it matches."""
+    cased = sorted(matching(r"(?i)\p{Changes_When_Casemapped}"))
+    alike = {c: matching(rf"(?i)\x{{{ord(c):x}}}", cased) for c in cased}
+    pairs = [(ord(c), ord(min(others))) for c, others in alike.items() if len(others) > 1]
+    return np.array(pairs, np.uint32).T.copy()
 
 
 def splitting(kind: str, **options: Any) -> dict[str, int]:
@@ -144,6 +151,8 @@ def main() -> None:
         "combining_ranks": dense(combining_ranks(nfd, canonical)),
         "is_word": dense(word_characters()),
         "categories": dense(categories()),
+        "case_folds": case_folds(),
+        "is_pattern_word": dense(dict.fromkeys(matching(r"\p{Word}"), 1)),
         "is_digit": dense(splitting("Digits", individual_digits=True)),
         "is_punctuation": dense(splitting("BertPreTokenizer")),
         "is_sign": dense(splitting("Whitespace")),

@@ -7,46 +7,8 @@ from contextlib import contextmanager
 import pytest
 from reference import path_of, tokenizer_of
 from samples import documents
-from toys import TOYS, replace, unigram, write
 
 from workbench import Tokenizer
-from workbench.tokenizer import callbacks, patterns
-
-
-@pytest.mark.parametrize("error", [KeyboardInterrupt(), KeyError("a"), TimeoutError("an alarm")])
-@pytest.mark.parametrize("toy", ["patterns", "bpe-o200k", "wordpiece-pattern"])
-def test_an_exception_in_a_pattern_reaches_the_caller(toy, error, tmp_path, monkeypatch):
-    tokenizer = Tokenizer.load(write(tmp_path, TOYS[toy]()))
-    expected = tokenizer.encode("the 12 texts").tolist()
-    calls = [tokenizer.encode, tokenizer.encode_with_offsets]
-    calls.append(lambda text: tokenizer.encode_batch([text] * 20_000, threads=3))
-
-    def failing(*_):
-        raise error
-
-    with monkeypatch.context() as patch:
-        patch.setattr(patterns, "compile_pattern", failing)
-        for call in calls:
-            with pytest.raises(type(error)) as raised:
-                call("the 12 texts")
-            assert raised.value is error
-    assert tokenizer.encode("the 12 texts").tolist() == expected
-
-
-def test_ctrl_c_in_a_pattern_while_tables_are_built(tmp_path, monkeypatch):
-    def interrupted(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(callbacks, "find_spans", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        Tokenizer.load(write(tmp_path, unigram(normalizer=replace("", Regex="never|built"))))
-
-
-def test_a_pattern_that_never_ends_is_the_fault_of_the_text(tmp_path, monkeypatch):
-    tokenizer = Tokenizer.load(write(tmp_path, unigram(normalizer=replace("", Regex="(a|aa)+$"))))
-    monkeypatch.setattr(patterns, "_timeout_seconds", lambda text: 0.2)
-    with pytest.raises(ValueError, match=r"item 1 .* timed out"):
-        tokenizer.encode_batch(["", "a" * 200 + "b"])
 
 
 @contextmanager

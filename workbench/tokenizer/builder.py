@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.native.build import Kernel, Toolchain, compile_or_find, import_binary
-from workbench.tokenizer.callbacks import raise_pending
 from workbench.tokenizer.records import U32, ByteStrings, NormalizerStep
 from workbench.tokenizer.schema import ModelError
 from workbench.tokenizer.structs import Structs, declarations
@@ -35,7 +34,7 @@ void free(void *);
 @cache
 def module() -> ModuleType:
     files = ("tokenizer/text/tools.h", "tokenizer/symbols/build.h", "bpe/build.h")
-    headers = ["tokenizer/text/pipeline.h", "tokenizer/text/post_processor.h"]
+    headers = [f"tokenizer/text/{name}.h" for name in ("splitter", "pipeline", "post_processor")]
     headers += ["tokenizer/symbols/tables.h", "bpe/model.h"]
     kernel = Kernel("builder", files, declarations(*headers) + _FUNCTIONS)
     path = compile_or_find(kernel, Toolchain(target="portable", flags=("-O2",)))
@@ -103,7 +102,6 @@ class Strings:
             pointer(starts),
         )
         if not result:
-            raise_pending()
             raise ModelError("the normalizer makes text thousands of times longer, or never ends")
         return Strings(take_array(result, int(starts[-1])), starts)
 

@@ -59,7 +59,12 @@ def _table(codes: NDArray[np.integer] | list[int]) -> Flags:
 
 def follow_characters(pipeline: TextPipeline, count: int) -> Context:
     """Follow the code points below `count` through the pipeline's normalizer."""
-    if len(pipeline["normalized_tokens"]["ids"]) or pipeline["find_words"] is not None:
+    if len(pipeline["normalized_tokens"]["ids"]):
+        raise NeedsFullNormalizer
+    if (splitter := pipeline["splitter"]) and (
+        splitter["steps_in_automata"] < len(splitter["steps"])
+        or pipeline["prefix"] != "PREFIX_NEVER"
+    ):
         raise NeedsFullNormalizer
     codes = np.arange(count, dtype=np.uint32)
     surrogates = codes >> 11 == 0xD800 >> 11
@@ -81,16 +86,25 @@ def follow_characters(pipeline: TextPipeline, count: int) -> Context:
                 context.link(
                     1, outputs.last(_table(literal[:-1])), outputs.first(_table(literal[1:]))
                 )
-            case "REPLACE_RUN":
-                members = _table(step["data"])
-                context.link(1, outputs.last(members), outputs.first(members))
             case "STRIP_LEFT" | "STRIP_RIGHT":
                 context.looks_back |= outputs.first(whitespace)
             case "REPLACE_PATTERN":
-                raise NeedsFullNormalizer
+                _follow_pattern(context, step)
         context.looks_back |= outputs.lengths == 0
         context.outputs = outputs.after(step)
     return context
+
+
+def _follow_pattern(context: Context, step: NormalizerStep) -> None:
+    finder = step["finder"]
+    if not (finder and finder["automata"]):
+        raise NeedsFullNormalizer
+    linked = finder["automata"]["restarts"].reshape(finder["class_count"], -1) == 0
+    classes = unicode.values_of(finder["classes"])
+    right, left = linked.any(axis=1)[classes], linked.any(axis=0)[classes]
+    if (right & left)[unicode.codes_of("e ")].all():  # then most text would be one long window
+        raise NeedsFullNormalizer
+    context.link(1, context.outputs.last(right), context.outputs.first(left))
 
 
 def _follow_normal_form(

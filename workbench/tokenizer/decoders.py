@@ -10,11 +10,10 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from workbench.tokenizer import patterns, schema
+from workbench.tokenizer import schema
 from workbench.tokenizer.builder import byte_table, utf8_table
 from workbench.tokenizer.records import U8, ByteStrings, DecoderTables
 from workbench.tokenizer.schema import Part
-from workbench.tokenizer.unicode import codes_of
 
 Step = Callable[[list[str]], list[str]]
 _BYTE = re.compile("<0x[0-9A-Fa-f]{2}>")
@@ -144,17 +143,14 @@ def _wordpiece(step: _WordPiece) -> Step:
 
 
 def _replace(step: schema.Replace) -> Step:
-    literal, expression = step.pattern.String, step.pattern.expression
-    if expression is None:
+    if (literal := step.pattern.String) is not None:
         return lambda tokens: [t.replace(literal, step.content) if literal else t for t in tokens]
-    patterns.compile_pattern(expression)
+    # Imported here: a load from the cache needs these for nothing else.
+    from workbench.tokenizer.builder import Strings
+    from workbench.tokenizer.normalizer import replace_step
 
-    def replace(token: str) -> str:
-        spans = patterns.find_spans(expression, patterns.text_for(expression, codes_of(token)))
-        edges = [0, *itertools.chain(*spans), len(token)]
-        return step.content.join(token[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
-
-    return lambda tokens: [replace(token) if token else token for token in tokens]
+    replace = replace_step(step)
+    return lambda tokens: Strings.of(tokens).after(replace).texts()
 
 
 def _strip(step: Strip) -> Step:

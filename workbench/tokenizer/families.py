@@ -6,7 +6,8 @@ from workbench.native.build import Kernel
 from workbench.tokenizer.structs import declarations
 
 _SHARED_HEADERS = (
-    *("memory/arena.h", "tokenizer/text/pipeline.h", "tokenizer/text/post_processor.h"),
+    *("memory/arena.h", "tokenizer/text/splitter.h", "tokenizer/text/pipeline.h"),
+    "tokenizer/text/post_processor.h",
     *("tokenizer/symbols/tables.h", "tokenizer/library/decode_tables.h"),
 )
 _LIBRARY_FUNCTIONS = """

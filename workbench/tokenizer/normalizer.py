@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from workbench.tokenizer import patterns, schema, unicode
-from workbench.tokenizer.records import U8, U32, CharTable, NormalizerStep, StepKind
+from workbench.tokenizer.records import U8, U32, CharTable, NormalizerStep, Splitter, StepKind
 from workbench.tokenizer.schema import ModelError, Part
 from workbench.tokenizer.unicode import char_table, codes_of
 
@@ -37,13 +37,12 @@ def _step(
     *,
     classes: CharTable | None = None,
     strings: U8 | None = None,
-    shortest: int = 0,
-    find: str | None = None,
+    finder: Splitter | None = None,
 ) -> NormalizerStep:
     """`step_kind` in pipeline.h says which fields each kind reads."""
     return NormalizerStep(
         kind=kind, table=table, data=data, content=content,
-        classes=classes, strings=strings, shortest=shortest, find=find,
+        classes=classes, strings=strings, finder=finder,
     )  # fmt: skip
 
 
@@ -62,7 +61,8 @@ def _steps(part: Part) -> Iterator[NormalizerStep]:
         case "Nmt":
             yield _drop_or_space(_NMT_DROPPED, _NMT_SPACES)
         case "Replace":
-            yield from _replace(schema.read(part, schema.Replace))
+            if (replace := schema.read(part, schema.Replace)).pattern.String != "":
+                yield replace_step(replace)
         case "Strip":
             for side in ("left", "right"):
                 if schema.read(part.get(f"strip_{side}"), bool, f"Strip's strip_{side}"):
@@ -120,13 +120,8 @@ def _normal_form(compatible: bool, composed: bool) -> NormalizerStep:
     return _step("NORMAL_FORM", table, data, compositions, classes=classes)
 
 
-def _replace(step: schema.Replace) -> Iterator[NormalizerStep]:
-    content, expression = codes_of(step.content), step.pattern.expression
-    if expression is None:
-        if step.pattern.String:
-            yield _step("REPLACE", data=codes_of(step.pattern.String), content=content)
-    elif run := patterns.as_run(expression):
-        yield _step("REPLACE_RUN", data=codes_of(run[0]), content=content, shortest=run[1])
-    else:
-        patterns.compile_pattern(expression)
-        yield _step("REPLACE_PATTERN", content=content, find=expression)
+def replace_step(step: schema.Replace) -> NormalizerStep:
+    content = codes_of(step.content)
+    if step.pattern.String is not None:
+        return _step("REPLACE", data=codes_of(step.pattern.String), content=content)
+    return _step("REPLACE_PATTERN", content=content, finder=patterns.compile_finder(step.pattern))

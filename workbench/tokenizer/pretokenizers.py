@@ -1,9 +1,12 @@
-"""A file's pre-tokenizer: word marks for C to put, or splits for `regex` to make."""
+"""A file's pre-tokenizer: word marks for C to put, or splits for it to make."""
 
 from msgspec import Struct
 
-from workbench.tokenizer import patterns, schema, unicode
-from workbench.tokenizer.records import Behavior, Prefix, PreTokenizer, Split
+from workbench.tokenizer import schema
+from workbench.tokenizer.patterns import Split
+from workbench.tokenizer.patterns.charsets import from_table
+from workbench.tokenizer.patterns.syntax import Repeat
+from workbench.tokenizer.records import Behavior, Prefix, PreTokenizer
 from workbench.tokenizer.schema import ModelError, Part
 
 UNMARKED: PreTokenizer = {
@@ -11,7 +14,7 @@ UNMARKED: PreTokenizer = {
     "prefix": "PREFIX_NEVER",
     "mark": 0x2581,
     "splits": False,
-    "find_words": None,
+    "splitter": None,
 }
 _PREFIXES: dict[schema.Scheme, Prefix] = {
     "always": "PREFIX_ALWAYS",
@@ -56,44 +59,30 @@ def compile_marking(parts: list[Part], family: str) -> PreTokenizer:
         "prefix": _PREFIXES[step.scheme],
         "mark": ord(step.replacement),
         "splits": step.split is not False,
-        "find_words": None,
+        "splitter": None,
     }
 
 
-def compile_splits(parts: list[Part]) -> list[Split]:
-    """The steps for `splitting.split`."""
-    splits = [split for part in parts for split in _splits(part)]
-    for split in splits:
-        patterns.compile_pattern(split["pattern"])
-    return splits
+def read_splits(parts: list[Part]) -> list[Split]:
+    return [split for part in parts for split in _splits(part)]
 
 
 def _splits(part: Part) -> list[Split]:
-    blanks = _split(r"\s+", "Removed")
+    blanks = Split(r"\s+", "Removed")
     match kind := part["type"]:
         case "Split":
             step = schema.read(part, _Split)
-            literal = "".join(rf"\x{{{ord(c):x}}}" for c in step.pattern.String or "")
-            return [_split(step.pattern.expression or literal, step.behavior, step.invert)]
+            return [Split.by(step.pattern, step.behavior, step.invert)]
         case "Digits":
             single = schema.read(part.get("individual_digits", False), bool, kind)
-            return [_split(_set("is_digit"), "Isolated" if single else "Contiguous")]
+            return [Split(from_table("is_digit"), "Isolated" if single else "Contiguous")]
         case "Punctuation":
             behavior = schema.read(part | {"pattern": {"String": ""}}, _Split).behavior
-            return [_split(_set("is_punctuation"), behavior)]
+            return [Split(from_table("is_punctuation"), behavior)]
         case "BertPreTokenizer":
-            return [blanks, _split(_set("is_punctuation"), "Isolated")]
+            return [blanks, Split(from_table("is_punctuation"))]
         case "Whitespace":
-            return [blanks, _split(_set("is_sign") + "+", "Isolated")]
+            return [blanks, Split(Repeat(from_table("is_sign"), 1, None))]
         case "WhitespaceSplit":
             return [blanks]
     raise schema.unsupported("pre-tokenizer", kind)
-
-
-def _split(pattern: str, behavior: Behavior, invert: bool = False) -> Split:
-    return {"pattern": pattern, "behavior": behavior, "invert": invert}
-
-
-def _set(table: str) -> str:
-    ranges = unicode.ranges_of(unicode.table(table) > 0)
-    return "[" + "".join(rf"\x{{{first:x}}}-\x{{{last:x}}}" for first, last in ranges) + "]"

@@ -15,18 +15,10 @@ U16 = NDArray[np.uint16]
 U32 = NDArray[np.uint32]
 Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 StepKind = Literal[
-    "CHARSMAP", "SUBSTITUTE", "NORMAL_FORM", "REPLACE", "REPLACE_RUN", "REPLACE_PATTERN",
+    "CHARSMAP", "SUBSTITUTE", "NORMAL_FORM", "REPLACE", "REPLACE_PATTERN",
     "SURROUND", "STRIP_LEFT", "STRIP_RIGHT", "PREPEND",
 ]  # fmt: skip
 Prefix = Literal["PREFIX_ALWAYS", "PREFIX_FIRST", "PREFIX_NEVER"]
-
-
-class Split(TypedDict):
-    """A pre-tokenizer that `regex` runs. A list of them, or a pattern, fills a `match_finder`."""
-
-    pattern: str
-    behavior: Behavior
-    invert: bool
 
 
 # native/tokenizer/text/
@@ -37,6 +29,34 @@ class CharTable(TypedDict):
     values: U32
 
 
+class SplitStep(TypedDict):
+    nodes: U32
+    start: int
+    groups: int
+    members: U8
+    can_remember: bool
+    joins: int
+    drops: int
+
+
+class AutomataTables(TypedDict):
+    backward: U16
+    backward_states: int
+    class_rows: U32
+    forward: U32
+    restarts: U8
+    drops: bool
+
+
+class Splitter(TypedDict):
+    classes: CharTable
+    class_count: int
+    steps: list[SplitStep]
+    automata: AutomataTables | None
+    steps_in_automata: int
+    case_folds: CharTable | None
+
+
 class NormalizerStep(TypedDict):
     kind: StepKind
     table: CharTable | None
@@ -44,8 +64,7 @@ class NormalizerStep(TypedDict):
     data: U32
     content: U32
     strings: U8 | None
-    shortest: int
-    find: str | None
+    finder: Splitter | None
 
 
 class AddedTokens(TypedDict):
@@ -63,7 +82,7 @@ class PreTokenizer(TypedDict):
     prefix: Prefix
     mark: int
     splits: bool
-    find_words: list[Split] | None
+    splitter: Splitter | None
 
 
 class TextPipeline(PreTokenizer):
@@ -92,6 +111,7 @@ class CharMap(TypedDict):
     normalized: CharTable
     margin: int
     has_edge_steps: bool
+    symbol_rows: U32 | None
     byte_fallback: bool
 
 
@@ -177,7 +197,7 @@ class TokenWidths(TypedDict):
 
 
 class BpeOnBytes(Model, MergeTables):
-    find_by_pattern: list[Split] | None
+    pattern: Splitter | None
     byte_ids: U32
     character_ids: CharTable | None
     unknown_id: int

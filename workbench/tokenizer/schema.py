@@ -4,7 +4,6 @@ Anything else is refused by name: a step that was silently skipped would give wr
 """
 
 import codecs
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -20,7 +19,6 @@ Part = dict[str, Any]
 T = TypeVar("T")
 
 MAX_STEPS = 64
-_DIALECT = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[wWbB]")
 
 
 class ModelError(WorkbenchError):
@@ -66,15 +64,6 @@ class Pattern(Struct):
     def __post_init__(self) -> None:
         if (self.String is None) == (self.Regex is None):
             raise ValueError("a pattern is either a String or a Regex")
-
-    @property
-    def expression(self) -> str | None:
-        if not isinstance(self.Regex, RegexWithSyntax):
-            return self.Regex
-        # Patterns are read as Oniguruma's, and these mean something else there.
-        if self.Regex.syntax == "fancy_regex" and _DIALECT.search(self.Regex.pattern):
-            raise unsupported("fancy_regex pattern", self.Regex.pattern)
-        return self.Regex.pattern
 
 
 class Replace(Struct):

@@ -142,7 +142,7 @@ def _checksum(body: bytes | memoryview) -> bytes:
 def _code_hash() -> int:
     here, digest = Path(__file__).parent, xxhash.xxh3_64()
     native = [SOURCES / name for name in ("tokenizer/text", "tokenizer/symbols", "unigram", "bpe")]
-    for folder in (here, here / "models", *native):
+    for folder in (here, here / "models", here / "patterns", *native):
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
             if entry.name.endswith((".py", ".npz", ".h", ".c")):
                 with open(entry, "rb", buffering=0) as file:  # noqa: PTH123

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from workbench.native.build import SOURCES
-from workbench.tokenizer.callbacks import match_finder
 
 
 def declarations(*headers: str) -> str:
@@ -38,7 +37,7 @@ class Structs:
             raise TypeError(f"{kind.cname}: {', '.join(faults)}")
         for name, value in record.items():
             field = fields[name].type
-            if value is None and field.kind in ("pointer", "function", "struct"):
+            if value is None and field.kind in ("pointer", "struct"):
                 continue
             if field.kind == "struct":
                 self._fill(getattr(struct, name), value)
@@ -52,8 +51,6 @@ class Structs:
         ffi = self._ffi
         if kind.kind == "enum":
             return kind.relements[value]
-        if kind.kind == "function":
-            return match_finder(ffi, kind, value)
         if isinstance(value, np.ndarray):
             if kind.item.kind == "primitive" and ffi.sizeof(kind.item) != value.itemsize:
                 raise TypeError(f"an array of {value.dtype} cannot be a {kind.cname}")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from workbench.tokenizer import builder, unicode
 from workbench.tokenizer.builder import Strings, pointer
 from workbench.tokenizer.context import Context, NeedsFullNormalizer, follow_characters
-from workbench.tokenizer.records import U32, CharMap, TextPipeline, WholeWords
+from workbench.tokenizer.records import U32, CharMap, Splitter, TextPipeline, WholeWords
 from workbench.tokenizer.schema import ModelError
 from workbench.tokenizer.unicode import Codes
 
@@ -86,6 +86,7 @@ def compile_map(
         "margin": 0,
         "has_edge_steps": False,
         "byte_fallback": byte_fallback,
+        "symbol_rows": None,
     }
     if pipeline is None:
         return tables
@@ -111,9 +112,19 @@ def compile_map(
         **tables,
         "map": np.append(table | _context_bits(context), _EXPANDS).astype(np.uint32),
         "expansions": np.array(expansions, np.uint32),
+        "symbol_rows": _symbol_rows(pipeline["splitter"], normalized),
         "margin": context.margin,
         "has_edge_steps": any(step["kind"] in edge_steps for step in pipeline["steps"]),
     }
+
+
+def _symbol_rows(splitter: Splitter | None, infos: U32) -> U32 | None:
+    """The automata's row for each symbol, and then for each class: see split_infos.h."""
+    if not (splitter and splitter["automata"]):
+        return None
+    rows, classes = splitter["automata"]["class_rows"], np.zeros(SYMBOL_MASK + 1, np.uint32)
+    classes[infos & SYMBOL_MASK] = unicode.values_of(splitter["classes"])
+    return np.append(rows[classes], rows)
 
 
 def _context_bits(context: Context) -> NDArray[np.int64]:

@@ -77,6 +77,11 @@ def char_table(values: NDArray[Any]) -> CharTable:
     }
 
 
+def values_of(packed: CharTable) -> Codes:
+    """The reverse of `char_table`."""
+    return packed["values"].reshape(-1, 128)[packed["pages"]].ravel()
+
+
 def substitutions(*names: str) -> tuple[CharTable, Codes]:
     """The `table` and `data` of a step that turns characters into strings. Later names win."""
     data = np.concatenate([np.zeros(1, np.uint32), *map(table, names)])

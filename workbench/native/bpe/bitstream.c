@@ -78,6 +78,11 @@ HOT uint64_t cl100k_starts(classes earlier, classes before, classes here, classe
 static inline const split_bits *find_starts(const split_rules *rules, const uint32_t *infos,
                                             size_t count, split_buffer *scratch) {
     split_bits *bits = reserve(scratch, count / 64 + 1);
+    if (rules->kind == SPLIT_NOWHERE) {
+        memset(bits, 0, (count / 64 + 1) * sizeof *bits);
+        bits[0].starts = 1;
+        return bits;
+    }
     planes previous = {0}, current = read_planes(rules, infos, 0, count);
     for (size_t at = 0; at <= count; at += 64) {
         planes next = read_planes(rules, infos, at + 64, count);
@@ -106,8 +111,8 @@ static inline const split_bits *find_starts(const split_rules *rules, const uint
 static inline void split_by_masks(const bpe_model *model, const symbol_tables *symbols,
                                   split_scratch *scratch, const code_buffer *text,
                                   u32_buffer *words) {
-    if (model->pipeline.find_words) { /* a pattern that has no masks here */
-        find_matches(model->pipeline.find_words, text, words);
+    if (model->pipeline.splitter.steps_size) { /* a pattern that has no masks here */
+        find_words(&model->pipeline.splitter, &scratch->patterns, text, words);
         return;
     }
     uint32_t *infos = reserve(&scratch->infos, text->count);

@@ -56,7 +56,7 @@ typedef struct {
     text_pipeline pipeline;
     special_template single, pair;
     split_rules rules;
-    match_finder find_by_pattern; /* the same split, for the stages that use a regular expression */
+    splitter pattern; /* the same split, for the stages before bitstream.c */
 
     /* A word starts out as atoms: its bytes, or its characters. */
     const uint32_t *byte_ids;    /* UINT32_MAX where a byte has no token */

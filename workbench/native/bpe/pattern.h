@@ -1,5 +1,5 @@
-/* pattern.h: gives what the two ways to split text into words share, and `split_by_regex`, which
- * uses a backtracking engine: the C of Python's `regex`. bitstream.c has the other way. */
+/* pattern.h: gives what the ways to split text into words share, and `split_by_regex`, which uses
+ * a backtracking engine (tokenizer/text/backtrack.h). automata.c and bitstream.c have the others. */
 #pragma once
 #include "bpe/model.h"
 #include "tokenizer/text/prepare.h"
@@ -17,16 +17,19 @@ typedef BUFFER(split_bits) split_buffer;
 typedef struct {
     u32_buffer infos;
     split_buffer bits;
+    pattern_scratch patterns;
 } split_scratch;
 
 static inline void release_split(split_scratch *scratch) {
     release(&scratch->infos);
     release(&scratch->bits);
+    release_patterns(&scratch->patterns);
 }
 
 static inline void split_by_regex(const bpe_model *model, const symbol_tables *symbols UNUSED,
-                                  split_scratch *scratch UNUSED, const code_buffer *text,
+                                  split_scratch *scratch, const code_buffer *text,
                                   u32_buffer *words) {
-    if (model->find_by_pattern) find_matches(model->find_by_pattern, text, words);
-    else find_words(&model->pipeline, text, words);
+    splitter engine = model->pattern;
+    engine.steps_in_automata = 0;
+    find_words(&engine, &scratch->patterns, text, words);
 }

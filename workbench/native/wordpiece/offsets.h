@@ -22,7 +22,7 @@ static void text_offsets(void *self, const code_buffer *marked) {
     map_normalized(work, marked);
     const uint32_t *infos = work->infos.items;
     u32_buffer *words = &work->normalizer.matches;
-    find_words(&work->tables->model->pipeline, marked, words);
+    find_words(&work->tables->model->pipeline.splitter, &work->normalizer.patterns, marked, words);
     for (size_t i = 0; i < words->count; i += 2)
         for (size_t start = words->items[i], last = words->items[i + 1], end; start < last;
              start = end) {

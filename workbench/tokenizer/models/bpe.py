@@ -38,7 +38,7 @@ def compile_bpe(file: schema.File) -> Compiled:
     ignores_merges = file.model_field("ignore_merges", bool, b"false")
     on_bytes: BpeOnBytes = {
         **common,
-        "find_by_pattern": splitting.steps or None,
+        "pattern": splitting.splitter,
         "byte_ids": byte_ids,
         "character_ids": None if splitting.byte_level else char_table(character_ids),
         "unknown_id": NO_TOKEN if is_complete else _unknown_id(file, ids),

@@ -7,8 +7,9 @@ import numpy as np
 from msgspec import Struct
 
 from workbench.tokenizer import schema, unicode
-from workbench.tokenizer.pretokenizers import UNMARKED, compile_marking, compile_splits, parts_of
-from workbench.tokenizer.records import U8, PreTokenizer, Split, SplitPattern
+from workbench.tokenizer.patterns import Split, compile_splitter
+from workbench.tokenizer.pretokenizers import UNMARKED, compile_marking, parts_of, read_splits
+from workbench.tokenizer.records import U8, PreTokenizer, SplitPattern, Splitter
 from workbench.tokenizer.schema import ModelError, Part
 from workbench.tokenizer.unicode import CODE_POINTS, codes_of
 
@@ -32,9 +33,9 @@ class _ByteLevel(Struct):
 @dataclass(frozen=True)
 class Splitting:
     byte_level: bool
-    pre_tokenizer: PreTokenizer  # it has `find_words` if C does not know the pattern
+    pre_tokenizer: PreTokenizer  # it has a splitter if bitstream.c does not know the pattern
     pattern: SplitPattern
-    steps: list[Split]  # the same split for `regex`
+    splitter: Splitter | None  # the same split, for the stages before that
     classes: U8  # of each code point
 
 
@@ -45,22 +46,23 @@ def compile_splitting(file: schema.File) -> Splitting:
         classes = _classes(("L",))
         classes[ord(" ")], classes[marking["mark"]] = OTHER_BLANK, PLAIN_SPACE
         at_marks = {"pattern": {"String": chr(marking["mark"])}, "behavior": "MergedWithNext"}
-        steps = compile_splits([{"type": "Split", **at_marks}] if marking["splits"] else [])
+        steps = read_splits([{"type": "Split", **at_marks}] if marking["splits"] else [])
         pattern: SplitPattern = {**_NO_PATTERN, "kind": "SPLIT_AT_MARKS"} if steps else _NO_PATTERN
-        return Splitting(byte_level, marking, pattern, steps, classes)
+        return Splitting(byte_level, marking, pattern, compile_splitter(steps), classes)
 
-    steps = compile_splits(parts)
+    steps = read_splits(parts)
     pattern, letters = _recognize(parts, steps)
+    splitter = compile_splitter(steps)
     marking = {
         **UNMARKED,
         "mark": ord(" "),
         "prefix": "PREFIX_ALWAYS" if prefixed else "PREFIX_NEVER",
-        "find_words": steps if steps and pattern == _NO_PATTERN else None,
+        "splitter": splitter if pattern == _NO_PATTERN else None,
     }
     classes = _classes(letters)
     if pattern["digits_first"]:
         classes[unicode.table("is_digit") > 0] = DIGIT
-    return Splitting(byte_level, marking, pattern, steps, classes)
+    return Splitting(byte_level, marking, pattern, splitter, classes)
 
 
 def _without_byte_level(file: schema.File) -> tuple[list[Part], bool, bool]:
@@ -85,14 +87,16 @@ def _recognize(parts: list[Part], steps: list[Split]) -> tuple[SplitPattern, tup
     if len(steps) != 1 + digits_first:
         return _NO_PATTERN, ("L",)
     last = steps[-1]
+    if not isinstance(last.pattern, str):
+        return _NO_PATTERN, ("L",)
     # These patterns match everything, so to keep the matches alone is to isolate them.
-    isolates = last["behavior"] == "Isolated" or (last["behavior"] == "Removed" and last["invert"])
-    if isolates and last["pattern"] == GPT2:
+    isolates = last.behavior == "Isolated" or (last.behavior == "Removed" and last.invert)
+    if isolates and last.pattern == GPT2:
         group = int(digits_first)
         return {"kind": "SPLIT_GPT2", "digit_group": group, "digits_first": digits_first}, ("L",)
-    if isolates and not digits_first and (found := _DIGITS.search(last["pattern"])):
+    if isolates and not digits_first and (found := _DIGITS.search(last.pattern)):
         for letters in (("L",), ("L", "M")):
-            if last["pattern"] == _cl100k(letters, found[1]):
+            if last.pattern == _cl100k(letters, found[1]):
                 group = 0 if found[3] else int(found[2] or 1)
                 return {
                     "kind": "SPLIT_CL100K",

@@ -8,8 +8,9 @@ from msgspec import Meta
 from workbench.tokenizer import schema, symbols, unicode
 from workbench.tokenizer.builder import Strings, starts_of
 from workbench.tokenizer.models.common import NO_TOKEN, compile_common, read_vocabulary
-from workbench.tokenizer.pretokenizers import UNMARKED, compile_splits, parts_of
-from workbench.tokenizer.records import U8, Compiled, Split, SymbolTables, WordPieceModel
+from workbench.tokenizer.patterns import compile_splitter
+from workbench.tokenizer.pretokenizers import UNMARKED, parts_of, read_splits
+from workbench.tokenizer.records import U8, Compiled, Splitter, SymbolTables, WordPieceModel
 from workbench.tokenizer.unicode import CODE_POINTS, codes_of
 
 _BLANK, _ISOLATED, _LETTER, _SIGN = range(4)  # as in native/wordpiece/family.h
@@ -22,18 +23,20 @@ def compile_wordpiece(file: schema.File) -> Compiled:
     prefix = file.model_field("continuing_subword_prefix", str, b'"##"')
     unknown = file.model_field("unk_token", str | None, b'"[UNK]"')
     limit = file.model_field("max_input_chars_per_word", _Count | None, b"100")
-    classes, splits = _splitting(parts_of(file))
-    common, vocabulary = compile_common(file, ids, pieces, {**UNMARKED, "find_words": splits})
+    classes, splitter = _splitting(parts_of(file))
+    common, vocabulary = compile_common(file, ids, pieces, {**UNMARKED, "splitter": splitter})
 
     texts = Strings.of([piece or "" for piece in pieces])
     characters = np.unique(texts.codes)
     symbols.check_alphabet(characters)
     count = symbols.FIRST_CHARACTER + len(characters)
     symbol_of = np.full(CODE_POINTS, symbols.UNKNOWN, np.uint32)
+    if splitter and splitter["automata"]:  # it has to tell the characters of no piece apart too
+        symbol_of = count + unicode.values_of(splitter["classes"])
     symbol_of[characters] = np.arange(symbols.FIRST_CHARACTER, count)
     ordered = np.array([ids[piece] for piece in sorted(ids) if piece], np.uint32)
     in_symbols = Strings(symbol_of[texts.codes], texts.starts)
-    nodes = symbols.build_trie(in_symbols, ordered, count)
+    nodes = symbols.build_trie(in_symbols, ordered, max(count, int(symbol_of.max()) + 1))
     continuation = symbols.find_node(nodes, symbol_of[codes_of(prefix)])
     if continuation is None:  # no piece continues a word: a node without children
         continuation, nodes = len(nodes) // 3, np.append(nodes, np.zeros(3, np.uint32))
@@ -45,7 +48,7 @@ def compile_wordpiece(file: schema.File) -> Compiled:
         "continuation": continuation,
         "unknown_id": ids.get(unknown, NO_TOKEN),
         "longest_word": _NO_LIMIT if limit is None else min(limit, _NO_LIMIT),
-        "lengths": None if may_be_part or splits else texts.lengths.astype(np.uint16),
+        "lengths": None if may_be_part or splitter else texts.lengths.astype(np.uint16),
         "prefix_length": len(prefix),
     }
     infos = symbols.char_infos(symbol_of, classes)
@@ -63,7 +66,7 @@ def compile_wordpiece(file: schema.File) -> Compiled:
     return Compiled(family="WordPiece", model=model, prebuilt=prebuilt, vocabulary=vocabulary)
 
 
-def _splitting(parts: list[schema.Part]) -> tuple[U8, list[Split] | None]:
+def _splitting(parts: list[schema.Part]) -> tuple[U8, Splitter | None]:
     """The class of each character or, if classes cannot tell the words, the splits that do."""
     classes = np.full(CODE_POINTS, _LETTER, np.uint8)
     kinds = [part["type"] for part in parts]
@@ -72,7 +75,7 @@ def _splitting(parts: list[schema.Part]) -> tuple[U8, list[Split] | None]:
     elif kinds == ["Whitespace"]:
         classes[unicode.table("is_sign") > 0] = _SIGN
     elif kinds != ["WhitespaceSplit"]:
-        return classes, compile_splits(parts) if parts else None
+        return classes, compile_splitter(read_splits(parts))
     classes[codes_of(unicode.WHITESPACE)] = _BLANK
     return classes, None
 

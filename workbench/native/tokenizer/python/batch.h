@@ -139,7 +139,7 @@ static PyObject *run_batch(batch *job, const padding *pad) {
 /* One for each thread that is worth starting. False, with an exception set, on failure. */
 static bool take_workers(encoder *self, batch *job, size_t allowed) {
     size_t useful = MIN(job->characters / CHARACTERS_PER_THREAD, job->count);
-    if (useful == 0 || self->calls_python) useful = 1;
+    if (useful == 0) useful = 1;
     size_t wanted = MIN(MIN(allowed, useful), MAX_THREADS);
     for (; job->threads < wanted; job->threads++) {
         job->workers[job->threads] = take_worker(self);

@@ -14,18 +14,11 @@
 
 typedef struct {
     tables tables;
-    bool calls_python; /* for a pattern: then more threads would only queue for the GIL */
     worker *idle;
     const decoder_tables *decoder;
     u32_buffer decoded_ids;
     byte_buffer decoded_text;
 } encoder;
-
-static bool has_python_pattern(const text_pipeline *pipeline) {
-    for (size_t i = 0; i < pipeline->steps_size; i++)
-        if (pipeline->steps[i].kind == REPLACE_PATTERN) return true;
-    return pipeline->find_words != NULL;
-}
 
 /* NULL if memory runs out. */
 static encoder *new_encoder(const void *model, const void *prebuilt,
@@ -33,7 +26,6 @@ static encoder *new_encoder(const void *model, const void *prebuilt,
     encoder *self = calloc(1, sizeof *self);
     if (!self) return NULL;
     build_tables(&self->tables, model, prebuilt, NULL);
-    self->calls_python = has_python_pattern(&self->tables.model->pipeline);
     self->decoder = decoder;
     return self;
 }

@@ -11,15 +11,6 @@
 
 #define MAX_TEXT_LENGTH ((size_t)1 << 29)
 
-/* An exception cannot pass through C, so one that a pattern's callback met has been put aside. */
-static inline void raise_from_callback(void) {
-    PyObject *callbacks = PyImport_ImportModule("workbench.tokenizer.callbacks");
-    if (!callbacks) return;
-    PyObject *nothing = PyObject_CallMethod(callbacks, "raise_pending", NULL);
-    Py_XDECREF(nothing);
-    Py_DECREF(callbacks);
-}
-
 /* Say which item of a batch the pending exception is about. */
 static inline void name_item(size_t item, size_t count) {
     if (count < 2 || PyErr_ExceptionMatches(PyExc_MemoryError)) return;
@@ -40,12 +31,11 @@ static inline PyObject *raise_for_item(failure cause, size_t item, size_t count)
                            "valid Unicode",
         [NO_UNKNOWN_TOKEN] = "the text holds a character that is not in the vocabulary, and the "
                              "model has no unknown token (`unk_id` or `unk_token`)",
-        [PATTERN_FAILED] = "a regular expression of the tokenizer timed out",
+        [PATTERN_FAILED] = "a regular expression of the tokenizer backtracks without end",
         [NO_SECOND_TEXT] = "the truncation strategy 'only_second' needs a pair of texts",
         [TOO_SHORT_TO_TRUNCATE] = "the text to truncate is too short: nothing of it would remain "
                                   "within max_length",
     };
-    if (cause == PATTERN_FAILED) raise_from_callback();
     if (cause == INTERRUPTED || PyErr_Occurred()) return NULL;
     if (cause == OUT_OF_MEMORY) return PyErr_NoMemory();
     PyErr_SetString(PyExc_ValueError, messages[cause]);

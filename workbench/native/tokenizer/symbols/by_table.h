@@ -26,7 +26,7 @@ static inline bool encode_span(workspace *work, text_view text, text_span *span,
         int edges = (start == span->start && !resumed ? AT_START : 0) | (ends ? AT_END : 0);
         work->trace.block_start = start;
         if (end > start) map_block(work, (block){slice(text, start, end), edges, 0});
-        encode_block(work, ends);
+        split_and_encode(work, ends);
         for (; !ends && enough != SIZE_MAX && counted < work->ids->count; counted++)
             settled += counted == first ||
                        !may_fuse(work, work->ids->items[counted - 1], work->ids->items[counted]);

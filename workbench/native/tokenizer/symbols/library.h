@@ -10,8 +10,11 @@ static inline bool can_restart_at(const tables *built, text_view text, size_t at
     const symbol_tables *symbols = &built->symbols;
     char_info before = info_at(symbols, text, at - 1), info = info_at(symbols, text, at);
     size_t margin = symbols->margin, end = MIN(at + 4 * margin + 2, text.length);
-    return is_one_symbol(before) && is_one_symbol(info) && is_restart_point(built, before, info) &&
-           at > margin && next_safe_split(symbols, text, at - margin - 1, end) == at;
+    if (!is_one_symbol(before) || !is_one_symbol(info)) return false;
+    bool restarts = built->model->pipeline.splitter.steps_size
+                        ? splits_afresh(built, before, info)
+                        : is_restart_point(built, before, info);
+    return restarts && at > margin && next_safe_split(symbols, text, at - margin - 1, end) == at;
 }
 
 /* A place to restart, from `at` on, that is surely inside a span, or 0. */

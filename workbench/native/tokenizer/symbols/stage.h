@@ -6,7 +6,7 @@
  * Needs what workspace.h needs. A stage may replace `encode_segments` and `encode_text`. */
 #pragma once
 #include "tokenizer/symbols/batches.h"
-#include "tokenizer/text/utf8.h"
+#include "tokenizer/symbols/split_infos.h"
 
 #ifndef encode_text
 #define encode_text encode_plainly
@@ -41,6 +41,8 @@ static inline void open_span(workspace *work, bool prefixed) {
     work->spaceless_symbols = 0;
     push(&work->infos, NO_SYMBOL);
     if (prefixed) push(&work->infos, work->tables->symbols.space);
+    work->split = (split_progress){.first = 1, .waiting = work->split.waiting};
+    work->split.waiting.count = 0;
     start_span(work);
 }
 
@@ -66,10 +68,18 @@ static inline void encode_block(workspace *work, bool span_ends) {
     work->spaceless_symbols = 0;
 }
 
+/* The same, for infos that have not been split into words. */
+static inline void split_and_encode(workspace *work, bool span_ends) {
+    bool splits = work->tables->model->pipeline.splitter.steps_size;
+    if (splits && !split_infos(work, span_ends)) return;
+    encode_block(work, span_ends);
+    if (splits) restore_waiting(work);
+}
+
 /* Text from the plain preparation, to ids that are not yet final. */
 static inline void encode_marked(workspace *work, const code_buffer *marked) {
     u32_buffer *words = &work->normalizer.matches;
-    find_words(&work->tables->model->pipeline, marked, words);
+    find_words(&work->tables->model->pipeline.splitter, &work->normalizer.patterns, marked, words);
     open_span(work, false);
     for (size_t i = 0, mapped = 0; i < words->count; i += 2)
         for (size_t at = words->items[i], end = words->items[i + 1]; at < end; at += BLOCK) {

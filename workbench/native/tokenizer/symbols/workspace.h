@@ -24,6 +24,14 @@ typedef struct {
     bool any_needs_exact_search;
 } batch_result;
 
+/* How far the splitter's automata have come in a span. */
+typedef struct {
+    size_t first;       /* the first of `infos` that they have not read */
+    size_t undecided;   /* this many from there depend on text that is yet to come */
+    size_t state;       /* of the forward automaton */
+    u32_buffer waiting; /* infos that are kept from the family for now */
+} split_progress;
+
 typedef struct {
     const tables *tables;
     u32_buffer *ids;
@@ -34,6 +42,7 @@ typedef struct {
     BUFFER(symbol) symbols;   /* the same, less spaces that do not count, and with cuts marked */
     size_t spaceless_symbols; /* how many of those are of a script that has no spaces */
     char_trace trace;
+    split_progress split;
     family_scratch family;
 
     /* Large and of fixed size, so on huge pages. Each is allocated when it is first needed. */
@@ -53,6 +62,7 @@ static void release_buffers(workspace *work) {
     release_scratch(&work->family);
     release(&work->looked_up);
     release(&work->infos);
+    release(&work->split.waiting);
     release(&work->symbols);
     release_trace(&work->trace);
 }

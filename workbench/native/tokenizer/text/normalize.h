@@ -9,12 +9,14 @@ enum { AT_START = 1, AT_END = 2 };
 
 typedef struct {
     code_buffer text, spare;
-    u32_buffer matches; /* the start and end of each match of a pattern */
+    pattern_scratch patterns;
+    u32_buffer matches; /* the start and end of each word */
 } normalizer_scratch;
 
 static inline void release_normalizer(normalizer_scratch *scratch) {
     release_codes(&scratch->text);
     release_codes(&scratch->spare);
+    release_patterns(&scratch->patterns);
     release(&scratch->matches);
 }
 
@@ -29,8 +31,7 @@ static inline void apply_step(const normalizer_step *step, normalizer_scratch *s
     case SUBSTITUTE: substitute(step, in, out); break;
     case NORMAL_FORM: apply_normal_form(step, in, out); break;
     case REPLACE: replace_literal(step, in, out); break;
-    case REPLACE_RUN: replace_runs(step, in, out); break;
-    case REPLACE_PATTERN: replace_pattern(step, in, out, &scratch->matches); break;
+    case REPLACE_PATTERN: replace_pattern(step, in, out, &scratch->patterns); break;
     case SURROUND: surround(step, in, out); break;
     case STRIP_LEFT:
         while (edges & AT_START && start < end && is_whitespace(in->items[start])) start++;

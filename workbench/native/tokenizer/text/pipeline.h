@@ -1,19 +1,7 @@
 /* pipeline.h: gives `text_pipeline`: the text steps of a tokenizer.json, as Python fills it.
  * cffi parses this file, so it holds declarations only. */
 #pragma once
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-/* A value for every code point. Pages of 128 with equal contents are stored once. */
-typedef struct {
-    const uint16_t *pages;
-    const uint32_t *values;
-} char_table;
-
-/* Python's search for a pattern. Writes the start and end of each match, and returns how many, or
- * -1 if it gave up. */
-typedef int64_t (*match_finder)(const uint32_t *codes, size_t count, uint32_t *matches);
+#include "tokenizer/text/splitter.h"
 
 typedef enum {
     CHARSMAP,   /* table: grapheme classes; data: the trie; strings: the replacements */
@@ -21,8 +9,7 @@ typedef enum {
     NORMAL_FORM, /* the same; marks are sorted by `classes`; `content` has sorted triples of a
                     first, a second and what they compose to */
     REPLACE,    /* data: a literal, which becomes `content` */
-    REPLACE_RUN, /* data: a set of characters; a run of `shortest` or more becomes `content` */
-    REPLACE_PATTERN, /* each match that `find` reports becomes `content` */
+    REPLACE_PATTERN, /* each match of `finder` becomes `content` */
     SURROUND,   /* table: the characters that get a space on each side */
     STRIP_LEFT,
     STRIP_RIGHT,
@@ -35,8 +22,8 @@ typedef struct {
     char_table table, classes;
     const uint32_t *data, *content;
     const uint8_t *strings;
-    size_t data_size, content_size, strings_size, shortest;
-    match_finder find;
+    size_t data_size, content_size, strings_size;
+    splitter finder;
 } normalizer_step;
 
 enum { SINGLE_WORD = 1, LSTRIP = 2, RSTRIP = 4, STAYS_TEXT = 8 };
@@ -61,6 +48,6 @@ typedef struct {
     prefixing prefix;
     uint32_t mark;     /* the word mark, U+2581 as a rule */
     bool splits;       /* whether every mark starts a word */
-    match_finder find_words; /* for a pre-tokenizer that the model's own C does not know */
+    splitter splitter; /* for a pre-tokenizer that the model's own C does not know */
     bool trim_offsets, keeps_first_space;
 } text_pipeline;

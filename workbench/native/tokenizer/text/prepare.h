@@ -38,18 +38,6 @@ static inline void mark_words(const text_pipeline *pipeline, const code_buffer *
     }
 }
 
-/* The start and end of each word that a pattern finds or, without one, of the whole text. */
-static inline void find_words(const text_pipeline *pipeline, const code_buffer *marked,
-                              u32_buffer *words) {
-    if (pipeline->find_words) {
-        find_matches(pipeline->find_words, marked, words);
-        return;
-    }
-    words->count = 0;
-    push(words, 0);
-    push(words, marked->count);
-}
-
 /* Prepare text[start..end], which lies between raw added tokens. */
 static inline void prepare_span(const text_pipeline *pipeline, normalizer_scratch *scratch,
                                 text_view text, size_t start, size_t end, text_sink to) {

@@ -1,6 +1,6 @@
-/* replace.h: gives the Replace step for a literal, a run of characters or a pattern; `surround`. */
+/* replace.h: gives the Replace step for a literal or a pattern, and `surround`. */
 #pragma once
-#include "tokenizer/text/text.h"
+#include "tokenizer/text/split.h"
 
 static inline void put_content(const normalizer_step *step, const code_buffer *in, size_t at,
                                code_buffer *out) {
@@ -27,36 +27,19 @@ static inline void replace_literal(const normalizer_step *step, const code_buffe
     copy_range(out, in, copied, in->count);
 }
 
-static inline bool in_set(const normalizer_step *step, uint32_t code) {
-    bool found = false;
-    for (size_t i = 0; i < step->data_size; i++) found |= step->data[i] == code;
-    return found;
-}
-
-static inline void replace_runs(const normalizer_step *step, const code_buffer *in,
-                                code_buffer *out) {
-    size_t copied = 0;
-    for (size_t start = 0, end; start < in->count; start = end + 1) {
-        for (end = start; end < in->count && in_set(step, in->items[end]);) end++;
-        if (end - start >= step->shortest) replace_match(step, in, start, end, &copied, out);
-    }
-    copy_range(out, in, copied, in->count);
-}
-
-static inline void find_matches(match_finder find, const code_buffer *in, u32_buffer *matches) {
-    matches->count = 0;
-    int64_t count = find(in->items, in->count, reserve(matches, 2 * (in->count + 1)));
-    if (count < 0) fail(PATTERN_FAILED);
-    matches->count = 2 * count;
-}
-
+/* The step's splitter starts a word at each match, even an empty one, and drops what it matches. */
 static inline void replace_pattern(const normalizer_step *step, const code_buffer *in,
-                                   code_buffer *out, u32_buffer *matches) {
+                                   code_buffer *out, pattern_scratch *scratch) {
     if (!in->count) return;
-    find_matches(step->find, in, matches);
+    const uint8_t *flags = flag_characters(&step->finder, scratch, in);
     size_t copied = 0;
-    for (size_t i = 0; i < matches->count; i += 2)
-        replace_match(step, in, matches->items[i], matches->items[i + 1], &copied, out);
+    for (size_t start = 0; start <= in->count; start++) {
+        if (!(flags[start] & OPENS_WORD)) continue;
+        size_t end = start;
+        if (flags[start] & DROPPED)
+            for (end++; end < in->count && flags[end] % 4 == DROPPED;) end++;
+        replace_match(step, in, start, end, &copied, out);
+    }
     copy_range(out, in, copied, in->count);
 }
 

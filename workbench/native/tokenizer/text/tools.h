@@ -20,7 +20,9 @@ static void run_step_job(void *argument) {
                    job->starts[i + 1], false);
         apply_step(job->step, &job->scratch, job->edges);
         /* No real normalizer comes near this; one that does would fill the memory. */
-        if (job->scratch.text.count > 4096 || job->result.count > (1 << 24)) fail(TOO_LONG);
+        size_t length = job->starts[i + 1] - job->starts[i];
+        if (job->scratch.text.count > 4096 * MAX(length, 1)) fail(TOO_LONG);
+        if (job->result.count > (1 << 24) + 16 * (size_t)job->starts[i]) fail(TOO_LONG);
         append(&job->result, job->scratch.text.items, job->scratch.text.count);
         job->result_starts[i + 1] = job->result.count;
     }
