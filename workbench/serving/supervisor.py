@@ -76,6 +76,9 @@ class _Local(Link):
     async def run(self, part: Part) -> Answer:
         return await self._session.run(part)
 
+    async def close(self) -> None:
+        """Nothing to do: `local_replicas` stops the process, once it can no longer be restarted."""
+
     async def start(self) -> None:
         session, (ours, theirs) = _Session(), socket.socketpair()
         with ours, theirs:
@@ -97,9 +100,10 @@ class _Local(Link):
         assert process.stdin and process.stdout
         process.stdin.write(pickle.dumps((self._orders, descriptor)))
         try:
-            report = await asyncio.wait_for(process.stdout.readline(), _START_S)
+            async with asyncio.timeout(_START_S):
+                report = await process.stdout.readline()
         except TimeoutError:
-            await self.close()
+            await self.stop()
             raise WorkbenchError(f"A replica did not start within {_START_S} s.") from None
         if report != child.HEARTBEAT:
             said = os.fsdecode(report + await process.stdout.read())
@@ -111,13 +115,16 @@ class _Local(Link):
         missed = 0
         while missed < MISSED_HEARTBEATS:
             try:
-                if not await asyncio.wait_for(process.stdout.readline(), child.HEARTBEAT_S):
+                # Not `wait_for`, which can swallow a cancellation before Python 3.12.
+                async with asyncio.timeout(child.HEARTBEAT_S):
+                    line = await process.stdout.readline()
+                if not line:
                     return await process.wait()
                 missed = 0
             except TimeoutError:
                 missed += 1
         _LOG.warning("Replica %d hangs.", process.pid)
-        await self.close()
+        await self.stop()
         return await process.wait()
 
     async def keep_alive(self) -> None:
@@ -135,7 +142,7 @@ class _Local(Link):
                 _LOG.error("%s", error)
                 pause = min(2 * pause + 1, _LONGEST_PAUSE_S)
 
-    async def close(self) -> None:
+    async def stop(self) -> None:
         """The gateway has finished its requests by now, and a replica has nothing to save."""
         if self._process:
             with suppress(ProcessLookupError):
@@ -161,4 +168,4 @@ async def local_replicas(
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await asyncio.gather(*(each.close() for each in replicas))
+        await asyncio.gather(*(each.stop() for each in replicas))
