@@ -2,12 +2,14 @@
 
 import random
 
+import numpy as np
 import pytest
 import tokenizers
 from reference import tokenizer_of
 from toys import TOYS, metaspace, write
 
 from workbench import Tokenizer
+from workbench.tokenizer.byte_level import CHARACTERS
 
 FALLBACK, FUSE = {"type": "ByteFallback"}, {"type": "Fuse"}
 WORDPIECE = {"type": "WordPiece", "prefix": "##", "cleanup": True}
@@ -24,6 +26,7 @@ def strip(start, stop):
 SPACES = replace("▁", " ")
 DECODERS = {
     "llama": [SPACES, FALLBACK, FUSE, strip(1, 0)],
+    "empty tokens": [replace("▁", ""), FALLBACK, FUSE, strip(2, 0)],
     "gemma": [SPACES, FALLBACK, FUSE],
     "metaspace first": [metaspace(), FALLBACK],
     "metaspace last": [FALLBACK, metaspace()],
@@ -69,6 +72,32 @@ def test_a_decoder_with_byte_tokens(tmp_path, name):
         skip = rng.random() < 0.5
         expected = theirs.decode(ids, skip)
         assert ours.decode(ids, skip) == "".join(streamed(ours, ids, skip)) == expected, ids
+
+
+def test_any_bytes_become_the_str_that_python_makes_of_them():
+    """Equal strings have the same width too, since a wider one compares as different."""
+    tokenizer, rng = tokenizer_of("gpt2"), random.Random(0)
+    ids = np.array([tokenizer.token_to_id(each) for each in CHARACTERS])
+    edges = "\0a\x7f\x80\xff\u0100\u07ff\u0800\ud7ff\ue000\uffff\U00010000\U000fffff\U0010ffff"
+    for _ in range(20_000):
+        parts = [each.encode() for each in rng.choices(edges[: rng.randrange(2, 15)], k=40)]
+        parts = parts[: rng.choice([1, 3, rng.randrange(40)])]
+        if rng.random() < 0.6:
+            bad = rng.choice([*BAD_BYTES, b"\xf0\x8f\x80\x80", b"\xf0\x90\x80", rng.randbytes(1)])
+            parts.insert(rng.randrange(len(parts) + 1), bad)
+        data = b"".join(parts)
+        assert tokenizer.decode(ids[list(data)]) == data.decode(errors="replace"), data
+
+
+def test_every_kind_of_row_gives_the_same_text():
+    tokenizer = tokenizer_of("gpt2")
+    ids = [0, *tokenizer.encode("Grüße, 世界").tolist(), 2**31 - 1]
+    arrays = [np.array(ids, kind) for kind in ("u4", "i4", "i8", "u8", ">i8")]
+    for row in [ids, tuple(ids), list(arrays[2]), arrays[2].repeat(2)[::2], *arrays]:
+        assert tokenizer.decode(row) == "!Grüße, 世界"
+    for row in ([1, -1], np.array([1, -1], "i4"), np.array([1, -1]), np.array([1, 2**32])):
+        with pytest.raises(ValueError, match="negative or over 32 bits"):
+            tokenizer.decode(row)
 
 
 def test_a_stream_strips_both_ends_as_decode_does(tmp_path):

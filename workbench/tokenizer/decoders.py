@@ -52,7 +52,19 @@ def decoder_tables(
         "first_text": firsts["text"] if firsts else None,
         "first_starts": firsts["starts"] if firsts else None,
         "kinds": kinds,
+        "stripped_byte": 0,
+        "most_stripped": 0,
     }
+
+
+def with_text_steps(tables: DecoderTables, steps: list[Part]) -> DecoderTables:
+    """C does the one step after Fuse that real files have: Llama 2's Strip of the first space."""
+    if [part["type"] for part in steps] == ["Strip"]:
+        strip = schema.read(steps[0], Strip)
+        if strip.content.isascii() and not strip.stop:
+            most = min(strip.start, 1 << 32)
+            return {**tables, "stripped_byte": ord(strip.content), "most_stripped": most}
+    return tables
 
 
 def split_at_fuse(decoder: Part | None) -> tuple[list[Part], list[Part]]:
@@ -161,6 +173,14 @@ def _strip(step: Strip) -> Step:
     return lambda tokens: list(map(strip, tokens))
 
 
+def text_of_bytes(data: bytes) -> str:
+    """That of a run of `<0xNN>` tokens."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return "\ufffd" * len(data)
+
+
 def _byte_fallback(tokens: list[str]) -> list[str]:
     decoded: list[str] = []
     for are_bytes, run in itertools.groupby(tokens, lambda t: bool(_BYTE.fullmatch(t))):
@@ -168,8 +188,6 @@ def _byte_fallback(tokens: list[str]) -> list[str]:
             decoded += run
             continue
         data = bytes(int(token[3:5], 16) for token in run)
-        try:
-            decoded.append(data.decode())
-        except UnicodeDecodeError:
-            decoded += "\ufffd" * len(data)
+        text = text_of_bytes(data)
+        decoded += [text] if text.encode() == data else list(text)  # a token for each U+FFFD
     return decoded

@@ -233,6 +233,8 @@ class DecoderTables(TypedDict):
     first_text: U8 | None
     first_starts: U32 | None
     kinds: U8
+    stripped_byte: int
+    most_stripped: int
 
 
 # These two stay in Python.

@@ -21,7 +21,14 @@ class DecodeStream:
     `<0xNN>` tokens, all of which one bad byte would turn into U+FFFD.
     """
 
-    def __init__(self, record: VocabularyTables, skip_special_tokens: bool = True) -> None:
+    def __init__(
+        self,
+        record: VocabularyTables,
+        later_token: Callable[[int], str | None],
+        skip_special_tokens: bool = True,
+    ) -> None:
+        """Use `Tokenizer.decode_stream`."""
+        self._later_token = later_token
         self._record, tables = record, record["decoder"]
         self._text, self._starts = tables["text"].data, tables["starts"].data
         self._kinds = tables["kinds"].data
@@ -30,12 +37,15 @@ class DecodeStream:
 
     def _restart(self) -> None:
         self._is_first = True
+        self._is_plain = False  # whether a token's own text is all that it would give
         self._partial = b""  # of a character
         self._byte_run: list[int] = []
         self._filters = list(map(_filter, self._record["text_steps"]))
 
     def step(self, id: int) -> str:
         """The text that this id completes, which may be empty."""
+        if self._is_plain and (text := self._later_token(id)) is not None:
+            return text
         id = operator.index(id)
         if id < 0:
             raise ValueError(f"an id cannot be negative: got {id}")
@@ -44,6 +54,7 @@ class DecodeStream:
             return ""
         if kind >= BYTE_TOKEN:
             self._byte_run.append(id)
+            self._is_plain = False
             return ""
         text = self._end_byte_run() if self._byte_run else ""
         if self._is_first:
@@ -55,6 +66,9 @@ class DecodeStream:
         text += whole
         for apply in self._filters:
             text = apply(text, False)
+            if text and self._record["decoder"]["most_stripped"]:
+                self._filters = []  # the only one strips the start, which is past
+        self._is_plain = not (self._partial or self._filters)
         return text
 
     def finish(self) -> str:
@@ -81,10 +95,13 @@ class DecodeStream:
     def _end_byte_run(self) -> str:
         if not self._byte_run:
             return ""
-        vocabulary = Vocabulary(self._record)
-        tokens = [""] * (not self._is_first)  # so that the steps take these for later tokens
-        tokens += [vocabulary.token(each) or "" for each in self._byte_run]
+        run, was_first = self._byte_run, self._is_first
         self._is_first, self._byte_run = False, []
+        if self._kinds[run[0]] & BYTE_TOKEN:  # no later step changes these
+            return decoders.text_of_bytes(bytes([self._text[self._starts[each]] for each in run]))
+        vocabulary = Vocabulary(self._record)
+        tokens = [""] * (not was_first)  # so that the steps take these for later tokens
+        tokens += [vocabulary.token(each) or "" for each in run]
         return "".join(decoders.decoding(self._record["token_steps"])(tokens))
 
 

@@ -41,7 +41,8 @@ class Tokenizer:
         self._vocabulary = Vocabulary(tables.record["vocabulary"])
         self.pad_id: int | None = tables.record["vocabulary"]["pad_id"]
         text_steps = tables.record["vocabulary"]["text_steps"]
-        self._text_steps = decoders.decoding(text_steps) if text_steps else None
+        in_python = text_steps and not tables.record["vocabulary"]["decoder"]["most_stripped"]
+        self._text_steps = decoders.decoding(text_steps) if in_python else None
 
         family = FAMILIES[tables.record["family"]]
         binary = compile_or_find(family.library(), toolchain)
@@ -59,7 +60,7 @@ class Tokenizer:
         address = int(module.ffi.cast("uintptr_t", encoder))
         calls = import_binary(binary, "library").bind(address, structs)
         self._encode, self._encode_bare, self._with_offsets = calls[:3]
-        self._encode_batch, self._decode = calls[3:]
+        self._encode_batch, self._decode, self._later_token = calls[3:]
 
     @classmethod
     def load(
@@ -209,19 +210,19 @@ class Tokenizer:
 
     def decode(self, ids: ArrayLike, skip_special_tokens: bool = True) -> str:
         """The text of a row of ids. As in the oracle, ids past the vocabulary are skipped."""
-        skip = bool(skip_special_tokens)
-        text: str | None = self._decode(ids, skip)
+        text: str | None = self._decode(ids, skip_special_tokens)
         if text is None:
             row = _as_ids(ids)
-            text = self._decode(row, skip)
+            text = self._decode(row, skip_special_tokens)
             if text is None:  # it has byte tokens, and steps that change their text
-                stream = self.decode_stream(skip)
+                stream = self.decode_stream(skip_special_tokens)
                 return "".join(map(stream.step, row.tolist())) + stream.finish()
         return "".join(self._text_steps([text])) if self._text_steps and text else text
 
     def decode_stream(self, skip_special_tokens: bool = True) -> DecodeStream:
         """To decode ids as they come: `stream.step(id)` for each, then `stream.finish()`."""
-        return DecodeStream(self._tables.record["vocabulary"], skip_special_tokens)
+        record = self._tables.record["vocabulary"]
+        return DecodeStream(record, self._later_token, skip_special_tokens)
 
     def token_to_id(self, token: str) -> int | None:
         return self._vocabulary.id(token)

@@ -12,6 +12,7 @@ from workbench.tokenizer.decoders import (
     compile_decoder,
     decoder_tables,
     split_at_fuse,
+    with_text_steps,
 )
 from workbench.tokenizer.records import VocabularyTables
 
@@ -36,7 +37,7 @@ def compile_vocabulary(
     named = [by_name[name] for name in _PADDING_NAMES if name in by_name]
     if token_bytes is None:
         token_steps, text_steps = split_at_fuse(file.decoder)
-        decoder = compile_decoder(token_steps, tokens, kinds)
+        decoder = with_text_steps(compile_decoder(token_steps, tokens, kinds), text_steps)
     else:  # the oracle joins the bytes, whatever decoder the file names
         texts = byte_table(token_bytes + [a.text.encode() for a in new])
         token_steps, text_steps = [], []

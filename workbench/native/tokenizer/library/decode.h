@@ -6,6 +6,7 @@
 #pragma once
 #include "memory/buffer.h"
 #include "tokenizer/library/decode_tables.h"
+#include "tokenizer/library/transcode.h"
 
 typedef struct {
     const decoder_tables *tables;
@@ -13,30 +14,15 @@ typedef struct {
     size_t count;
     unsigned skipped_kinds;
     byte_buffer *text;
-    size_t dropped;   /* the text starts this far into the buffer */
-    bool needs_steps; /* then there is no text */
+    size_t dropped; /* the text starts this far into the buffer */
+    enum { ASCII, UTF8, DAMAGED } form;
 } decoding;
 
 #define SHORT_TOKEN 32 /* bytes, copied whole: a copy of fixed size needs no branch */
+#define EMPTY_TOKEN 16 /* beside the kinds of decode_tables.h */
 
 static inline unsigned kind_of(const decoder_tables *tables, uint32_t id) {
     return id < tables->kinds_size ? tables->kinds[id] : NO_SUCH_TOKEN;
-}
-
-/* Table 3-7 of the Unicode Standard: the lead byte gives the length, and limits the next byte. */
-static bool is_utf8(const uint8_t *at, const uint8_t *end) {
-    while (at < end) {
-        uint8_t lead = *at;
-        size_t size = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-        if ((lead >= 0x80 && lead < 0xC2) || lead > 0xF4 || size > (size_t)(end - at)) return false;
-        uint8_t low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-        uint8_t high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-        if (size > 1 && (at[1] < low || at[1] > high)) return false;
-        for (size_t i = 2; i < size; i++)
-            if ((at[i] & 0xC0) != 0x80) return false;
-        at += size;
-    }
-    return true;
 }
 
 /* Write the run of byte tokens that starts at `*at`, and move `*at` past it. Returns the new end
@@ -51,7 +37,8 @@ static uint8_t *write_byte_run(const decoding *job, size_t *at, uint8_t *out) {
         out[size] = job->tables->text[job->tables->starts[id]];
         size++;
     }
-    if (is_utf8(out, out + size)) return out + size;
+    pad_text(out, size);
+    if (is_utf8(out, size)) return out + size;
     for (size_t i = 0; i < size; i++) memcpy(out + 3 * i, "\xEF\xBF\xBD", 3);
     return out + 3 * size;
 }
@@ -62,6 +49,7 @@ static size_t start_text(decoding *job) {
     size_t at = 0;
     while (at < job->count && kind_of(tables, job->ids[at]) & job->skipped_kinds) at++;
     job->text->count = 0;
+    job->dropped = 0;
     if (at == job->count || kind_of(tables, job->ids[at]) >= BYTE_TOKEN) return at;
     if (!tables->first_text) {
         job->dropped = tables->dropped_if_first[job->ids[at]];
@@ -72,40 +60,69 @@ static size_t start_text(decoding *job) {
     return at + 1;
 }
 
-static void decode_ids(void *argument) {
-    decoding *job = argument;
+/* Join the tokens' texts, and return all the kinds that were among them. Those of the `unusual`
+ * kinds need more than a copy. */
+HOT unsigned join_tokens(decoding *job, unsigned unusual) {
     const decoder_tables tables = *job->tables;
     const uint32_t *ids = job->ids;
     size_t at = start_text(job), count = job->count;
     uint8_t *out = reserve(job->text, SHORT_TOKEN * count);
+    unsigned seen = 0;
     while (at < count) {
         uint32_t id = ids[at];
         unsigned kind = kind_of(&tables, id);
-        if (unlikely(kind != ORDINARY_TOKEN)) {
+        if (unlikely(kind & unusual)) {
             if (kind & job->skipped_kinds) {
                 at++;
                 continue;
             }
-            if (kind & NEEDS_STEPS) {
-                job->needs_steps = true;
-                return;
-            }
-            if (kind & BYTE_TOKEN) {
-                size_t next = at; /* a copy, so that `at` can stay in a register */
-                out = write_byte_run(job, &next, out);
-                at = next;
-                continue;
-            }
+            if (kind & NEEDS_STEPS) return kind;
+            size_t next = at; /* a copy, so that `at` can stay in a register */
+            out = write_byte_run(job, &next, out);
+            at = next;
+            continue;
         }
+        seen |= kind;
+        const uint8_t *token = tables.text + tables.starts[id];
         size_t size = tables.starts[id + 1] - tables.starts[id];
-        if (unlikely(size > SHORT_TOKEN)) {
+        if (unlikely(size - 1 >= SHORT_TOKEN)) {
+            if (!size) seen |= EMPTY_TOKEN;
             job->text->count = out - job->text->items;
             out = reserve(job->text, size + SHORT_TOKEN * (count - at));
-            memcpy(out, tables.text + tables.starts[id], size);
+            memcpy(out, token, size);
         }
-        memcpy(out, tables.text + tables.starts[id], SHORT_TOKEN);
+        memcpy(out, token, SHORT_TOKEN);
         out += size;
         at++;
     }
     job->text->count = out - job->text->items;
+    return seen;
+}
+
+/* Strip the text's start, and find its form. */
+static inline void finish_text(decoding *job) {
+    uint8_t *text = job->text->items;
+    size_t size = job->text->count, start = job->dropped;
+    size_t limit = MIN(size, start + job->tables->most_stripped);
+    while (start < limit && text[start] == job->tables->stripped_byte) start++;
+    job->dropped = start;
+    pad_text(text, size);
+    job->form = is_ascii(text + start, size - start)  ? ASCII
+                : is_utf8(text + start, size - start) ? UTF8
+                                                      : DAMAGED;
+}
+
+/* False, and there is no text, if Python has to run the decoder's steps.
+ *
+ * Byte tokens are first copied like any other. The others are whole characters, so if the text is
+ * UTF-8 then so is each run, unless an empty token hides the end of one. */
+static bool decode_ids(decoding *job) {
+    unsigned unusual = job->skipped_kinds | NEEDS_STEPS, seen = join_tokens(job, unusual);
+    if (seen & NEEDS_STEPS) return false;
+    finish_text(job);
+    if (unlikely(seen & BYTE_TOKEN && (job->form == DAMAGED || seen & EMPTY_TOKEN))) {
+        join_tokens(job, unusual | BYTE_TOKEN);
+        finish_text(job);
+    }
+    return true;
 }

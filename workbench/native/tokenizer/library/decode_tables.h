@@ -20,4 +20,6 @@ typedef struct {
     const uint32_t *first_starts;
     const uint8_t *kinds;
     size_t kinds_size;               /* the number of tokens */
+    uint8_t stripped_byte;           /* the text loses this at its start... */
+    size_t most_stripped;            /* ...up to so many times */
 } decoder_tables;

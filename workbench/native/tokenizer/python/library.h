@@ -4,6 +4,7 @@
  * Gives: the module `library`, whose `bind` returns the calls of one `encoder`. */
 #pragma once
 #include "tokenizer/python/batch.h"
+#include "tokenizer/python/decode.h"
 
 typedef struct {
     const tables *tables;
@@ -91,58 +92,6 @@ static PyObject *encode_with_offsets(PyObject *bound, PyObject *const *arguments
     return encode_one(bound_address(bound), arguments[0], special_tokens, true);
 }
 
-static void reserve_decoded_ids(void *argument) {
-    u32_buffer *ids = argument;
-    (void)reserve(ids, 0);
-}
-
-/* Read a uint32 array where it lies, or a list of ints. False for anything else. */
-static bool view_ids(encoder *self, PyObject *ids, decoding *job) {
-    if (PyArray_Check(ids)) {
-        PyArrayObject *array = (PyArrayObject *)ids;
-        job->ids = PyArray_DATA(array);
-        job->count = PyArray_SIZE(array);
-        return PyArray_NDIM(array) == 1 && PyArray_TYPE(array) == NPY_UINT32 &&
-               PyArray_ISCARRAY_RO(array);
-    }
-    if (!PyList_CheckExact(ids)) return false;
-    job->count = PyList_GET_SIZE(ids);
-    self->decoded_ids.count = job->count;
-    failure cause = attempt(reserve_decoded_ids, &self->decoded_ids);
-    if (cause) return false;
-    for (size_t i = 0; i < job->count; i++) {
-        int overflow;
-        if (!PyLong_CheckExact(PyList_GET_ITEM(ids, i))) return false;
-        long id = PyLong_AsLongAndOverflow(PyList_GET_ITEM(ids, i), &overflow);
-        if (id < 0 || id > UINT32_MAX) return false;
-        self->decoded_ids.items[i] = id;
-    }
-    job->ids = self->decoded_ids.items;
-    return true;
-}
-
-/* Returns None if Python has to convert the ids, or run steps. It holds the GIL throughout. */
-static PyObject *text_of_ids(encoder *self, PyObject *ids, bool skip_special) {
-    unsigned skipped = NO_SUCH_TOKEN | (skip_special ? SPECIAL_TOKEN : 0);
-    decoding job = {self->decoder, .skipped_kinds = skipped, .text = &self->decoded_text};
-    if (!view_ids(self, ids, &job)) Py_RETURN_NONE;
-    failure cause = attempt(decode_ids, &job);
-    if (cause) return raise_failure(cause);
-    if (job.needs_steps) Py_RETURN_NONE;
-    const char *start = (char *)job.text->items + job.dropped;
-    return PyUnicode_DecodeUTF8(start, job.text->count - job.dropped, "replace");
-}
-
-static PyObject *decode(PyObject *bound, PyObject *const *arguments, Py_ssize_t count) {
-    encoder *self = bound_address(bound);
-    if (count != 2) return PyErr_Format(PyExc_TypeError, "decode takes ids and a flag");
-    PyObject *text = text_of_ids(self, arguments[0], arguments[1] == Py_True);
-    size_t kept = allocated_for(self->decoded_ids.capacity) * sizeof(uint32_t) +
-                  allocated_for(self->decoded_text.capacity);
-    if (unlikely(kept > MAX_KEPT_BYTES)) release_decoder_buffers(self);
-    return text;
-}
-
 static PyObject *bind_encoder(PyObject *module, PyObject *bound) {
     static PyMethodDef calls[] = {
         {"encode", encode, METH_O, NULL},
@@ -151,12 +100,17 @@ static PyObject *bind_encoder(PyObject *module, PyObject *bound) {
          NULL},
         {"encode_batch", encode_batch, METH_VARARGS, NULL},
         {"decode", (PyCFunction)(void (*)(void))decode, METH_FASTCALL, NULL},
+        {"later_token", later_token, METH_O, NULL},
     };
     (void)module;
     if (PyArray_ImportNumPyAPI() < 0) return NULL;
-    return Py_BuildValue("NNNNN", PyCFunction_New(&calls[0], bound),
-                         PyCFunction_New(&calls[1], bound), PyCFunction_New(&calls[2], bound),
-                         PyCFunction_New(&calls[3], bound), PyCFunction_New(&calls[4], bound));
+    PyObject *bound_calls = PyTuple_New(Py_ARRAY_LENGTH(calls));
+    for (size_t i = 0; bound_calls && i < Py_ARRAY_LENGTH(calls); i++) {
+        PyObject *call = PyCFunction_New(&calls[i], bound);
+        if (call) PyTuple_SET_ITEM(bound_calls, i, call);
+        else Py_CLEAR(bound_calls);
+    }
+    return bound_calls;
 }
 
 PyMODINIT_FUNC PyInit_library(void) {
