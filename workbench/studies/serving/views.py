@@ -196,7 +196,7 @@ def concurrency_chart(run: Run, subjects: Iterable[str] | None = None) -> "Figur
 
 @CHARTS.add("serving-timeline", "Why", _GROUP)
 def timeline(run: Run, task: str = "query", subjects: Iterable[str] | None = None) -> "Figure":
-    """The median of each phase, from the server's own `Server-Timing` header. gRPC and HTTP each
+    """The median of each phase, from the server's own `Server-Timing` header. The hop and HTTP
     stand for both directions.
     """
     column = _columns(run, task)[0]
