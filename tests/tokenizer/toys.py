@@ -228,6 +228,34 @@ O200K = (
 FALLBACK = {"byte_fallback": True, "unk_token": "<unk>", "fuse_unk": True}
 BYTE_PIECES = [piece for piece, _ in BYTES]
 
+
+def falcon():
+    """No token of its vocabulary holds a byte that ByteLevel spells as a number."""
+    file = bpe()
+    model, numbers = file["model"], set("²³¹¼½¾")
+    model["merges"] = [pair for pair in model["merges"] if not numbers & set("".join(pair))]
+    kept = [piece for piece in model["vocab"] if len(piece) == 1 or not numbers & set(piece)]
+    model["vocab"] = {piece: number for number, piece in enumerate(kept)}
+    steps = [{"type": "Punctuation", "behavior": "Contiguous"}, bytes_step()]
+    steps += [{"type": "Digits", "individual_digits": False}, split("[0-9][0-9][0-9]")]
+    return {**file, "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}}
+
+
+def clip():
+    pattern = r"<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
+    file = bpe(
+        split(pattern, "Removed", invert=True),
+        normalizer=sequence("NFC", replace(" ", Regex=r"\s+"), "Lowercase"),
+        model={"end_of_word_suffix": "</w>", "continuing_subword_prefix": ""},
+    )
+    model = file["model"]
+    pieces = [*model["vocab"], *(piece + "</w>" for piece in model["vocab"])]
+    model["vocab"] = {piece: number for number, piece in enumerate(pieces)}
+    model["merges"] = [[a, b + end] for a, b in model["merges"] for end in ("", "</w>")]
+    file["added_tokens"].append({"id": len(pieces), **added("<|endoftext|>", normalized=True)})
+    return file
+
+
 BPE_TOYS = {
     "bpe-gpt2": lambda: bpe(
         pre_tokenizer=bytes_step(prefix=True),
@@ -251,6 +279,24 @@ BPE_TOYS = {
         split("e", "MergedWithNext", kind="String"),
         {"type": "Punctuation", "behavior": "Contiguous"},
         split(r"\s\s|x*", "Removed"),
+    ),
+    "bpe-falcon": falcon,
+    "bpe-clip": clip,
+    "bpe-gemma": lambda: bpe(
+        split(" ", "MergedWithPrevious", kind="String"),
+        byte_level=False,
+        normalizer=replace("▁", String=" "),
+        pieces=BYTE_PIECES,
+        model=FALLBACK,
+    ),
+    "bpe-modernbert": lambda: bpe(
+        pre_tokenizer=bytes_step(),
+        normalizer={"type": "NFC"},
+        tokens=[
+            *(added(text, normalized=True) for text in ("  ", "    ", "é", "|||A|||")),
+            added("[MASK]", lstrip=True),
+            added("of", normalized=True, single_word=True, rstrip=True),
+        ],
     ),
     "bpe-unsplit": lambda: bpe(),
     "bpe-dropping": lambda: bpe(split(CL100K), every_byte=False),

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.tokenizer import schema, unicode
 from workbench.tokenizer.builder import Strings
-from workbench.tokenizer.records import AddedTokens, NormalizerStep
+from workbench.tokenizer.records import U8, AddedTokens, NormalizerStep
 
 MAX_LENGTH = 1024
 
@@ -67,18 +67,33 @@ def _order_matters(earlier: list[Added], later: list[Added]) -> bool:
     )
 
 
+def _prefixes(texts: Strings, length: int) -> U8:
+    """The set that `skip_by_prefix` reads, in native/tokenizer/text/added_tokens.h."""
+    recent = np.zeros(len(texts.lengths), np.uint32)
+    for at in range(length):
+        recent = recent << 8 | texts.codes[texts.starts[:-1] + at] & 0xFF
+    table = np.zeros(1 << 14, np.uint8)
+    table[(recent * np.uint32(0x9E3779B1) << 32 - 8 * length) >> 18] = 1
+    return table
+
+
 def _matcher(added: list[Added]) -> AddedTokens:
     by_text = {a.text: a for a in reversed(added)}
     chosen = [by_text[text] for text in sorted(by_text)]
     texts = Strings.of([a.text for a in chosen])
     flags = [a.token.single_word + 2 * a.token.lstrip + 4 * a.token.rstrip for a in chosen]
     needs_words = any(a.token.single_word for a in chosen)
+    firsts = np.unique(texts.codes[texts.starts[:-1]])
+    are_rare = len(firsts) <= 2 and not any(a.text[0].isalnum() or a.text[0] == " " for a in chosen)
+    prefix_length = int(texts.lengths.min(initial=4))
     return {
         "codes": texts.codes,
         "starts": texts.starts,
         "ids": np.array([a.id for a in chosen], np.uint32),
         "longest": int(texts.lengths.max(initial=0)),
         "flags": np.array(flags, np.uint32),
-        "firsts": np.unique(texts.codes[texts.starts[:-1]]),
+        "firsts": firsts,
+        "prefixes": None if are_rare else _prefixes(texts, prefix_length),
+        "prefix_length": prefix_length,
         "is_word": unicode.char_table(unicode.table("is_word")) if needs_words else None,
     }

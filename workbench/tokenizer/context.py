@@ -59,8 +59,6 @@ def _table(codes: NDArray[np.integer] | list[int]) -> Flags:
 
 def follow_characters(pipeline: TextPipeline, count: int) -> Context:
     """Follow the code points below `count` through the pipeline's normalizer."""
-    if len(pipeline["normalized_tokens"]["ids"]):
-        raise NeedsFullNormalizer
     if (splitter := pipeline["splitter"]) and (
         splitter["steps_in_automata"] < len(splitter["steps"])
         or pipeline["prefix"] != "PREFIX_NEVER"

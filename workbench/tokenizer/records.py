@@ -74,6 +74,8 @@ class AddedTokens(TypedDict):
     flags: U32
     longest: int
     firsts: U32
+    prefixes: U8 | None
+    prefix_length: int
     is_word: CharTable | None
 
 
@@ -111,6 +113,7 @@ class CharMap(TypedDict):
     normalized: CharTable
     margin: int
     has_edge_steps: bool
+    code_map: U32 | None
     symbol_rows: U32 | None
     byte_fallback: bool
 
@@ -166,6 +169,7 @@ class SplitPattern(TypedDict):
     kind: Literal["SPLIT_NOWHERE", "SPLIT_AT_MARKS", "SPLIT_GPT2", "SPLIT_CL100K"]
     digit_group: int
     digits_first: bool
+    has_suffix: bool
 
 
 class SplitRules(SplitPattern):

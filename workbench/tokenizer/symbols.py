@@ -19,6 +19,7 @@ SYMBOL_MASK = 0x7FFF
 CLASS_SHIFT = 24
 _EXPANDS = 0x8000
 _MAP_LIMIT = 0x20000
+_NOT_ONE_CODE = 1 << 21
 _MAX_WHOLE_WORD_LINES = 1 << 17  # 8 MiB
 
 
@@ -86,6 +87,7 @@ def compile_map(
         "margin": 0,
         "has_edge_steps": False,
         "byte_fallback": byte_fallback,
+        "code_map": None,
         "symbol_rows": None,
     }
     if pipeline is None:
@@ -112,10 +114,18 @@ def compile_map(
         **tables,
         "map": np.append(table | _context_bits(context), _EXPANDS).astype(np.uint32),
         "expansions": np.array(expansions, np.uint32),
+        "code_map": _code_map(context) if len(pipeline["normalized_tokens"]["ids"]) else None,
         "symbol_rows": _symbol_rows(pipeline["splitter"], normalized),
         "margin": context.margin,
         "has_edge_steps": any(step["kind"] in edge_steps for step in pipeline["steps"]),
     }
+
+
+def _code_map(context: Context) -> U32:
+    outputs = context.outputs
+    is_one = (outputs.lengths == 1) & ~context.always
+    codes = np.where(is_one, np.append(outputs.codes, 0)[outputs.starts[:-1]], _NOT_ONE_CODE)
+    return np.append(codes | _context_bits(context), _NOT_ONE_CODE).astype(np.uint32)
 
 
 def _symbol_rows(splitter: Splitter | None, infos: U32) -> U32 | None:

@@ -101,8 +101,29 @@ static inline void start_span(workspace *work) {
     work->family.waiting = 0;
 }
 
+/* Put END_OF_WORD after the words that the new infos end. Each of those has a CUT on its first. */
+__attribute__((noinline)) static void add_suffixes(workspace *work, bool span_ends) {
+    u32_buffer *infos = &work->infos, *unread = &work->family.split.infos;
+    size_t first = 1 + MAX(work->family.waiting, 1);
+    if (infos->count < first) return;
+    unread->count = 0;
+    append(unread, infos->items + first, infos->count - first);
+    infos->count = first;
+    char_info *out = reserve(infos, 2 * unread->count + 1);
+    for (size_t at = 0; at < unread->count; at++) {
+        *out = FIRST_BYTE + END_OF_WORD;
+        out += !!(unread->items[at] & CUT);
+        *out = unread->items[at];
+        out++;
+    }
+    *out = FIRST_BYTE + END_OF_WORD;
+    infos->count = out + span_ends - infos->items;
+    unread->count = 0;
+}
+
 /* The first info is only context. Those from the last restart point on wait for the next call. */
 static inline void cut_segments(workspace *work, bool span_ends) {
+    if (unlikely(work->tables->model->rules.has_suffix)) add_suffixes(work, span_ends);
     char_info *infos = work->infos.items + 1;
     size_t count = work->infos.count - 1, complete = count, first = 0;
     if (!span_ends) {

@@ -48,6 +48,7 @@ typedef struct {
     split_kind kind;
     uint32_t digit_group;      /* digits go in groups of at most this many; 0 for whole runs */
     bool digits_first;         /* digits are isolated before the pattern runs */
+    bool has_suffix;           /* each word is followed by END_OF_WORD; see pattern.h */
     uint32_t first_common;     /* symbols below this are bytes, the apostrophe or hold unknowns */
     const uint32_t *utf8;      /* the UTF-8 of each symbol, from the low byte up */
 } split_rules;

@@ -23,7 +23,7 @@ static inline void word_offsets(offset_writer *writer, const code_buffer *marked
                                 size_t end) {
     const bpe_model *model = writer->work->tables->model;
     family_scratch *family = &writer->work->family;
-    uint8_t *word = reserve(&family->bytes, 4 * (end - start));
+    uint8_t *word = reserve(&family->bytes, 4 * (end - start) + 1);
     size_t size = 0;
     for (size_t at = start; at < end; at++) size += write_utf8(word + size, marked->items[at]);
     cursor c = {word, 0, start};
@@ -37,7 +37,9 @@ static inline void word_offsets(offset_writer *writer, const code_buffer *marked
     for (atom_reader atoms = atoms_of(model, word, size); next_atom(&atoms);)
         push(&family->atom_starts, atoms.start);
     push(&family->atom_starts, size);
-    const part *parts = merge_linked(model, &family->merge, word, size);
+    push(&family->atom_starts, size); /* a suffix covers nothing */
+    word[size] = END_OF_WORD;
+    const part *parts = merge_linked(model, &family->merge, word, size + model->rules.has_suffix);
     for (uint32_t at = parts[0].next; parts[at].id != SENTINEL; at = parts[at].next)
         token_offsets(writer, marked, &c, parts[at].id,
                       family->atom_starts.items[parts[at].next - 1]);

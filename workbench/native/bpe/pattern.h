@@ -7,6 +7,10 @@
 /* The classes of characters. Letters have three, by their size in UTF-8, for `safe_cuts`. */
 enum { OTHER_BLANK, PLAIN_SPACE, LINE_BREAK, DIGIT, SIGN, LETTER };
 
+/* CLIP's last byte of a word is another token than the same byte within one. Here a byte that no
+ * UTF-8 holds follows the word, and merges with its last before anything else does. */
+#define END_OF_WORD 0xFF
+
 /* One bit for each of 64 characters. */
 typedef struct {
     uint64_t starts, to_fix;

@@ -63,12 +63,14 @@ static void encode_marked(void *self, const code_buffer *marked) {
     workspace *work = self;
     const bpe_model *model = work->tables->model;
     split_words(model, work->tables->symbols, &work->split, marked, &work->words);
-    uint8_t *bytes = reserve(&work->bytes, 4 * marked->count);
+    uint8_t *bytes = reserve(&work->bytes, 5 * marked->count);
     uint32_t *words = work->words.items, size = 0;
     for (size_t i = 0; i < work->words.count; i += 2) { /* from characters to bytes */
         size_t at = words[i], end = words[i + 1];
         words[i] = size;
         for (; at < end; at++) size += write_utf8(bytes + size, marked->items[at]);
+        bytes[size] = END_OF_WORD;
+        size += model->rules.has_suffix;
         words[i + 1] = size;
     }
     enter_phase(PHASE_SEARCH);

@@ -36,6 +36,10 @@ def compile_bpe(file: schema.File) -> Compiled:
     is_complete = splitting.byte_level and (byte_ids[_IN_UTF8] != NO_TOKEN).all()
     merges = _read_merges(file, ids)
     ignores_merges = file.model_field("ignore_merges", bool, b"false")
+    if suffix := file.model_field("end_of_word_suffix", str | None, b"null"):
+        if ignores_merges or not is_complete or common["pipeline"]["prefix"] != "PREFIX_NEVER":
+            raise ModelError("end_of_word_suffix is supported only as CLIP has it, on plain bytes")
+        token_bytes, merges = _suffix_as_byte(suffix, ids, token_bytes, merges)
     on_bytes: BpeOnBytes = {
         **common,
         "pattern": splitting.splitter,
@@ -61,9 +65,24 @@ def compile_bpe(file: schema.File) -> Compiled:
 def _refuse_options(file: schema.File) -> None:
     if file.model_field("dropout", float | None, b"null"):
         raise schema.unsupported("BPE option", "dropout")
-    for name in ("continuing_subword_prefix", "end_of_word_suffix"):
-        if file.model_field(name, str | None, b"null"):
-            raise schema.unsupported("BPE option", name)
+    if file.model_field("continuing_subword_prefix", str | None, b"null"):
+        raise schema.unsupported("BPE option", "continuing_subword_prefix")
+
+
+def _suffix_as_byte(
+    suffix: str, ids: dict[str, int], token_bytes: list[bytes], merges: U32
+) -> tuple[list[bytes], U32]:
+    """See END_OF_WORD in native/bpe/pattern.h."""
+    spelled, characters = byte_level.bytes_of(suffix), byte_level.CHARACTERS
+    tokens = [t[: -len(spelled)] + b"\xff" if t.endswith(spelled) else t for t in token_bytes]
+    try:
+        end = ids[characters[0xFF]]
+        firsts = [(ids[characters[b]], end, ids[characters[b] + suffix]) for b in _IN_UTF8]
+    except KeyError as error:
+        raise ModelError(f"end_of_word_suffix needs the missing token {error}") from None
+    if any(tokens[left] + tokens[right] != tokens[made] for left, right, made in merges.tolist()):
+        raise ModelError(f"a merge spells out the end_of_word_suffix {suffix!r}")
+    return tokens, np.vstack([np.array(firsts, np.uint32), merges])
 
 
 def _unknown_id(file: schema.File, ids: dict[str, int]) -> int:

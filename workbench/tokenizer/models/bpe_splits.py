@@ -22,7 +22,9 @@ _DIGITS = re.compile(r"\|(\\p\{N\}(?:\{1,([1-9])\}|(\+))?)\|")
 
 # The classes of pattern.h. Letters of two bytes and of more take the next two.
 OTHER_BLANK, PLAIN_SPACE, LINE_BREAK, DIGIT, SIGN, LETTER = range(6)
-_NO_PATTERN = SplitPattern(kind="SPLIT_NOWHERE", digit_group=0, digits_first=False)
+_NO_PATTERN = SplitPattern(
+    kind="SPLIT_NOWHERE", digit_group=0, digits_first=False, has_suffix=False
+)
 
 
 class _ByteLevel(Struct):
@@ -50,14 +52,17 @@ def compile_splitting(file: schema.File) -> Splitting:
         pattern: SplitPattern = {**_NO_PATTERN, "kind": "SPLIT_AT_MARKS"} if steps else _NO_PATTERN
         return Splitting(byte_level, marking, pattern, compile_splitter(steps), classes)
 
+    parts = [part for part in parts if prefixed or not _never_splits(part, file)]
     steps = read_splits(parts)
     pattern, letters = _recognize(parts, steps)
+    if file.model_field("end_of_word_suffix", str | None, b"null"):
+        pattern = {**_NO_PATTERN, "has_suffix": True}
     splitter = compile_splitter(steps)
     marking = {
         **UNMARKED,
         "mark": ord(" "),
         "prefix": "PREFIX_ALWAYS" if prefixed else "PREFIX_NEVER",
-        "splitter": splitter if pattern == _NO_PATTERN else None,
+        "splitter": splitter if pattern["kind"] == "SPLIT_NOWHERE" else None,
     }
     classes = _classes(letters)
     if pattern["digits_first"]:
@@ -72,13 +77,40 @@ def _without_byte_level(file: schema.File) -> tuple[list[Part], bool, bool]:
     if "ByteLevel" not in kinds:
         prefixed = kinds[:1] == ["PrefixSpace"]
         return parts[prefixed:], file.model_field("byte_level", bool, b"false"), prefixed
-    if later := kinds[kinds.index("ByteLevel") + 1 :]:
-        raise ModelError(f"the pre-tokenizer {later[0]!r} is not supported after ByteLevel")
-    step = schema.read(parts[-1], _ByteLevel)
+    at = kinds.index("ByteLevel")
+    step = schema.read(parts[at], _ByteLevel)
     if step.add_prefix_space and len(parts) > 1:
-        raise ModelError("ByteLevel cannot add a prefix space after another pre-tokenizer")
+        raise ModelError("ByteLevel cannot add a prefix space beside another pre-tokenizer")
     own = [{"type": "Split", "pattern": {"Regex": GPT2}}] if step.use_regex else []
-    return parts[:-1] + own, True, step.add_prefix_space
+    later = [_before_bytes(part, file) for part in parts[at + 1 :]]
+    return parts[:at] + own + later, True, step.add_prefix_space
+
+
+def _before_bytes(part: Part, file: schema.File) -> Part:
+    """Falcon splits at digits after ByteLevel has spelled the text in its own characters. This is
+    the step that does the same to the text itself, as in the oracle."""
+    if part["type"] == "Split":
+        pattern = read_splits([part])[0].pattern
+        if isinstance(pattern, str) and re.fullmatch(r"(\[0-9\])+", pattern):
+            return part
+    if part["type"] == "Digits" and not file.model_field("end_of_word_suffix", str | None, b"null"):
+        # Six bytes are spelled as numbers. To cut beside them must make no difference.
+        behavior = read_splits([part])[0].behavior
+        other = "." if behavior == "Isolated" else "[^²³¹¼½¾]"
+        spans_a_cut = re.compile(f"[²³¹¼½¾]{other}|{other}[²³¹¼½¾]", re.DOTALL).search
+        if not any(map(spans_a_cut, file.model_field("vocab", dict[str, int]))):
+            return {"type": "Split", "pattern": {"Regex": "[0-9]"}, "behavior": behavior}
+    raise ModelError(f"this pre-tokenizer {part['type']!r} is not supported after ByteLevel")
+
+
+def _never_splits(part: Part, file: schema.File) -> bool:
+    """Gemma splits at spaces, after its normalizer has replaced them all."""
+    last = schema.steps_of(file.normalizer, "normalizers")[-1:]
+    if part["type"] != "Split" or [step["type"] for step in last] != ["Replace"]:
+        return False
+    replace = schema.read(last[0], schema.Replace)
+    is_gone = replace.pattern.String == " " and " " not in replace.content
+    return is_gone and part.get("pattern") == {"String": " "} and not part.get("invert")
 
 
 def _recognize(parts: list[Part], steps: list[Split]) -> tuple[SplitPattern, tuple[str, ...]]:
@@ -93,16 +125,17 @@ def _recognize(parts: list[Part], steps: list[Split]) -> tuple[SplitPattern, tup
     isolates = last.behavior == "Isolated" or (last.behavior == "Removed" and last.invert)
     if isolates and last.pattern == GPT2:
         group = int(digits_first)
-        return {"kind": "SPLIT_GPT2", "digit_group": group, "digits_first": digits_first}, ("L",)
+        return {
+            **_NO_PATTERN,
+            "kind": "SPLIT_GPT2",
+            "digit_group": group,
+            "digits_first": digits_first,
+        }, ("L",)
     if isolates and not digits_first and (found := _DIGITS.search(last.pattern)):
         for letters in (("L",), ("L", "M")):
             if last.pattern == _cl100k(letters, found[1]):
                 group = 0 if found[3] else int(found[2] or 1)
-                return {
-                    "kind": "SPLIT_CL100K",
-                    "digit_group": group,
-                    "digits_first": False,
-                }, letters
+                return {**_NO_PATTERN, "kind": "SPLIT_CL100K", "digit_group": group}, letters
     return _NO_PATTERN, ("L",)
 
 

@@ -1,15 +1,19 @@
 /* by_table.h: gives `encode_by_table`, an `encode_text` that reads the string where it lies and
  * normalizes it with map.h; and `encode_part`, which can stop early. Needs what stage.h needs. */
 #pragma once
-#include "tokenizer/symbols/map.h"
+#include "tokenizer/symbols/normalized_tokens.h"
 
 /* Encode the span, or only until `ids` holds more than `enough`. Returns whether it got to the end.
  * A span that is `resumed` really started earlier, and span->start `is_restart_point`.
- * The ids are not yet final: see `finish_ids`. */
+ * The ids from `work->unfinished` on are not yet final: see `finish_ids`. */
 static inline bool encode_span(workspace *work, text_view text, text_span *span, bool resumed,
                                size_t enough) {
     const text_pipeline *pipeline = &work->tables->model->pipeline;
-    size_t first = work->ids->count, settled = first, counted = first;
+    size_t settled = work->ids->count, counted = settled;
+    bool has_tokens = pipeline->normalized_tokens.ids_size;
+    work->unfinished = settled;
+    work->unsearched.count = 0;
+    if (has_tokens) push(&work->unsearched, ' ');
     open_span(work, !resumed && wants_prefix(pipeline, span->start == 0));
     bool ends = false;
     for (size_t start = span->start, end; !ends && settled <= enough; start = end) {
@@ -25,10 +29,19 @@ static inline bool encode_span(workspace *work, text_view text, text_span *span,
         ends = end == span->end;
         int edges = (start == span->start && !resumed ? AT_START : 0) | (ends ? AT_END : 0);
         work->trace.block_start = start;
-        if (end > start) map_block(work, (block){slice(text, start, end), edges, 0});
-        split_and_encode(work, ends);
+        block b = {slice(text, start, end), edges, 0};
+        if (has_tokens) {
+            encode_around_tokens(work, b);
+        } else {
+            if (end > start) map_block(work, b);
+            split_and_encode(work, ends);
+        }
+        if (counted < work->unfinished) {
+            counted = work->unfinished;
+            settled = counted;
+        }
         for (; !ends && enough != SIZE_MAX && counted < work->ids->count; counted++)
-            settled += counted == first ||
+            settled += counted == work->unfinished ||
                        !may_fuse(work, work->ids->items[counted - 1], work->ids->items[counted]);
     }
     return ends;
@@ -48,9 +61,8 @@ static void encode_part(const tables *built, workspace *work, text_view text, si
     enter_phase(PHASE_PREPARE);
     for (text_span span = span_from(from); span.next < text.length && ids->count <= enough;) {
         span = span_from(span.next);
-        size_t first = ids->count;
         bool ends = encode_span(work, text, &span, from && span.start == from, enough);
-        finish_ids(work, first);
+        finish_ids(work, work->unfinished);
         if (!ends) return;
         if (span.token != NO_TOKEN) push(ids, span.token);
     }

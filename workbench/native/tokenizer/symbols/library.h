@@ -14,7 +14,8 @@ static inline bool can_restart_at(const tables *built, text_view text, size_t at
     bool restarts = built->model->pipeline.splitter.steps_size
                         ? splits_afresh(built, before, info)
                         : is_restart_point(built, before, info);
-    return restarts && at > margin && next_safe_split(symbols, text, at - margin - 1, end) == at;
+    return restarts && at > margin && next_safe_split(symbols, text, at - margin - 1, end) == at &&
+           !may_touch_token(built, char_at(text, at - 1), char_at(text, at));
 }
 
 /* A place to restart, from `at` on, that is surely inside a span, or 0. */
@@ -36,6 +37,7 @@ static inline size_t resume_place(const tables *built, text_view text, size_t at
 /* `encode_part`, with `offsets` unless they are NULL. False if the text needs the plain way. */
 static inline bool encode_from(const tables *built, workspace *work, text_view text, size_t from,
                                u32_buffer *ids, u32_buffer *offsets, size_t enough) {
+    if (offsets && built->model->pipeline.normalized_tokens.ids_size) return false;
     if (offsets) return encode_traced(built, work, text, from, ids, offsets, enough);
     encode_part(built, work, text, from, ids, enough);
     return true;

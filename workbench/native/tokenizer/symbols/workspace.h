@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     const tables *tables;
     u32_buffer *ids;
+    size_t unfinished; /* the first of them that `finish_ids` has not seen */
 
     normalizer_scratch normalizer;
     u32_buffer looked_up;     /* the char_info of each character of one block */
@@ -42,6 +43,7 @@ typedef struct {
     BUFFER(symbol) symbols;   /* the same, less spaces that do not count, and with cuts marked */
     size_t spaceless_symbols; /* how many of those are of a script that has no spaces */
     char_trace trace;
+    code_buffer unsearched;   /* normalized text in which an added token may yet start */
     split_progress split;
     family_scratch family;
 
@@ -63,6 +65,7 @@ static void release_buffers(workspace *work) {
     release(&work->looked_up);
     release(&work->infos);
     release(&work->split.waiting);
+    release_codes(&work->unsearched);
     release(&work->symbols);
     release_trace(&work->trace);
 }

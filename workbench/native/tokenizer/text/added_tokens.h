@@ -42,9 +42,28 @@ HOT size_t skip_vectors(text_view text, int width, size_t at, size_t end, uint32
     return at;
 }
 
+/* The low bytes of the last few characters roll through one word, whose hash is looked up. */
+HOT size_t skip_by_prefix(const added_tokens *set, text_view text, int width, size_t at,
+                          size_t end) {
+    const uint8_t *prefixes = set->prefixes;
+    size_t ahead = set->prefix_length - 1;
+    if (at + ahead >= text.length) return end;
+    uint32_t recent = 0, multiplier = 0x9E3779B1u << (24 - 8 * ahead); /* older bytes fall out */
+    text.width = width;
+    for (size_t i = 0; i < ahead; i++) recent = recent << 8 | (uint8_t)char_at(text, at + i);
+    _Pragma("GCC unroll 4") for (size_t last = MIN(end, text.length - ahead); at < last; at++) {
+        recent = recent << 8 | (uint8_t)char_at(text, at + ahead);
+        if (prefixes[recent * multiplier >> 18]) return at;
+    }
+    return end;
+}
+
 /* Skip what no token can start with. Most models have one or two first characters. */
 static inline size_t skip_ordinary(const added_tokens *set, text_view text, size_t at, size_t end) {
-    if (set->firsts_size > 2) return at;
+    if (set->prefixes)
+        return text.width == 1   ? skip_by_prefix(set, text, 1, at, end)
+               : text.width == 2 ? skip_by_prefix(set, text, 2, at, end)
+                                 : skip_by_prefix(set, text, 4, at, end);
     uint32_t one = set->firsts[0], other = set->firsts[set->firsts_size - 1];
     at = text.width == 1   ? skip_vectors(text, 1, at, end, one, other)
          : text.width == 2 ? skip_vectors(text, 2, at, end, one, other)

@@ -34,6 +34,8 @@ typedef struct {
     size_t ids_size, longest;
     const uint32_t *firsts; /* their distinct first characters */
     size_t firsts_size;
+    const uint8_t *prefixes; /* a hashed set of their first few characters, if `firsts` say little */
+    size_t prefix_length;
     char_table is_word;     /* present if a token is SINGLE_WORD */
 } added_tokens;
 
