@@ -63,7 +63,8 @@ def test_what_is_not_supported_is_refused_by_name(parts, message, tmp_path):
     ("parts", "message"),
     [
         ({"model": {"dropout": 0.1}}, "BPE option 'dropout'"),
-        ({"model": {"end_of_word_suffix": "</w>"}}, "BPE option 'end_of_word_suffix'"),
+        ({"model": {"end_of_word_suffix": "</w>"}}, "end_of_word_suffix needs the missing"),
+        ({"model": {"continuing_subword_prefix": "##"}}, "BPE option 'continuing_subword_prefix'"),
         ({"model": {"merges": ["a b c"]}}, "'a b c' is not two tokens"),
         ({"model": {"merges": [["q", "~"]]}}, "needs the missing token 'q~'"),
         ({"model": {"vocab": {"a": 0, "b": 0}}}, "'a' and 'b' have the same id"),

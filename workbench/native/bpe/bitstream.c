@@ -8,7 +8,8 @@
  * The pattern is fixed, so it becomes Boolean operations on masks of character classes, 64
  * characters at a time. Rules that look further than two characters are rare, and are left to
  * fix_boundaries.h. The input is a char_info for each character, or for each of its bytes.
- * Expect no allocation, and splitting to be a small part of the time. */
+ * A pattern that has no masks here is left to tokenizer/text/automata.h.
+ * Expect splitting to be a small part of the time. */
 #define split_words split_by_masks
 #include "bpe/linked.c"
 #include "bpe/fix_boundaries.h"

@@ -1,5 +1,5 @@
 /* pattern.h: gives what the ways to split text into words share, and `split_by_regex`, which uses
- * a backtracking engine (tokenizer/text/backtrack.h). automata.c and bitstream.c have the others. */
+ * a backtracking engine (tokenizer/text/backtrack.h). bitstream.c has the others. */
 #pragma once
 #include "bpe/model.h"
 #include "tokenizer/text/prepare.h"

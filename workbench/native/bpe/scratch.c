@@ -1,7 +1,7 @@
 /* scratch.c: merge in memory that the caller owns. Compare naive.c.
  *
  * The parts and the queue stay from one word to the next, so the merge loop no longer calls the
- * allocator. Expect only the regular-expression engine's allocations to remain. */
+ * allocator. Expect no allocation to remain. */
 #define finish_word keep_memory
 #include "bpe/naive.c"
 
