@@ -73,6 +73,8 @@ def by_corpus(run: Run, **parameters: int | str) -> list[Column]:
         for each in unseen
         if "document_bytes" in each.parameters or each.parameters.get("task") == "documents"
     )
+    if not parameters and "models" in run.record.views:
+        raise NothingToShow("The run has several models. Each has its own run, in a subfolder.")
     size = parameters or (next(documents, None) or one(run, "unseen")).parameters
     columns = [each for each in unseen if each.parameters == size]
     if not columns:

@@ -1,4 +1,5 @@
-/* offsets.h: where in the text each token came from. Needs what library.h needs.
+/* offsets.h: gives two ways to find where in the text each token came from. Needs what library.h
+ * needs.
  *
  * `encode_traced` finds the ids as ever, word cache and all, while map.h notes the origin of each
  * normalized character. A token's length then says which of those it covers:
