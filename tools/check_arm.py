@@ -4,7 +4,8 @@
     micromamba create --prefix /tmp/arm --platform linux-aarch64 --channel conda-forge python=3.11
     python tools/check_arm.py /tmp/arm [MODEL]...
 
-The oracle answers here. An Arm Python then compiles the tables and the C, and must agree.
+The oracle answers here, and this machine's build gives the offsets. An Arm Python then compiles
+the tables and the C, and must agree.
 """
 
 import os
@@ -31,7 +32,8 @@ def case_of(name):
     path, tokenizer = reference.path_of(name), reference.tokenizer_of(name)
     texts = samples.edge_cases() + samples.documents() + samples.random_texts(tokenizer, 6000)
     ids = [row.tolist() for row in reference.expected_ids(path, texts)]
-    return name, path, texts, ids, reference.ask_oracle(path, "tokenizer.decode", ids)
+    offsets = tokenizer.encode_batch(texts, char_offsets=True).char_offsets.tolist()
+    return name, path, texts, ids, reference.ask_oracle(path, "tokenizer.decode", ids), offsets
 
 
 def on_host(prefix, *names):
@@ -55,12 +57,13 @@ def on_arm():
 
     from workbench import Tokenizer
 
-    for name, path, texts, ids, decoded in pickle.load(sys.stdin.buffer):
+    for name, path, texts, ids, decoded, offsets in pickle.load(sys.stdin.buffer):
         tokenizer = Tokenizer.load(path)
         batch = tokenizer.encode_batch(texts, threads=2)
         for text, row, expected, spelled in zip(texts, batch, ids, decoded, strict=True):
             assert tokenizer.encode(text).tolist() == row.tolist() == expected, (name, text)
             assert tokenizer.decode(row) == spelled, (name, text)
+        assert tokenizer.encode_batch(texts, char_offsets=True).char_offsets.tolist() == offsets
         print(f"{name}: {len(texts):,} texts and {len(batch.ids):,} ids agree", flush=True)
         if name == "xlm-r":
             check_trace(path, [text for text in texts if 200 < len(text) < 3000][:12])

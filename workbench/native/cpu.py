@@ -37,5 +37,5 @@ def target_flags(target: str) -> list[str]:
     if target == "portable":
         return ["-DWORKBENCH_PORTABLE"]
     if target == "native" and platform.machine() != "x86_64":
-        return []  # only x86-64 has vector paths, and compilers spell "native" differently on Arm
+        return []  # every 64-bit Arm has NEON, and compilers spell "native" differently there
     return [f"-march={target}"]

@@ -1,5 +1,5 @@
 /* lanes.h: gives vectors of 32-bit integers (lane_types.h), with the best helpers for this CPU.
- * portable.h says what each helper does, and the two others must agree with it. */
+ * portable.h says what each helper does, and the others must agree with it. */
 #pragma once
 #include "vector/lane_types.h"
 
@@ -7,6 +7,8 @@
 #include "vector/avx512.h"
 #elif LANES == 8
 #include "vector/avx2.h"
+#elif !defined(WORKBENCH_PORTABLE) && defined(__AARCH64EL__)
+#include "vector/neon.h"
 #else
 #include "vector/portable.h"
 #endif
