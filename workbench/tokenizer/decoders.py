@@ -19,6 +19,7 @@ Step = Callable[[list[str]], list[str]]
 _BYTE = re.compile("<0x[0-9A-Fa-f]{2}>")
 _SPACES = "(none)"  # the step of a file without a decoder
 SPECIAL_TOKEN, NO_SUCH_TOKEN, BYTE_TOKEN, NEEDS_STEPS = 1, 2, 4, 8  # as in decode_tables.h
+_SHORT_TOKEN, _SIZE_BITS = 32, 6  # as in decode.h
 _CLEAN_UP = {
     **{f" {ending}": ending for ending in (".", "?", "!", ",")},
     " ' ": "'",
@@ -45,6 +46,9 @@ def decoder_tables(
     dropped_if_first: U8 | None = None,
     firsts: ByteStrings | None = None,
 ) -> DecoderTables:
+    starts, sizes = texts["starts"][:-1], np.diff(texts["starts"])
+    is_short = (sizes > 0) & (sizes <= _SHORT_TOKEN) & (starts < 1 << 32 - _SIZE_BITS)
+    is_copied = is_short & np.isin(kinds, (0, BYTE_TOKEN))
     return {
         "text": texts["text"],
         "starts": texts["starts"],
@@ -52,6 +56,8 @@ def decoder_tables(
         "first_text": firsts["text"] if firsts else None,
         "first_starts": firsts["starts"] if firsts else None,
         "kinds": kinds,
+        "places": np.where(is_copied, starts << _SIZE_BITS | sizes, 0).astype(np.uint32),
+        "has_byte_tokens": bool((kinds & BYTE_TOKEN).any()),
         "stripped_byte": 0,
         "most_stripped": 0,
     }

@@ -237,6 +237,8 @@ class DecoderTables(TypedDict):
     first_text: U8 | None
     first_starts: U32 | None
     kinds: U8
+    places: U32
+    has_byte_tokens: bool
     stripped_byte: int
     most_stripped: int
 

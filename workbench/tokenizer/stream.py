@@ -24,7 +24,7 @@ class DecodeStream:
     def __init__(
         self,
         record: VocabularyTables,
-        later_token: Callable[[int], str | None],
+        later_token: Callable[[int, bytearray], str | None],
         skip_special_tokens: bool = True,
     ) -> None:
         """Use `Tokenizer.decode_stream`."""
@@ -37,14 +37,14 @@ class DecodeStream:
 
     def _restart(self) -> None:
         self._is_first = True
-        self._is_plain = False  # whether a token's own text is all that it would give
-        self._partial = b""  # of a character
+        self._is_plain = False  # whether ordinary tokens need no more than joining
+        self._partial = bytearray()  # of a character
         self._byte_run: list[int] = []
         self._filters = list(map(_filter, self._record["text_steps"]))
 
     def step(self, id: int) -> str:
         """The text that this id completes, which may be empty."""
-        if self._is_plain and (text := self._later_token(id)) is not None:
+        if self._is_plain and (text := self._later_token(id, self._partial)) is not None:
             return text
         id = operator.index(id)
         if id < 0:
@@ -60,15 +60,15 @@ class DecodeStream:
         if self._is_first:
             data, self._is_first = self._first_bytes(id), False
         else:
-            data = self._partial + self._text[self._starts[id] : self._starts[id + 1]]
+            data = bytes(self._partial) + self._text[self._starts[id] : self._starts[id + 1]]
         whole, used = codecs.utf_8_decode(data, "replace", False)
-        self._partial = data[used:]
+        self._partial[:] = data[used:]
         text += whole
         for apply in self._filters:
             text = apply(text, False)
             if text and self._record["decoder"]["most_stripped"]:
                 self._filters = []  # the only one strips the start, which is past
-        self._is_plain = not (self._partial or self._filters)
+        self._is_plain = not self._filters
         return text
 
     def finish(self) -> str:

@@ -16,10 +16,11 @@ typedef struct {
     byte_buffer *text;
     size_t dropped; /* the text starts this far into the buffer */
     enum { ASCII, UTF8, DAMAGED } form;
+    bool checks_runs, has_empty_token, needs_steps;
 } decoding;
 
 #define SHORT_TOKEN 32 /* bytes, copied whole: a copy of fixed size needs no branch */
-#define EMPTY_TOKEN 16 /* beside the kinds of decode_tables.h */
+#define SIZE_BITS 6    /* in `places` */
 
 static inline unsigned kind_of(const decoder_tables *tables, uint32_t id) {
     return id < tables->kinds_size ? tables->kinds[id] : NO_SUCH_TOKEN;
@@ -60,43 +61,44 @@ static size_t start_text(decoding *job) {
     return at + 1;
 }
 
-/* Join the tokens' texts, and return all the kinds that were among them. Those of the `unusual`
- * kinds need more than a copy. */
-HOT unsigned join_tokens(decoding *job, unsigned unusual) {
-    const decoder_tables tables = *job->tables;
-    const uint32_t *ids = job->ids;
-    size_t at = start_text(job), count = job->count;
+/* Write the token at `*at`, or a run of them, and move `*at` past it. Returns the text's new end,
+ * after which there is still room for a short token for each id. */
+__attribute__((noinline)) static uint8_t *write_with_care(decoding *job, size_t *at, uint8_t *out) {
+    const decoder_tables *tables = job->tables;
+    uint32_t id = job->ids[*at];
+    unsigned kind = kind_of(tables, id);
+    bool is_skipped = kind & job->skipped_kinds;
+    if (kind & BYTE_TOKEN && !is_skipped && job->checks_runs) return write_byte_run(job, at, out);
+    (*at)++;
+    if (is_skipped) return out;
+    size_t size = tables->starts[id + 1] - tables->starts[id];
+    job->needs_steps |= (kind & NEEDS_STEPS) != 0;
+    job->has_empty_token |= !size;
+    job->text->count = out - job->text->items;
+    out = reserve(job->text, size + SHORT_TOKEN * (job->count - *at));
+    memcpy(out, tables->text + tables->starts[id], size);
+    return out + size;
+}
+
+HOT void join_tokens(decoding *job, bool checks_runs) {
+    const uint8_t *text = job->tables->text;
+    const uint32_t *ids = job->ids, *places = job->tables->places;
+    size_t at = start_text(job), count = job->count, known = job->tables->kinds_size;
     uint8_t *out = reserve(job->text, SHORT_TOKEN * count);
-    unsigned seen = 0;
+    job->checks_runs = checks_runs;
     while (at < count) {
-        uint32_t id = ids[at];
-        unsigned kind = kind_of(&tables, id);
-        if (unlikely(kind & unusual)) {
-            if (kind & job->skipped_kinds) {
-                at++;
-                continue;
-            }
-            if (kind & NEEDS_STEPS) return kind;
+        uint32_t id = ids[at], place = unlikely(id >= known || checks_runs) ? 0 : places[id];
+        if (unlikely(!place)) {
             size_t next = at; /* a copy, so that `at` can stay in a register */
-            out = write_byte_run(job, &next, out);
+            out = write_with_care(job, &next, out);
             at = next;
             continue;
         }
-        seen |= kind;
-        const uint8_t *token = tables.text + tables.starts[id];
-        size_t size = tables.starts[id + 1] - tables.starts[id];
-        if (unlikely(size - 1 >= SHORT_TOKEN)) {
-            if (!size) seen |= EMPTY_TOKEN;
-            job->text->count = out - job->text->items;
-            out = reserve(job->text, size + SHORT_TOKEN * (count - at));
-            memcpy(out, token, size);
-        }
-        memcpy(out, token, SHORT_TOKEN);
-        out += size;
+        memcpy(out, text + (place >> SIZE_BITS), SHORT_TOKEN);
+        out += place % (1 << SIZE_BITS);
         at++;
     }
     job->text->count = out - job->text->items;
-    return seen;
 }
 
 /* Strip the text's start, and find its form. */
@@ -117,11 +119,11 @@ static inline void finish_text(decoding *job) {
  * Byte tokens are first copied like any other. The others are whole characters, so if the text is
  * UTF-8 then so is each run, unless an empty token hides the end of one. */
 static bool decode_ids(decoding *job) {
-    unsigned unusual = job->skipped_kinds | NEEDS_STEPS, seen = join_tokens(job, unusual);
-    if (seen & NEEDS_STEPS) return false;
+    join_tokens(job, false);
+    if (job->needs_steps) return false;
     finish_text(job);
-    if (unlikely(seen & BYTE_TOKEN && (job->form == DAMAGED || seen & EMPTY_TOKEN))) {
-        join_tokens(job, unusual | BYTE_TOKEN);
+    if (unlikely(job->tables->has_byte_tokens && (job->form == DAMAGED || job->has_empty_token))) {
+        join_tokens(job, true);
         finish_text(job);
     }
     return true;

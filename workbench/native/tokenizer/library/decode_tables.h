@@ -1,5 +1,6 @@
 /* decode_tables.h: the tables for decoding. cffi parses this file, so it holds declarations only. */
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,6 +21,8 @@ typedef struct {
     const uint32_t *first_starts;
     const uint8_t *kinds;
     size_t kinds_size;               /* the number of tokens */
+    const uint32_t *places;          /* [ start: 26 | size: 6 ] if a copy will do, or else zero */
+    bool has_byte_tokens;
     uint8_t stripped_byte;           /* the text loses this at its start... */
     size_t most_stripped;            /* ...up to so many times */
 } decoder_tables;

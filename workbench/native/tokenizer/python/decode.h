@@ -117,16 +117,23 @@ static PyObject *decode(PyObject *bound, PyObject *const *arguments, Py_ssize_t 
     return cause ? raise_failure(cause) : call.text;
 }
 
-/* The text of an ordinary token that is not the first, if it is whole characters. Else None. */
-static PyObject *later_token(PyObject *bound, PyObject *id_object) {
+/* A stream's usual step: the text that an ordinary token, not the first, completes. None for any
+ * other. The second argument is a bytearray that holds part of a character between calls. */
+static PyObject *later_token(PyObject *bound, PyObject *const *arguments, Py_ssize_t count) {
+    if (count != 2 || !PyByteArray_Check(arguments[1]) || PyByteArray_GET_SIZE(arguments[1]) > 3)
+        return PyErr_Format(PyExc_TypeError, "it takes an id and part of a character");
     const decoder_tables *tables = ((encoder *)bound_address(bound))->decoder;
-    long id = small_id(id_object);
-    if (id < 0 || kind_of(tables, id) != ORDINARY_TOKEN) Py_RETURN_NONE;
-    size_t size = tables->starts[id + 1] - tables->starts[id];
-    if (size > SHORT_TOKEN) Py_RETURN_NONE;
-    uint8_t text[SHORT_TOKEN + 2 * sizeof(lanes)];
-    memcpy(text, tables->text + tables->starts[id], SHORT_TOKEN);
-    pad_text(text, size);
-    if (!is_utf8(text, size)) Py_RETURN_NONE;
-    return PyUnicode_DecodeUTF8((const char *)text, size, NULL);
+    long id = small_id(arguments[0]);
+    if (id < 0 || kind_of(tables, id) != ORDINARY_TOKEN || !tables->places[id]) Py_RETURN_NONE;
+    PyObject *partial = arguments[1];
+    Py_ssize_t held = PyByteArray_GET_SIZE(partial), used;
+    Py_ssize_t size = held + tables->starts[id + 1] - tables->starts[id];
+    char bytes[3 + SHORT_TOKEN];
+    for (Py_ssize_t i = 0; i < held; i++) bytes[i] = PyByteArray_AS_STRING(partial)[i];
+    memcpy(bytes + held, tables->text + tables->starts[id], SHORT_TOKEN);
+    PyObject *text = PyUnicode_DecodeUTF8Stateful(bytes, size, "replace", &used);
+    if (!text || (!held && used == size)) return text;
+    if (PyByteArray_Resize(partial, size - used) < 0) Py_CLEAR(text);
+    else memcpy(PyByteArray_AS_STRING(partial), bytes + used, size - used);
+    return text;
 }

@@ -100,7 +100,7 @@ static PyObject *bind_encoder(PyObject *module, PyObject *bound) {
          NULL},
         {"encode_batch", encode_batch, METH_VARARGS, NULL},
         {"decode", (PyCFunction)(void (*)(void))decode, METH_FASTCALL, NULL},
-        {"later_token", later_token, METH_O, NULL},
+        {"later_token", (PyCFunction)(void (*)(void))later_token, METH_FASTCALL, NULL},
     };
     (void)module;
     if (PyArray_ImportNumPyAPI() < 0) return NULL;
