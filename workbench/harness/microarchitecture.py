@@ -31,7 +31,7 @@ _CORES = {
     "Zen 2": Core(
         5, 224, 18, (4, 1, 4, 2, 2, 1), l2=12, forwarding=1, store_queue=48, miss_buffers=22
     ),
-    "Zen 3": Core(6, 256, 15, l2=12, forwarding=1, miss_buffers=24),
+    "Zen 3": Core(6, 256, 15, l2=12, forwarding=1, miss_buffers=24, predictor_entries=8192),
     "Zen 4": Core(6, 320, 15, forwarding=1, miss_buffers=24),
     "Zen 5": Core(8, 448, 18, (6, 3, 4, 3, 4, 2), forwarding=1, store_queue=104, miss_buffers=64),
     "Skylake": Core(

@@ -17,8 +17,10 @@ class Core:
     window: int = 320  # the reorder buffer
     penalty: float = 15  # from a mispredicted branch to the dispatch of what really follows
     # In a cycle: integer operations, multiplies, vector operations, branches, loads, stores.
-    per_cycle: tuple[float, ...] = (4, 1, 4, 2, 3, 2)
-    taken_branch: float = 1  # the front end follows one in this time
+    per_cycle: tuple[int, ...] = (4, 1, 4, 2, 3, 2)
+    fetch_width: int = 8  # instructions in one fetch
+    correction: float = 3  # lost when the slow predictor overrules the quick one
+    scheduler: int = 96  # integer and memory operations that can wait to start
     l1: float = 4
     l2: float = 14
     forwarding: float = 4  # from a store to a load of the same address

@@ -29,6 +29,7 @@ class Operand:
     repeats_at: int = -1
     scale: int = 1
     lanes: int = 1
+    delay: int = 0
     index_bytes: int = 8
     index_is_signed: bool = True
     mask_is_bits: bool = False

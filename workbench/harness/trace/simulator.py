@@ -102,8 +102,8 @@ def _structures(model: Model) -> dict[str, Any]:
 
 def _timing(model: Model) -> dict[str, Any]:
     core, memory = model.core, model.memory
-    same = ("width", "window", "penalty", "per_cycle", "taken_branch", "forwarding", "second_tlb")
-    return {name: getattr(core, name) for name in (*same, "store_queue", "miss_buffers")} | {
+    other_names = ("l1", "l2", "predictor_entries")
+    return {name: value for name, value in vars(core).items() if name not in other_names} | {
         "latency": (core.l1, core.l2, memory.l3, memory.memory),
         "walk": memory.walk,
         "memory_line": memory.line,
@@ -120,6 +120,7 @@ def _instruction(it: Instruction) -> dict[str, Any]:
         "results": sorted(it.results)[:5],
         "updated_base": it.updated_base,
         "branch": it.branch,
+        "code_line": it.address // 64 % 256,
         "operand_count": len(it.operands[:2]),
         "operands": [
             {name: getattr(each, name) for name in Operand.__dataclass_fields__}

@@ -131,6 +131,7 @@ class Translator:
         size = iced.MemorySizeExt.size(memory.memory_size or it.memory_size)
         displacement = memory.displacement + self._places.thread * (memory.segment == Register.FS)
         operand = Operand(displacement % 2**64, size, kind, scale=memory.scale)
+        operand.delay = x86_costs.load_delay(it)
         operand.base_at = self._store(block, memory.base)
         operand.index_at = self._store(block, memory.index)
         if it.is_string_instruction and it.has_rep_prefix and not it.rflags_written:

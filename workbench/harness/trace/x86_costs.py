@@ -62,7 +62,7 @@ def cost_of(
     name = name_of(it.mnemonic)
     if branch:
         is_fused = branch == Branch.CONDITIONAL and previous and previous.mnemonic in _FUSING
-        return Cost(0, Unit.BRANCHES, 1, slots=0) if is_fused else Cost(1, Unit.BRANCHES)
+        return Cost(0, Unit.BRANCHES, 0, slots=0) if is_fused else Cost(1, Unit.BRANCHES)
     if it.is_vsib:  # a gather is microcode: several slots for each lane
         lanes = operands[0].lanes
         return Cost(8, _VECTOR, unit_uses=3 * lanes, slots=8 + 4 * lanes)
@@ -75,6 +75,12 @@ def cost_of(
         return Cost(3, _VECTOR, unit_uses=4)  # from one register file to the other
     is_vector = any(RegisterExt.is_vector_register(r) or RegisterExt.is_k(r) for r in registers)
     return _listed(name, is_vector)
+
+
+def load_delay(it: iced.Instruction) -> int:
+    """A load takes a cycle longer with a scaled index, and three longer into a vector register."""
+    into_vector = it.op0_kind == OpKind.REGISTER and RegisterExt.is_vector_register(it.op0_register)
+    return 3 * into_vector + (it.memory_index_scale > 1)
 
 
 @cache

@@ -1,6 +1,6 @@
 /* core.h: when each instruction runs, on a core that runs them out of order.
  *
- *   dispatch   in order, `width` a cycle, once the window has room
+ *   dispatch   in order, `width` a cycle, once fetched, if the window and scheduler have room
  *   load       when its address is known, plus the TLB, plus the level that has the line
  *   execute    when its sources, its load and a unit are ready
  *   retire     in order
@@ -11,7 +11,7 @@
  *
  * Every cycle between two retirements is charged to what the second was waiting for. */
 #pragma once
-#include "trace/types.h"
+#include "trace/front_end.h"
 
 enum { REGISTERS = 256, LONGEST_QUEUE = 4096, RECENT = 1024 };
 
@@ -19,8 +19,8 @@ enum { REGISTERS = 256, LONGEST_QUEUE = 4096, RECENT = 1024 };
 typedef struct {
     uint64_t address;
     uint32_t bytes;
-    uint8_t kind, level, translation, page_table_levels[2];
-    bool was_prefetched;
+    uint8_t kind, delay, level, translation, page_table_levels[2];
+    bool was_prefetched, is_indexed;
     data_counts *counts;
 } line_access;
 
@@ -39,11 +39,10 @@ typedef struct {
 
 typedef struct {
     timing is;
-    double slot_cycles, unit_cycles[UNITS];
-    double dispatched, retired;
-    double fetched;   /* the front end has nothing before this */
-    double refetched; /* nor, after a misprediction, before this */
-    double ready[REGISTERS], unit_free[UNITS], memory_free;
+    double slot_cycles, dispatched, retired;
+    double ready[REGISTERS], memory_free;
+    front_end front;
+    schedule schedule;
     queue window, store_queue, miss_buffers;
     arrival lines[RECENT], pages[RECENT], stores[RECENT];
     double cycles[CAUSES];
@@ -61,12 +60,9 @@ typedef struct {
     const line_access *slowest;
 } delay;
 
-static inline double later(double a, double b) { return a > b ? a : b; }
-
 static void start_core(core *self, const timing *is) {
     self->is = *is;
     self->slot_cycles = 1 / is->width;
-    for (int kind = 0; kind < UNITS; kind++) self->unit_cycles[kind] = 1 / is->per_cycle[kind];
 }
 
 static inline double room_in(const queue *self, uint32_t size) {
@@ -81,13 +77,6 @@ static inline void hold_until(queue *self, double time) {
 static inline double all_ready(const core *self, const uint8_t *registers, double time) {
     for (; *registers; registers++) time = later(time, self->ready[*registers]);
     return time;
-}
-
-/* Units are booked in the order of dispatch. That bounds throughput, and misses brief clashes. */
-static inline double book(core *self, unit kind, int uses) {
-    double start = later(self->unit_free[kind], self->dispatched);
-    self->unit_free[kind] = start + uses * self->unit_cycles[kind];
-    return start;
 }
 
 /* The measured cost of a walk has the page tables in L2. */
@@ -143,66 +132,83 @@ static inline double wait_for(core *self, double until, cause why) {
 
 static inline cause waiting_on(level from) { return from == L1 ? CHAINS : WAIT_L2 + (from - L2); }
 
+/* A load takes its value from a recent store to its address, once that has one. Some cores see at
+ * dispatch that two addresses are the same register and offset, and are then quicker. */
+static inline void forward(core *self, const line_access *to, journey *load) {
+    const arrival *store = store_to(self, to);
+    if (store->key != to->address) return;
+    double cycles = to->is_indexed ? self->is.latency[L1] : self->is.forwarding;
+    if (store->time + cycles <= load->start) return;
+    load->end = later(store->time + cycles, load->translated + cycles);
+    load->from = L1;
+}
+
+/* A store retires before it is written, unless too many are waiting for their lines. */
+static inline double queue_store(core *self, const line_access *to, journey store, double done) {
+    *store_to(self, to) = (arrival){to->address, done, L1};
+    hold_until(&self->store_queue, later(store.end, self->retired));
+    double full_until = room_in(&self->store_queue, self->is.store_queue);
+    return wait_for(self, full_until, waiting_on(store.from));
+}
+
 /* Run one instruction. `journeys` gets the times of each access. */
 static inline delay run(core *self, const instruction *it, const line_access *accesses, int count,
-                        journey *journeys, bool is_taken, bool is_mispredicted) {
+                        journey *journeys, bool is_taken, guess was) {
     const timing *is = &self->is;
-    double slots = it->slots * self->slot_cycles;
-    double room = room_in(&self->window, is->window);
-    double front = later(self->fetched, self->refetched);
-    self->dispatched = later(self->dispatched + slots, later(room, front));
-
-    double start = later(self->dispatched, book(self, it->unit, it->unit_uses));
-    double issued = start;
-    start = all_ready(self, it->sources, start);
-    double addressed = count ? all_ready(self, it->address_sources, self->dispatched) : 0;
-    journey slowest = {0};
     delay found = {0};
+
+    /* Dispatch. */
+    double slots = it->slots * self->slot_cycles;
+    double time = later(self->dispatched + slots, fetch(&self->front, is, it, self->dispatched));
+    time = later(time, room_in(&self->window, is->window));
+    self->dispatched = find_room(&self->schedule, time, is->scheduler);
+
+    /* Load. Nothing waits for the line of a store or of a prefetch. */
+    double addressed = all_ready(self, it->address_sources, self->dispatched);
+    journey slowest = {0};
     for (int i = 0; i < count; i++) {
         const line_access *to = &accesses[i];
-        double booked = book(self, to->kind == STORE ? STORES : LOADS, 1);
-        issued = later(issued, booked);
-        journeys[i] = travel(self, to, later(addressed, booked));
-        if (to->kind == STORE || to->kind == PREFETCH) continue; /* nothing waits for their lines */
-        const arrival *store = store_to(self, to);
-        if (store->key == to->address && store->time + is->forwarding > journeys[i].start) {
-            journeys[i].end = later(store->time + is->forwarding, journeys[i].translated);
-            journeys[i].from = L1;
-        }
+        unit port = to->kind == STORE ? STORES : LOADS;
+        journeys[i] = travel(self, to, book(&self->schedule, is, port, 1, addressed));
+        if (to->kind == STORE || to->kind == PREFETCH) continue;
+        forward(self, to, &journeys[i]);
+        journeys[i].end += to->delay;
         if (journeys[i].end <= slowest.end) continue;
         slowest = journeys[i];
         found.slowest = to;
     }
-    double done = later(later(start, addressed), slowest.end) + it->latency;
+
+    /* Execute. Vector instructions have a scheduler of their own, which we take to have room. */
+    double ready = all_ready(self, it->sources, later(addressed, slowest.end));
+    double start = book(&self->schedule, is, it->unit, it->unit_uses, ready);
+    double done = start + it->latency;
+    if (count) wait_until(&self->schedule, addressed);
+    if (it->unit_uses && it->unit != VECTOR) wait_until(&self->schedule, start);
     for (const uint8_t *result = it->results; *result; result++) self->ready[*result] = done;
     if (it->updated_base) self->ready[it->updated_base] = addressed + 1;
 
+    /* Retire. Its sources have retired already, so what is left to wait for is its own. */
     double before = self->retired;
     wait_for(self, self->retired + slots, ISSUE);
-    wait_for(self, self->refetched, MISPREDICTIONS);
-    wait_for(self, issued, ISSUE);
+    wait_for(self, self->front.restarted, MISPREDICTIONS);
+    wait_for(self, self->dispatched, ISSUE);
     if (found.slowest) {
-        wait_for(self, slowest.start, CHAINS);
+        wait_for(self, slowest.start, ISSUE);
         found.stall_cycles = wait_for(self, slowest.translated, WALKS);
         double waited = wait_for(self, slowest.end, waiting_on(slowest.from));
         if (slowest.from != L1) found.stall_cycles += waited;
     }
+    wait_for(self, start, ISSUE);
     wait_for(self, done, CHAINS);
-
-    /* A store retires before it is written, unless too many are waiting for their lines. */
     for (int i = 0; i < count; i++) {
-        const line_access *to = &accesses[i];
-        if (to->kind != STORE && to->kind != UPDATE) continue;
-        *store_to(self, to) = (arrival){to->address, done, L1};
-        hold_until(&self->store_queue, later(journeys[i].end, self->retired));
-        double full_until = room_in(&self->store_queue, is->store_queue);
-        if (full_until <= self->retired) continue;
-        found.stall_cycles += wait_for(self, full_until, waiting_on(journeys[i].from));
-        found.slowest = to;
+        if (accesses[i].kind != STORE && accesses[i].kind != UPDATE) continue;
+        double waited = queue_store(self, &accesses[i], journeys[i], done);
+        if (waited == 0) continue;
+        found.stall_cycles += waited;
+        found.slowest = &accesses[i];
     }
     for (int slot = 0; slot < it->slots; slot++) hold_until(&self->window, self->retired);
-    if (is_taken) self->fetched = later(self->fetched + is->taken_branch, self->dispatched);
-    if (is_mispredicted && !is->perfect_predictor) self->refetched = done + is->penalty;
+    if (it->branch) steer(&self->front, is, is_taken, was, done);
     found.cycles = self->retired - before;
     return found;
 }

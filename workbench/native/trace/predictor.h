@@ -27,6 +27,7 @@ typedef struct {
     prediction *tables; /* one after another */
     uint32_t entries;   /* in each */
     int8_t biases[BIASES];
+    int8_t habits[BIASES]; /* the first guess, which the tables may overrule */
     int8_t trust_in_new; /* whether entries that were just made have been doing well */
     uint64_t targets[TARGETS];
     /* A rolling hash of all outcomes, as it stood after each of the last few. */
@@ -89,12 +90,12 @@ static inline bool mispredicts_direction(predictor *self, uint32_t branch, bool 
 
     int8_t *bias = &self->biases[branch % BIASES];
     bool fallback = (second < 0 ? *bias : entries[second]->counter) >= 0;
-    bool guess = fallback, is_known = fallback == taken;
+    bool choice = fallback, is_known = fallback == taken;
     if (longest >= 0) {
         prediction *entry = entries[longest];
         bool own = entry->counter >= 0;
         bool is_new = entry->counter == 0 || entry->counter == -1;
-        if (!is_new || self->trust_in_new >= 0) guess = own;
+        if (!is_new || self->trust_in_new >= 0) choice = own;
         is_known = own == taken;
         if (own != fallback) {
             if (is_new) nudge(&self->trust_in_new, is_known, 8);
@@ -105,12 +106,21 @@ static inline bool mispredicts_direction(predictor *self, uint32_t branch, bool 
         if (is_new && second >= 0) nudge(&entries[second]->counter, taken, 4);
     }
     if (second < 0) nudge(bias, taken, 4);
-    if (guess != taken && !is_known) make_entry(entries, tags, longest + 1, taken);
+    if (choice != taken && !is_known) make_entry(entries, tags, longest + 1, taken);
 
     remember(self, 2 * (uint64_t)branch + taken);
     if (self->outcomes % AGING_PERIOD == 0)
         for (size_t i = 0; i < (size_t)TABLES * self->entries; i++) self->tables[i].useful /= 2;
-    return guess != taken;
+    return choice != taken;
+}
+
+/* The tables take a few cycles to answer, and until then the front end follows a branch's habit. */
+static inline guess guess_direction(predictor *self, uint32_t branch, bool taken) {
+    int8_t *habit = &self->habits[branch % BIASES];
+    bool is_habit = (*habit >= 0) == taken;
+    nudge(habit, taken, 2);
+    if (mispredicts_direction(self, branch, taken)) return WRONG;
+    return is_habit ? RIGHT : RIGHT_LATE;
 }
 
 /* An indirect jump goes where it last did after the same short history, or else where it last did.
@@ -120,9 +130,9 @@ static inline bool mispredicts_target(predictor *self, uint32_t branch, uint64_t
     uint64_t hash = context(self, branch, 2);
     uint64_t *in_context = &self->targets[(hash >> 32) % TARGETS];
     uint64_t tag = (hash >> 16 | 1) << 52, tag_bits = ~0ULL << 52;
-    uint64_t guess = (*in_context & tag_bits) == tag ? *in_context & ~tag_bits : *last;
-    if (guess != target) *in_context = tag | target;
+    uint64_t choice = (*in_context & tag_bits) == tag ? *in_context & ~tag_bits : *last;
+    if (choice != target) *in_context = tag | target;
     *last = target;
     remember(self, target);
-    return guess != target;
+    return choice != target;
 }

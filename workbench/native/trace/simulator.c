@@ -139,13 +139,13 @@ static inline void note_loads(simulator *self, uint32_t by, const journey *journ
 }
 
 /* Give the cores an instruction, with the accesses that have been gathered for it. */
-static inline void time_instruction(simulator *self, uint32_t number, bool is_taken, bool is_wrong) {
+static inline void time_instruction(simulator *self, uint32_t number, bool is_taken, guess was) {
     simulation *shown = &self->shown;
     const instruction *it = &shown->instructions[number];
     journey journeys[MOST_ACCESSES];
     for (int i = 0; shown->stage != WARMING && i < self->core_count; i++) {
         delay found = run(&self->cores[i], it, self->accesses, self->access_count, journeys,
-                          is_taken, is_wrong);
+                          is_taken, was);
         if (i > 0) continue;
         note_loads(self, number, journeys);
         if (shown->stage != COUNTING) continue;
@@ -183,8 +183,9 @@ static inline void touch_operand(simulator *self, uint32_t by, const operand *of
             uint64_t in_line = LINE - address % LINE;
             if (in_line > left) in_line = left;
             /* A long copy is timed as several instructions. */
-            if (self->access_count == MOST_ACCESSES) time_instruction(self, by, false, false);
-            touch_line(self, by, (line_access){.address = address, .bytes = in_line, .kind = of->kind});
+            if (self->access_count == MOST_ACCESSES) time_instruction(self, by, false, RIGHT);
+            line_access to = {address, in_line, of->kind, of->delay, .is_indexed = of->index_at >= 0};
+            touch_line(self, by, to);
             address += in_line;
             left -= in_line;
         }
@@ -198,19 +199,18 @@ static inline void play_block(simulator *self, const block *it, const char *valu
         for (int i = 0; i < each->operand_count; i++)
             touch_operand(self, number, &each->operands[i], values);
         bool is_taken = each->branch != NO_BRANCH && next != it->end;
-        uint32_t branch = it->branch;
-        bool is_wrong = false;
-        if (each->branch == CONDITIONAL)
-            is_wrong = mispredicts_direction(&self->predictor, branch, is_taken);
-        if (each->branch == INDIRECT) is_wrong = mispredicts_target(&self->predictor, branch, next);
+        predictor *predictor = &self->predictor;
+        guess was = RIGHT;
+        if (each->branch == CONDITIONAL) was = guess_direction(predictor, it->branch, is_taken);
+        if (each->branch == INDIRECT && mispredicts_target(predictor, it->branch, next)) was = WRONG;
         if (shown->stage == WARMING) {
             self->access_count = 0;
             continue;
         }
-        time_instruction(self, number, is_taken, is_wrong);
+        time_instruction(self, number, is_taken, was);
         if (shown->stage != COUNTING) continue;
         shown->code[number].executions++;
-        shown->code[number].mispredictions += is_wrong;
+        shown->code[number].mispredictions += was == WRONG;
     }
     shown->simulated += it->count;
 }

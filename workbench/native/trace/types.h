@@ -16,6 +16,7 @@ typedef struct {
     int16_t base_at, index_at, mask_at, repeats_at;
     uint16_t bytes;
     uint8_t kind, scale, lanes, index_bytes;
+    uint8_t delay; /* by how many cycles it is slower than the simplest load */
     bool index_is_signed;
     bool mask_is_bits; /* else it is the sign of each lane of a vector */
 } operand;
@@ -25,6 +26,7 @@ typedef struct {
     uint8_t sources[8], address_sources[4], results[6];
     uint8_t updated_base; /* a register that steps on without waiting for the access */
     uint8_t slots;        /* of the core's width and window; 0 if fused with the one before */
+    uint8_t code_line;    /* the low bits of the number of the line that it lies in */
     uint8_t latency, unit, unit_uses, branch, operand_count;
     operand operands[2];
 } instruction;
@@ -41,6 +43,8 @@ typedef struct {
 typedef enum { L1, L2, L3, MEMORY, LEVELS } level;
 typedef enum { TLB_HIT, SECOND_TLB_HIT, WALK } translation;
 
+typedef enum { RIGHT, RIGHT_LATE, WRONG } guess;
+
 typedef struct {
     uint32_t entries, ways;
 } shape;
@@ -53,9 +57,9 @@ typedef struct {
 
 /* Times are in cycles. */
 typedef struct {
-    double width, per_cycle[UNITS], latency[LEVELS];
-    double penalty, taken_branch, forwarding, second_tlb, walk, memory_line;
-    uint32_t window, store_queue, miss_buffers;
+    double width, latency[LEVELS];
+    double penalty, correction, forwarding, second_tlb, walk, memory_line;
+    uint32_t per_cycle[UNITS], fetch_width, window, scheduler, store_queue, miss_buffers;
     bool perfect_predictor, perfect_tlb;
 } timing;
 
