@@ -10,6 +10,7 @@ from workbench.harness import known_kernels, machine
 from workbench.harness.probes import geometry, trace
 from workbench.harness.run import load_run
 from workbench.harness.trace.model import Memory
+from workbench.native import cpu
 from workbench.studies import kernels
 
 pytestmark = pytest.mark.skipif(bool(trace.why_not()), reason=trace.why_not())
@@ -183,3 +184,24 @@ def test_what_cannot_be_traced_says_why(tmp_path):
         "crash": "SIGSEGV",
     }.items():
         assert reason in figure(run, name, "predicted_us").note
+
+
+@pytest.mark.skipif("avx2" not in cpu.features(), reason="needs AVX2")
+def test_a_gather_loads_each_lane_that_its_mask_allows(tmp_path):
+    (tmp_path / "gather.c").write_text("""
+        #include <immintrin.h>
+        int gather(const int *table, const int *indices) {
+            __m256i at = _mm256_loadu_si256((const __m256i *)indices);
+            __m256i wanted = _mm256_cmpgt_epi32(at, _mm256_setzero_si256());
+            return _mm256_extract_epi32(_mm256_mask_i32gather_epi32(at, table, at, wanted, 4), 0);
+        }""")
+    subject = kernels.c_function(tmp_path / "gather.c", "int gather(int *table, int *indices)")
+    case = np.zeros(1000, np.int32), np.array([0, 900, 0, 30, 7, 0, 0, 500], np.int32)
+    workload = kernels.cases("lanes", [case] * 8, lambda *_: 0)
+    (found,) = measure(tmp_path, [subject], [workload], probes=["trace"]).traces
+    assert [each.offset for each in found.timeline if each.table == "table"] == [
+        3600,
+        120,
+        28,
+        2000,
+    ]

@@ -66,13 +66,13 @@ def compare(plan, folder, budget):
     memory = Memory(**pd.DataFrame(latencies).astype(float).median().to_dict())
     model = trace.model_of(runs[0].record.machine, memory)
     print(model)
-    cells, rows = traced(plan, trace.job_for(model, budget), trace.setup()), []
+    cells, rows = traced(plan, trace.job_for(model, budget, has_what_ifs=False), trace.setup()), []
     for subject in plan.subjects:
         for workload in plan.workloads:
             key = subject.name, workload.name, workload.mode, workload.parameters, "p50_us"
             times = [t for run in runs if (row := run.find(*key)) for t in row.repeats if t]
             found, outcome = cells[subject.name, workload]
-            us = {"predicted": found.total_cycles, **found.cycles, **found.what_ifs}
+            us = {"predicted": found.total_cycles, **found.cycles}
             rows.append(
                 {"subject": subject.name, "workload": label(workload), "measured": np.median(times)}
                 | {"spread": np.subtract(*np.percentile(times, [75, 25])) / np.median(times)}

@@ -18,7 +18,7 @@ class Cost(NamedTuple):
     slots: int = 1
 
 
-@dataclass(slots=True)
+@dataclass
 class Operand:
     displacement: int
     bytes: int

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.harness.trace.model import Model
-from workbench.harness.trace.program import LONGEST_BLOCK, Block, Instruction, Operand
+from workbench.harness.trace.program import LONGEST_BLOCK, Block, Instruction
 from workbench.harness.trace.tracer import declarations
 from workbench.native.build import Kernel, import_binary
 
@@ -79,6 +79,18 @@ class Simulator:
         rows = (self.lib.cycles_of(self.state, core) for core in range(self._cores))
         return np.array([list(row[0 : self.lib.CAUSES]) for row in rows])
 
+    def code_counts(self) -> NDArray[np.float64]:
+        """A row for each instruction: executions, cycles, mispredictions, then `DataCounts`."""
+        return self._rows("code", "code_counts")[: len(self.instructions)]
+
+    def data_counts(self) -> NDArray[np.float64]:
+        """A row of `DataCounts` for each offset in the record of each table."""
+        return self._rows("data", "data_counts")
+
+    def _rows(self, field: str, kind: str) -> NDArray[np.float64]:
+        numbers = np.frombuffer(self._ffi.buffer(self._arrays[field]), np.float64)
+        return numbers.reshape(-1, self._ffi.sizeof(kind) // 8)
+
     def _provide(self, field: str, kind: str, count: int) -> Any:
         """Zeroed memory that takes no room until it is touched."""
         memory = np.zeros(max(count, 1) * self._ffi.sizeof(kind), np.uint8)
@@ -112,19 +124,9 @@ def _timing(model: Model) -> dict[str, Any]:
     }
 
 
-def _instruction(it: Instruction) -> dict[str, Any]:
-    """Each list of registers keeps room for the 0 that ends it."""
-    return {
-        "sources": sorted(it.sources)[:7],
-        "address_sources": sorted(it.address_sources)[:3],
-        "results": sorted(it.results)[:5],
-        "updated_base": it.updated_base,
-        "branch": it.branch,
-        "code_line": it.address // 64 % 256,
-        "operand_count": len(it.operands[:2]),
-        "operands": [
-            {name: getattr(each, name) for name in Operand.__dataclass_fields__}
-            for each in it.operands[:2]
-        ],
-        **it.cost._asdict(),
-    }
+def _instruction(it: Instruction) -> tuple[Any, ...]:
+    """In the order of its C fields. Each list of registers keeps room for the 0 that ends it."""
+    registers = sorted(it.sources)[:7], sorted(it.address_sources)[:3], sorted(it.results)[:5]
+    operands = [vars(each) for each in it.operands[:2]]
+    line = it.address // 64 % 256
+    return *registers, it.updated_base, line, *it.cost, it.branch, len(operands), operands

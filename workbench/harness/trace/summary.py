@@ -5,6 +5,7 @@ import os
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ Curves = tuple[dict[int, float], dict[int, float]]
 Row = NDArray[np.float64]
 
 _NEW = Region("[new memory]", 0, 0)  # mapped after the window opened
-_LEAST_CACHE, _LEAST_REACH = 4096, 8 * 4096  # as in `new_simulation`
+_LEAST_CACHE, _LEAST_REACH = 16384, 32 * 4096  # as in `new_simulation`
 
 
 class Report:
@@ -53,7 +54,7 @@ class Report:
     def counts(self, calls: int) -> dict[str, float]:
         """By the names of their metrics."""
         totals = self._state.totals
-        executions, _, mispredictions, *data = sum(self._code_rows(), np.zeros(11)) / calls
+        executions, _, mispredictions, *data = self._simulator.code_counts().sum(axis=0) / calls
         found = DataCounts(*data)
         counts = {
             "instructions": executions,
@@ -106,20 +107,16 @@ class Report:
             timeline_input=shown if isinstance(shown, str) else "",
         )
 
-    def _code_rows(self) -> Iterable[Row]:
-        for each in self._state.code[0 : len(self._simulator.instructions)]:
-            yield np.array([each.executions, each.cycles, each.mispredictions, *_row(each.data)])
-
     def _counted_tables(self, per_call: Row) -> list[Table]:
         sizes: dict[str, int] = defaultdict(int)
         for region in self._regions:
             sizes[region.name] += region.end - region.start
-        tables = []
+        tables, counted = [], self._simulator.data_counts() * per_call
         for name, (region, first) in self._tables.items():
             by_field: dict[tuple[str, int, int], Row] = defaultdict(lambda: np.zeros(8))
-            for offset, counts in enumerate(self._state.data[first : first + region.record_bytes]):
-                if counts.accesses:
-                    by_field[_field_at(region, offset)] += _row(counts) * per_call
+            rows = counted[first : first + region.record_bytes]
+            for offset in np.flatnonzero(rows[:, 0]).tolist():
+                by_field[_field_at(region, offset)] += rows[offset]
             if by_field:
                 fields = [Field(*field, _counts(row)) for field, row in by_field.items()]
                 total = _counts(np.sum(list(by_field.values()), axis=0))
@@ -131,23 +128,23 @@ class Report:
         in_timeline = {load.instruction for load in self._loads()}
         rows: dict[tuple[bool, str, int, str, str], Row] = defaultdict(lambda: np.zeros(11))
         keys = {}
-        ours = cache_folder("native")
-        for number, row in enumerate(self._code_rows()):
+        is_ours = cache(lambda path: path.parent == cache_folder("native"))
+        for number, row in enumerate(self._simulator.code_counts() * per_call):
             if not row[0] and number not in in_timeline:
                 continue
             it = self._simulator.instructions[number]
             path, offset, symbol = _whose(it.address)
-            if path.parent == ours:
+            if is_ours(path):
                 self.binaries[path.name] = path
                 keys[number] = False, path.name, offset, it.text, symbol
             else:
                 keys[number] = True, path.name, 0, "", symbol
-            rows[keys[number]] += row * per_call
+            rows[keys[number]] += row
         ordered = sorted(rows)
         instructions = []
         for key in ordered:
             _, file, offset, text, function = key
-            executions, cycles, wrong = map(_short, rows[key][:3])
+            executions, cycles, wrong = map(_short, rows[key][:3].tolist())
             data = _counts(rows[key][3:])
             instructions.append(
                 Instruction(offset, text, function, file, 0, executions, cycles, wrong, data)
@@ -174,14 +171,8 @@ class Report:
         return timeline
 
 
-def _row(counts: Any) -> Row:
-    """In the order of `DataCounts`."""
-    tlb = counts.tlb_misses, counts.walks
-    return np.array([counts.accesses, *counts.misses, *tlb, counts.stall_cycles, counts.used_bytes])
-
-
 def _short(value: float) -> float:
-    return float(f"{value:.5g}")
+    return float(f"{value:.5g}") if value else 0
 
 
 def _counts(row: Row) -> DataCounts:
@@ -203,12 +194,14 @@ class _Symbol(ctypes.Structure):
 
 
 _dladdr = ctypes.CDLL(None).dladdr
+_path = cache(lambda name: Path(os.fsdecode(name)))
 
 
+@cache
 def _whose(address: int) -> tuple[Path, int, str]:
     """The library, the offset in it, and the function if that is exported."""
     found = _Symbol()
     if not _dladdr(ctypes.c_void_p(address), ctypes.byref(found)):
         return Path("(no file)"), 0, "(no symbol)"
     name = found.name.decode(errors="replace") if found.name else "(no symbol)"
-    return Path(os.fsdecode(found.file)), address - found.base, name
+    return _path(found.file), address - found.base, name

@@ -7,11 +7,13 @@ C does not say how long a table is, so the first of these that applies decides:
 1. a member beside the pointer, called `NAME_size` or `NAME_count`, or `capacity` beside `items`
 2. on the heap, the size of its block
 3. the start of the next table, or the end of the mapping
+
+What no table covers in an arena (`memory/arena.h`) is its small objects.
 """
 
 from bisect import bisect_right
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -47,8 +49,14 @@ def find_regions(
     for variable in types.variables:
         if not variable.name.startswith("_cffi"):
             explorer.add_object(variable.name, base + variable.offset, variable.type, ())
-    tables = _with_short_names(list(_without_overlap(explorer.explore())))
-    return list(_with_gaps(tables, mappings))
+    found = [_within(each, explorer.arenas) for each in explorer.explore()]
+    tables = _with_short_names(list(_without_overlap(found)))
+    whole = [
+        Region(f"[{Path(m.name).name.strip('[]') or 'other memory'}]", m.start, m.end)
+        for m in mappings
+    ]
+    arenas = sorted(explorer.arenas, key=lambda each: each.start)
+    return list(_filled(tables, list(_filled(arenas, whole))))
 
 
 class _Explorer:
@@ -59,6 +67,7 @@ class _Explorer:
         self._mappings, self._read = mappings, read
         self._starts = [each.start for each in mappings]
         self._found: list[Region] = []
+        self.arenas: set[Region] = set()
         # Objects to look for pointers in: path, address, type, and the types on the way there.
         self._waiting: deque[tuple[str, int, int, tuple[int, ...]]] = deque()
 
@@ -134,6 +143,9 @@ class _Explorer:
         is_mapped = mapping.start <= start < mapping.end and mapping.name != "[stack]"
         if not (is_mapped and record_bytes) or item in via:  # a link within a table is no table
             return
+        if item == self._names.get("mapping") and path.endswith("mappings"):
+            self._add_arena(start, self._types[item])
+            return
         room = mapping.end - start
         if count:
             self._add_table(path, start, min(count * record_bytes, room), item)
@@ -145,7 +157,17 @@ class _Explorer:
             self._add_table(path, start, block if is_block else record_bytes, item)
         else:
             self._add_table(path, start, room, item, sized=False)
-        self._waiting.append((path, start, item, (*via, item)))  # its first record stands for all
+        # The pointers in an array's first record say nothing of the other records.
+        if record_bytes > _LARGEST_RECORD or (mapping.name == "[heap]" and not count):
+            self._waiting.append((path, start, item, (*via, item)))
+
+    def _add_arena(self, link: int, kind: Type) -> None:
+        offsets = {each.name: each.offset for each in kind.members}
+        while link and len(self.arenas) < _MOST_POINTERS:
+            start, used, link = [
+                self._number_at(link + offsets[n], 8) for n in ("start", "used", "next")
+            ]
+            self.arenas.add(Region("[small objects]", start, start + used))
 
     def _number_at(self, address: int, size: int) -> int:
         return int.from_bytes(self._read(address, size), "little")
@@ -153,6 +175,11 @@ class _Explorer:
 
 def _joined(path: str, name: str) -> str:
     return ".".join(filter(None, [path, name]))
+
+
+def _within(table: Region, arenas: Iterable[Region]) -> Region:
+    ends = [each.end for each in arenas if each.start <= table.start < each.end]
+    return replace(table, end=min([table.end, *ends]))
 
 
 def _without_overlap(regions: list[Region]) -> Iterator[Region]:
@@ -180,16 +207,16 @@ def _with_short_names(regions: list[Region]) -> list[Region]:
     return [replace(each, name=short[each.name]) for each in regions]
 
 
-def _with_gaps(tables: list[Region], mappings: Sequence[Mapping]) -> Iterator[Region]:
+def _filled(tables: Sequence[Region], background: Sequence[Region]) -> Iterator[Region]:
+    """The tables, and between them what they leave of the background."""
     waiting, at = deque(tables), 0
-    for mapping in mappings:
-        name = f"[{Path(mapping.name).name.strip('[]') or 'other memory'}]"
-        at = max(at, mapping.start)
-        while waiting and waiting[0].start < mapping.end:
+    for behind in background:
+        at = max(at, behind.start)
+        while waiting and waiting[0].start < behind.end:
             table = waiting.popleft()
             if at < table.start:
-                yield Region(name, at, table.start)
+                yield Region(behind.name, at, table.start)
             yield table
             at = table.end
-        if at < mapping.end:
-            yield Region(name, at, mapping.end)
+        if at < behind.end:
+            yield Region(behind.name, at, behind.end)

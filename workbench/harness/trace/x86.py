@@ -170,15 +170,13 @@ class Translator:
         else:
             size, code, register = 8, Code.MOV_RM64_R64, _whole(register)
         at = block.reserve(size)
-        place = _at(self._places.values + at)
-        self._emit(block, iced.Instruction.create_mem_reg(code, place, register))
+        _emit_relative(block, _store_of(code, register), self._places.values + at)
         return at
 
     def _borrow(self, block: Block, register: Register, value: int | None = None) -> None:
-        spare = _at(self._places.spare)
-        self._emit(block, iced.Instruction.create_mem_reg(Code.MOV_RM64_R64, spare, register))
+        _emit_relative(block, _store_of(Code.MOV_RM64_R64, register), self._places.spare)
         if value is not None:
-            self._emit(block, iced.Instruction.create_reg_u64(Code.MOV_R64_IMM64, register, value))
+            block.code += struct.pack("<BBQ", 0x48, 0xB8 + RegisterExt.number(register), value)
 
     def _copy_relative(self, block: Block, it: iced.Instruction) -> None:
         """The copy may lie too far away for an address relative to it, so a register holds that."""
@@ -234,11 +232,24 @@ class Translator:
         self._leave(block)
 
     def _leave(self, block: Block) -> None:
-        block.code += struct.pack("<Bi", 0xE9, self._places.leave_block - (block.here + 5))
+        _emit_relative(block, b"\xe9", self._places.leave_block)
 
 
 def _at(address: int) -> MemoryOperand:
     return MemoryOperand(Register.RIP, displ=address, displ_size=8)
+
+
+@cache
+def _store_of(code: Code, register: Register) -> bytes:
+    """A store to a relative address, without the four bytes of that."""
+    encoder = iced.Encoder(64)
+    encoder.encode(iced.Instruction.create_mem_reg(code, _at(0), register), 0)
+    return bytes(encoder.take_buffer()[:-4])
+
+
+def _emit_relative(block: Block, opcode: bytes, address: int) -> None:
+    block.code += opcode
+    block.code += struct.pack("<i", address - (block.here + 4))
 
 
 @cache

@@ -9,7 +9,7 @@
 
 typedef struct {
     uint64_t *keys; /* each plus one, so that zeroed memory is an empty cache */
-    uint32_t sets, ways;
+    uint64_t sets, ways;
 } cache;
 
 static cache new_cache(shape size) {
@@ -20,9 +20,10 @@ static cache new_cache(shape size) {
 
 /* Make `key` the newest of its set. Returns how many were newer, which is `ways` on a miss. */
 static inline uint32_t age_of(cache *self, uint64_t key) {
-    bool is_power_of_two = (self->sets & (self->sets - 1)) == 0;
-    uint64_t index = is_power_of_two ? key & (self->sets - 1) : key % self->sets;
+    uint64_t index = key & (self->sets - 1);
+    if (__builtin_expect(self->sets & (self->sets - 1), 0)) index = key % self->sets;
     uint64_t *set = self->keys + index * self->ways;
+    if (set[0] == key + 1) return 0;
     uint64_t moving = key + 1;
     for (uint32_t age = 0; age < self->ways; age++) {
         uint64_t found = set[age];

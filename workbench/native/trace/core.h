@@ -17,10 +17,11 @@ enum { REGISTERS = 256, LONGEST_QUEUE = 4096, RECENT = 1024 };
 
 /* One access to one line, and how the caches and TLBs answered it. */
 typedef struct {
+    const operand *of;
     uint64_t address;
     uint32_t bytes;
-    uint8_t kind, delay, level, translation, page_table_levels[2];
-    bool was_prefetched, is_indexed;
+    uint8_t level, translation, page_table_levels[2];
+    bool was_prefetched;
     data_counts *counts;
 } line_access;
 
@@ -137,7 +138,7 @@ static inline cause waiting_on(level from) { return from == L1 ? CHAINS : WAIT_L
 static inline void forward(core *self, const line_access *to, journey *load) {
     const arrival *store = store_to(self, to);
     if (store->key != to->address) return;
-    double cycles = to->is_indexed ? self->is.latency[L1] : self->is.forwarding;
+    double cycles = to->of->index_at >= 0 ? self->is.latency[L1] : self->is.forwarding;
     if (store->time + cycles <= load->start) return;
     load->end = later(store->time + cycles, load->translated + cycles);
     load->from = L1;
@@ -168,11 +169,11 @@ static inline delay run(core *self, const instruction *it, const line_access *ac
     journey slowest = {0};
     for (int i = 0; i < count; i++) {
         const line_access *to = &accesses[i];
-        unit port = to->kind == STORE ? STORES : LOADS;
+        unit port = to->of->kind == STORE ? STORES : LOADS;
         journeys[i] = travel(self, to, book(&self->schedule, is, port, 1, addressed));
-        if (to->kind == STORE || to->kind == PREFETCH) continue;
+        if (to->of->kind == STORE || to->of->kind == PREFETCH) continue;
         forward(self, to, &journeys[i]);
-        journeys[i].end += to->delay;
+        journeys[i].end += to->of->delay;
         if (journeys[i].end <= slowest.end) continue;
         slowest = journeys[i];
         found.slowest = to;
@@ -201,7 +202,7 @@ static inline delay run(core *self, const instruction *it, const line_access *ac
     wait_for(self, start, ISSUE);
     wait_for(self, done, CHAINS);
     for (int i = 0; i < count; i++) {
-        if (accesses[i].kind != STORE && accesses[i].kind != UPDATE) continue;
+        if (accesses[i].of->kind != STORE && accesses[i].of->kind != UPDATE) continue;
         double waited = queue_store(self, &accesses[i], journeys[i], done);
         if (waited == 0) continue;
         found.stall_cycles += waited;

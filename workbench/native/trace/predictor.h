@@ -28,6 +28,7 @@ typedef struct {
     uint32_t entries;   /* in each */
     int8_t biases[BIASES];
     int8_t habits[BIASES]; /* the first guess, which the tables may overrule */
+    uint8_t directions[BIASES]; /* a bit for each way that a branch has gone */
     int8_t trust_in_new; /* whether entries that were just made have been doing well */
     uint64_t targets[TARGETS];
     /* A rolling hash of all outcomes, as it stood after each of the last few. */
@@ -119,6 +120,11 @@ static inline guess guess_direction(predictor *self, uint32_t branch, bool taken
     int8_t *habit = &self->habits[branch % BIASES];
     bool is_habit = (*habit >= 0) == taken;
     nudge(habit, taken, 2);
+    /* A branch that has only ever gone one way takes no room, in the tables or in the history. */
+    uint8_t *directions = &self->directions[branch % BIASES];
+    uint8_t before = *directions;
+    *directions |= 1 << taken;
+    if (before != 3) return before == 1 << taken || (!before && !taken) ? RIGHT : WRONG;
     if (mispredicts_direction(self, branch, taken)) return WRONG;
     return is_habit ? RIGHT : RIGHT_LATE;
 }

@@ -20,6 +20,7 @@ typedef struct {
     simulation shown; /* first, so that Python can hold a pointer to it alone */
     cache caches[3], every_line, every_page;
     tlb tlb, tlb_if[2];
+    recent_pages recent_pages;
     uint32_t page_tables;
     prefetcher prefetcher;
     predictor predictor;
@@ -42,8 +43,8 @@ simulation *new_simulation(const structures *sizes, const timing *timings, int c
     for (int is_huge = 0; is_huge < 2; is_huge++) self->tlb_if[is_huge] = new_tlb(sizes->tlbs);
     self->page_tables = sizes->page_tables;
     start_predictor(&self->predictor, sizes->predictor_entries);
-    start_curve(&self->cache_curve, 4096 / LINE);
-    start_curve(&self->tlb_curve, CURVE_WAYS);
+    start_curve(&self->cache_curve, 16384 / LINE);
+    start_curve(&self->tlb_curve, 32);
     self->core_count = count;
     for (int i = 0; i < count; i++) start_core(&self->cores[i], &timings[i]);
     return &self->shown;
@@ -74,7 +75,7 @@ static inline int newly_used(simulator *self, const line_access *to) {
     uint64_t line = to->address >> LINE_BITS;
     line_use *use = &self->uses[line % WATCHED_LINES];
     if (to->level != L1) *use = (line_use){line, 0};
-    if (use->line != line || to->kind == PREFETCH) return 0;
+    if (use->line != line || to->of->kind == PREFETCH) return 0;
     uint64_t bytes = ~0ULL >> (LINE - to->bytes) << to->address % LINE;
     int count = __builtin_popcountll(bytes & ~use->used);
     use->used |= bytes;
@@ -89,49 +90,51 @@ static inline void tally(data_counts *counts, const line_access *to, int used_by
     counts->walks += to->translation == WALK;
 }
 
-/* What other caches and TLBs would have made of an address. */
-static inline void try_other_sizes(simulator *self, uint64_t address) {
-    totals *all = &self->shown.totals;
-    add_to_curve(&self->cache_curve, address >> LINE_BITS, all->cache_curve);
-    add_to_curve(&self->tlb_curve, address >> PAGE_BITS, all->tlb_curve);
-    for (int is_huge = 0; is_huge < 2; is_huge++) {
-        translation found = translate(&self->tlb_if[is_huge], page_of(address, is_huge));
-        all->tlb_misses_if[is_huge] += found != TLB_HIT;
-        all->walks_if[is_huge] += found == WALK;
+/* Look a page up in the TLBs, and in those of other sizes. */
+static void touch_page(simulator *self, line_access *to) {
+    simulation *shown = &self->shown;
+    bool is_huge = region_of(shown->huge_regions, shown->huge_region_count, to->address);
+    uint64_t page = page_of(to->address, is_huge);
+    to->translation = translate(&self->tlb, page);
+    for (uint32_t table = 0; to->translation == WALK && table < 2; table++) {
+        bool is_read = table < self->page_tables;
+        to->page_table_levels[table] = is_read ? read_page_table(self->caches, page, table) : L2;
     }
-    if (!self->shown.counts_footprint) return;
-    all->lines_touched += !hits(&self->every_line, address >> LINE_BITS);
-    all->pages_touched += !hits(&self->every_page, address >> PAGE_BITS);
+
+    add_to_curve(&self->tlb_curve, to->address >> PAGE_BITS, shown->totals.tlb_curve);
+    for (int all_huge = 0; all_huge < 2; all_huge++) {
+        translation found = translate(&self->tlb_if[all_huge], page_of(to->address, all_huge));
+        shown->totals.tlb_misses_if[all_huge] += found != TLB_HIT;
+        shown->totals.walks_if[all_huge] += found == WALK;
+        if (!all_huge && found != TLB_HIT) self->recent_pages.misses++;
+    }
 }
 
-static inline void touch_line(simulator *self, uint32_t by, line_access to) {
+static inline void touch_line(simulator *self, uint32_t by, line_access *to) {
     simulation *shown = &self->shown;
-    bool is_huge = region_of(shown->huge_regions, shown->huge_region_count, to.address);
-    uint64_t page = page_of(to.address, is_huge), line = to.address >> LINE_BITS;
-    to.translation = translate(&self->tlb, page);
-    for (uint32_t table = 0; table < 2; table++) {
-        bool is_read = to.translation == WALK && table < self->page_tables;
-        to.page_table_levels[table] = is_read ? read_page_table(self->caches, page, table) : L2;
-    }
-    to.level = fetch_line(self->caches, line);
-    to.was_prefetched = to.level != L1 && was_prefetched(&self->prefetcher, line);
-    try_other_sizes(self, to.address);
-    if (shown->stage == COUNTING) {
-        int used_bytes = newly_used(self, &to);
-        to.counts = counts_for(shown, to.address);
-        tally(to.counts, &to, used_bytes);
-        tally(&shown->code[by].data, &to, used_bytes);
-        if (to.translation == WALK) shown->totals.walk_cycles += walk_cycles(&self->cores->is, &to);
-    }
-    self->accesses[self->access_count] = to;
-    self->access_count++;
+    uint64_t line = to->address >> LINE_BITS, page = to->address >> PAGE_BITS;
+    to->translation = TLB_HIT;
+    if (!was_just_used(&self->recent_pages, page)) touch_page(self, to);
+    to->level = fetch_line(self->caches, line);
+    to->was_prefetched = to->level != L1 && was_prefetched(&self->prefetcher, line);
+    add_to_curve(&self->cache_curve, line, shown->totals.cache_curve);
+    if (shown->stage != COUNTING) return;
+
+    int used_bytes = newly_used(self, to);
+    to->counts = counts_for(shown, to->address);
+    tally(to->counts, to, used_bytes);
+    tally(&shown->code[by].data, to, used_bytes);
+    if (to->translation == WALK) shown->totals.walk_cycles += walk_cycles(&self->cores->is, to);
+    if (!shown->counts_footprint) return;
+    shown->totals.lines_touched += !hits(&self->every_line, line);
+    shown->totals.pages_touched += !hits(&self->every_page, page);
 }
 
 static inline void note_loads(simulator *self, uint32_t by, const journey *journeys) {
     simulation *shown = &self->shown;
     for (int i = 0; i < self->access_count && shown->load_count < shown->most_loads; i++) {
         const line_access *to = &self->accesses[i];
-        if (to->kind == STORE) continue;
+        if (to->of->kind == STORE) continue;
         shown->loads[shown->load_count] = (timed_load){
             to->address, by, to->bytes, to->level, to->translation, journeys[i].start, journeys[i].end};
         shown->load_count++;
@@ -184,7 +187,11 @@ static inline void touch_operand(simulator *self, uint32_t by, const operand *of
             if (in_line > left) in_line = left;
             /* A long copy is timed as several instructions. */
             if (self->access_count == MOST_ACCESSES) time_instruction(self, by, false, RIGHT);
-            line_access to = {address, in_line, of->kind, of->delay, .is_indexed = of->index_at >= 0};
+            line_access *to = &self->accesses[self->access_count];
+            self->access_count++;
+            to->address = address;
+            to->bytes = in_line;
+            to->of = of;
             touch_line(self, by, to);
             address += in_line;
             left -= in_line;

@@ -20,6 +20,23 @@ static inline translation translate(tlb *self, uint64_t page) {
     return hits(&self->second, page) ? SECOND_TLB_HIT : WALK;
 }
 
+/* Most accesses are to a page that was just used, and searching a TLB for each would be most of the
+ * simulator's time. So a page is looked up again only when there have been a few misses since. */
+enum { RECENT_PAGES = 256, MISSES_IN_EPOCH = 4 };
+
+typedef struct {
+    struct { uint64_t page, epoch; } seen[RECENT_PAGES];
+    uint64_t misses;
+} recent_pages;
+
+static inline bool was_just_used(recent_pages *self, uint64_t page) {
+    uint64_t epoch = self->misses / MISSES_IN_EPOCH, slot = page % RECENT_PAGES;
+    if (self->seen[slot].page == page && self->seen[slot].epoch == epoch) return true;
+    self->seen[slot].page = page;
+    self->seen[slot].epoch = epoch;
+    return false;
+}
+
 /* A walk ends with a load from the page table, which has eight entries to a line and competes for
  * L2 and L3 like any data. The table's upper levels are few, and taken to be cached. */
 static inline level read_page_table(cache caches[3], uint64_t page, uint64_t table) {

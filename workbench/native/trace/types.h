@@ -25,9 +25,10 @@ typedef struct {
 typedef struct {
     uint8_t sources[8], address_sources[4], results[6];
     uint8_t updated_base; /* a register that steps on without waiting for the access */
-    uint8_t slots;        /* of the core's width and window; 0 if fused with the one before */
     uint8_t code_line;    /* the low bits of the number of the line that it lies in */
-    uint8_t latency, unit, unit_uses, branch, operand_count;
+    uint8_t latency, unit, unit_uses;
+    uint8_t slots; /* of the core's width and window; 0 if fused with the one before */
+    uint8_t branch, operand_count;
     operand operands[2];
 } instruction;
 
@@ -67,15 +68,14 @@ typedef struct {
 
 typedef enum { ISSUE, MISPREDICTIONS, WAIT_L2, WAIT_L3, WAIT_MEMORY, WALKS, CHAINS, CAUSES } cause;
 
+/* All are doubles, so that Python reads them as one array. */
 typedef struct {
-    uint64_t accesses, misses[3], tlb_misses, walks;
-    uint64_t used_bytes; /* of the lines that its L1 misses fetched */
-    double stall_cycles;
+    double accesses, misses[3], tlb_misses, walks, stall_cycles;
+    double used_bytes; /* of the lines that its L1 misses fetched */
 } data_counts;
 
 typedef struct {
-    uint64_t executions, mispredictions;
-    double cycles;
+    double executions, cycles, mispredictions;
     data_counts data;
 } code_counts;
 
@@ -91,7 +91,7 @@ typedef struct {
     double start, end;
 } timed_load;
 
-enum { MOST_CORES = 8, CURVE_POINTS = 16, CURVE_WAYS = 8 };
+enum { MOST_CORES = 8, CURVE_POINTS = 14, CURVE_WAYS = 8 };
 
 typedef struct {
     uint64_t tlb_misses_if[2], walks_if[2]; /* all pages were small, or all huge */
