@@ -33,7 +33,7 @@ def test_an_avx512_gather_loads_the_lanes_that_its_mask_allows():
         "mov [100010h],rdi",
         "vmovdqu32 [100018h],zmm17",
         "kmovw [100058h],k1",
-        "vpgatherdd zmm1{k1},[rdi+zmm17*4+8]",
+        "vpgatherdd zmm1{k1},[rdi+zmm17*4+8h]",
     ]
     played = simulator.Simulator(compile_kernel(simulator.KERNEL), [MODEL])
     played.add_block(block)
@@ -49,7 +49,7 @@ def test_an_avx512_gather_loads_the_lanes_that_its_mask_allows():
 def test_all_of_a_stage_built_for_avx512_is_copied_faithfully():
     with compile_stage(BY_NAME["fast"], Toolchain("x86-64-v4")).open("rb") as file:
         code = ELFFile(file).get_section_by_name(".text").data()
-    translator, at, gathers = x86.Translator(PLACES), 0, 0
+    translator, at, wide = x86.Translator(PLACES), 0, 0
     while at < len(code):
         block = translator.translate(code[at : at + 360], ORIGINAL + at, COPIES)
         originals = decoded(code[at : block.end - ORIGINAL], ORIGINAL + at)
@@ -65,10 +65,10 @@ def test_all_of_a_stage_built_for_avx512_is_copied_faithfully():
                 assert copy.memory_base != iced.Register.RIP and copy.op_mask == original.op_mask
             else:
                 assert copy == original
-            gathers += original.is_vsib and described.operands[0].lanes > 1
+            wide += original.encoding == iced.EncodingKind.EVEX
         assert block.value_bytes <= 8 * 512
         at = block.end - ORIGINAL
-    assert gathers
+    assert wide > 100
 
 
 def is_ours(it):

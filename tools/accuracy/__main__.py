@@ -153,6 +153,7 @@ def main():
     parser.add_argument("--corpus", action="append", help=f"in place of {', '.join(CORPORA)}")
     parser.add_argument("--layout", action="append", help="a C file, in place of the examples")
     parser.add_argument("--subjects", help="only these, as a,b")
+    parser.add_argument("--workloads", default="", help="only those whose names start so")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--quick", action="store_true", help="trace as little as a quick run does")
     asked = parser.parse_args()
@@ -164,6 +165,8 @@ def main():
         if asked.subjects:
             wanted = asked.subjects.split(",")
             plan = replace(plan, subjects=[each for each in plan.subjects if each.name in wanted])
+        workloads = [each for each in plan.workloads if each.name.startswith(asked.workloads)]
+        plan = replace(plan, workloads=workloads)
         if asked.action == "time":
             time(plan, asked.folder / name, asked.rounds)
         elif asked.action == "compare":

@@ -43,7 +43,8 @@ Tasks = Annotated[
     ),
 ]
 Probes = Annotated[
-    str | None, Option(metavar="A,B", help="clock, perf, valgrind, allocations, phases, or all.")
+    str | None,
+    Option(metavar="A,B", help="clock, perf, trace, valgrind, allocations, phases, or all."),
 ]
 Protocol = Annotated[
     str | None,
@@ -54,7 +55,7 @@ Geometry = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="The caches to simulate: host, xeon-8488c, or changes such as xeon-8488c,L2=4M:16.",
+        help="The machine to simulate: host, xeon-8488c, or changes such as L2=4M:16,window=512.",
     ),
 ]
 Cpu = Annotated[int | None, Option(metavar="N", help="The CPU to pin to. Default: an idle one.")]

@@ -155,7 +155,7 @@ def _perf(facts: Machine, cpu: int, can_compile: bool) -> Iterator[Finding]:
     if reason:
         fix = "use bare metal, or give the guest a PMU (qemu -cpu host,pmu=on)"
         found = reason if reason == perf_stat.BLOCKED else "none exposed"
-        yield Finding("counters", f"{found}, so valgrind simulates them", fix)
+        yield Finding("counters", f"{found}, so they are simulated", fix)
     else:
         missing = ", ".join(name for name in wanted if name not in events)
         yield Finding(

@@ -26,14 +26,26 @@ class Microarchitecture:
 
 
 # From AMD's and Intel's optimization guides, and Agner Fog's "The microarchitecture of Intel, AMD
-# and VIA CPUs". Zen forwards a store to a load by renaming, at little or no cost.
+# and VIA CPUs". Zen forwards a store to a load by renaming, at little or no cost. Predictors
+# are not published: Zen 3's is sized by the machine study's branch patterns, and the rest guessed.
 _CORES = {
     "Zen 2": Core(
         5, 224, 18, (4, 1, 4, 2, 2, 1), l2=12, forwarding=1, store_queue=48, miss_buffers=22
     ),
     "Zen 3": Core(6, 256, 15, l2=12, forwarding=1, miss_buffers=24, predictor_entries=8192),
-    "Zen 4": Core(6, 320, 15, forwarding=1, miss_buffers=24),
-    "Zen 5": Core(8, 448, 18, (6, 3, 4, 3, 4, 2), forwarding=1, store_queue=104, miss_buffers=64),
+    "Zen 4": Core(6, 320, 15, forwarding=1, predictor_entries=8192, miss_buffers=24),
+    "Zen 5": Core(
+        8,
+        448,
+        18,
+        (6, 3, 4, 3, 4, 2),
+        forwarding=1,
+        scheduler=144,
+        fetch_width=12,
+        predictor_entries=8192,
+        store_queue=104,
+        miss_buffers=64,
+    ),
     "Skylake": Core(
         4,
         224,
@@ -41,6 +53,7 @@ _CORES = {
         (4, 1, 3, 2, 2, 1),
         l1=5,
         store_queue=56,
+        fetch_width=6,
         miss_buffers=10,
         predictor_entries=1024,
     ),
@@ -50,6 +63,7 @@ _CORES = {
         16,
         (4, 1, 3, 2, 2, 2),
         l1=5,
+        scheduler=160,
         store_queue=72,
         miss_buffers=12,
         predictor_entries=2048,
@@ -62,6 +76,7 @@ _CORES = {
         l1=5,
         l2=16,
         forwarding=1,
+        scheduler=205,
         store_queue=112,
         predictor_entries=2048,
     ),

@@ -42,7 +42,7 @@ METRICS = (
     "lines_touched",
     "pages_touched",
 )
-QUICK = Budget(warm_up=60e6, replays=6e6, window=2e6)
+QUICK = Budget(warm_up=36e6, replays=4e6, window=2e6)
 FULL = Budget(warm_up=200e6, replays=20e6, window=20e6)
 
 _LONGEST_CALL_US = 50_000  # simulating takes some hundred times as long as running

@@ -25,12 +25,18 @@ typedef struct {
     data_counts *counts;
 } line_access;
 
-/* When something that is on its way will be there: a line, a translation, or a store's value. */
+/* When something that is on its way will be there: a line or a translation. */
 typedef struct {
     uint64_t key;
     double time;
     level from;
 } arrival;
+
+/* The last store to some four bytes. */
+typedef struct {
+    uint64_t start, end;
+    double ready, written; /* when it has its value, and when L1 has */
+} pending_store;
 
 /* Entries that are taken in turn. Each holds the time at which it is free again. */
 typedef struct {
@@ -45,7 +51,8 @@ typedef struct {
     front_end front;
     schedule schedule;
     queue window, store_queue, miss_buffers;
-    arrival lines[RECENT], pages[RECENT], stores[RECENT];
+    arrival lines[RECENT], pages[RECENT];
+    pending_store stores[RECENT];
     double cycles[CAUSES];
 } core;
 
@@ -119,10 +126,6 @@ static inline journey travel(core *self, const line_access *to, double start) {
     return (journey){start, translated, hit, L1};
 }
 
-static inline arrival *store_to(core *self, const line_access *to) {
-    return &self->stores[to->address / 4 % RECENT];
-}
-
 /* Charge `why` with the time from the last retirement until `until`, if that is later. */
 static inline double wait_for(core *self, double until, cause why) {
     double cycles = later(until - self->retired, 0);
@@ -133,21 +136,33 @@ static inline double wait_for(core *self, double until, cause why) {
 
 static inline cause waiting_on(level from) { return from == L1 ? CHAINS : WAIT_L2 + (from - L2); }
 
-/* A load takes its value from a recent store to its address, once that has one. Some cores see at
- * dispatch that two addresses are the same register and offset, and are then quicker. */
+/* A load that lies within a recent store takes its value from there. Some cores see at dispatch
+ * that the two have the same register and offset, and are then quicker. A load that only overlaps
+ * the store has to wait until that is written. */
 static inline void forward(core *self, const line_access *to, journey *load) {
-    const arrival *store = store_to(self, to);
-    if (store->key != to->address) return;
-    double cycles = to->of->index_at >= 0 ? self->is.latency[L1] : self->is.forwarding;
-    if (store->time + cycles <= load->start) return;
-    load->end = later(store->time + cycles, load->translated + cycles);
-    load->from = L1;
+    uint64_t start = to->address, end = start + to->bytes;
+    double hit = self->is.latency[L1];
+    for (uint64_t word = start / 4; word * 4 < end; word++) {
+        const pending_store *store = &self->stores[word % RECENT];
+        if (store->written <= load->start || store->end <= start || end <= store->start) continue;
+        if (start < store->start || store->end < end) {
+            load->end = later(load->end, store->written + hit);
+            continue;
+        }
+        bool is_same = start == store->start && end == store->end && to->of->index_at < 0;
+        load->end = later(store->ready, load->translated) + (is_same ? self->is.forwarding : hit);
+        load->from = L1;
+        return;
+    }
 }
 
 /* A store retires before it is written, unless too many are waiting for their lines. */
 static inline double queue_store(core *self, const line_access *to, journey store, double done) {
-    *store_to(self, to) = (arrival){to->address, done, L1};
-    hold_until(&self->store_queue, later(store.end, self->retired));
+    double written = later(store.end, self->retired + self->is.latency[L1]);
+    pending_store pending = {to->address, to->address + to->bytes, done, written};
+    for (uint64_t word = pending.start / 4; word * 4 < pending.end; word++)
+        self->stores[word % RECENT] = pending;
+    hold_until(&self->store_queue, written);
     double full_until = room_in(&self->store_queue, self->is.store_queue);
     return wait_for(self, full_until, waiting_on(store.from));
 }
