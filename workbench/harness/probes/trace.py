@@ -71,8 +71,9 @@ def measure_memory(facts: Machine, cpu: int) -> Memory:
 
 
 def job_for(model: Model, budget: Budget, **options: bool) -> Job:
-    binaries = compile_kernel(tracer.KERNEL), compile_kernel(simulator.KERNEL)
-    return Job(*binaries, model, budget, **options)
+    return Job(
+        compile_kernel(tracer.KERNEL), compile_kernel(simulator.KERNEL), model, budget, **options
+    )
 
 
 def setup() -> Setup:

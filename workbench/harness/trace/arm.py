@@ -151,7 +151,7 @@ def _move(target: int, source: int) -> int:
 
 
 def _signed(value: int, bits: int) -> int:
-    return (value + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+    return (value & (1 << bits) - 1) - ((value >> bits - 1 & 1) << bits)
 
 
 def _distance_bits(branch: int) -> int:
@@ -164,4 +164,4 @@ def _distance(branch: int) -> int:
 
 
 def _aimed(branch: int, words: int) -> int:
-    return branch & ~(2 ** _distance_bits(branch) - 1 << 5) | words << 5
+    return branch & ~((1 << _distance_bits(branch)) - 1 << 5) | words << 5

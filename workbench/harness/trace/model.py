@@ -60,7 +60,8 @@ class Model:
             names = (changes.keys() & vars(of).keys()) - nested
             return replace(of, **{name: changes[name] for name in names})
 
-        return replace(some(self), core=some(self.core), memory=some(self.memory))
+        model: Model = some(self)
+        return replace(model, core=some(self.core), memory=some(self.memory))
 
     def what_ifs(self) -> dict[str, "Model"]:
         """Changes of timing alone, which cost little to simulate beside the machine itself."""

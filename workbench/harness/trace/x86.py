@@ -12,7 +12,9 @@ address, so `longjmp` and C++ exceptions work.
 """
 
 import struct
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import iced_x86 as iced
 from iced_x86 import Code, FlowControl, MemoryOperand, OpAccess, OpKind, Register, RegisterExt
@@ -53,7 +55,7 @@ _UPPER_VECTOR_STORES = {  # registers 16 to 31
 _SPARES = (Register.RAX, Register.RCX, Register.RDX, Register.RBX, Register.RSI, Register.RDI)
 _EXIT_BYTES = 22  # of `_exit_to`
 
-_whole = cache(RegisterExt.full_register)
+_whole: Callable[[Any], Any] = cache(RegisterExt.full_register)
 _size = cache(RegisterExt.size)
 
 
@@ -157,7 +159,7 @@ class Translator:
         self._encoder.encode(it, block.here)
         block.code += self._encoder.take_buffer()
 
-    def _store(self, block: Block, register: Register) -> int:
+    def _store(self, block: Block, register: Any) -> int:
         """Add a register's value to the trace, and say where among the block's values it is."""
         if register == Register.NONE:
             return -1
@@ -173,7 +175,7 @@ class Translator:
         _emit_relative(block, _store_of(code, register), self._places.values + at)
         return at
 
-    def _borrow(self, block: Block, register: Register, value: int | None = None) -> None:
+    def _borrow(self, block: Block, register: Any, value: int | None = None) -> None:
         _emit_relative(block, _store_of(Code.MOV_RM64_R64, register), self._places.spare)
         if value is not None:
             block.code += struct.pack("<BBQ", 0x48, 0xB8 + RegisterExt.number(register), value)
@@ -240,7 +242,7 @@ def _at(address: int) -> MemoryOperand:
 
 
 @cache
-def _store_of(code: Code, register: Register) -> bytes:
+def _store_of(code: Any, register: Any) -> bytes:
     """A store to a relative address, without the four bytes of that."""
     encoder = iced.Encoder(64)
     encoder.encode(iced.Instruction.create_mem_reg(code, _at(0), register), 0)

@@ -49,7 +49,7 @@ _FUSING = (Mnemonic.CMP, Mnemonic.TEST, Mnemonic.ADD, Mnemonic.SUB, Mnemonic.AND
 _NAMES = {number: name.lower() for name, number in vars(Mnemonic).items() if name.isupper()}
 
 
-def name_of(mnemonic: Mnemonic) -> str:
+def name_of(mnemonic: int) -> str:
     return _NAMES[mnemonic]
 
 
