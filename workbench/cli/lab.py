@@ -22,6 +22,9 @@ def command(
     copy: Annotated[
         Path | None, Option(metavar="DIR", help="Only copy the notebooks, for a hub or Colab.")
     ] = None,
+    student: Annotated[
+        bool, Option("--student", help="Leave out solutions and stored outputs, from now on.")
+    ] = False,
     run: Annotated[
         str | None,
         Option(metavar="RUN", help="Open this run, `last` or `reference`, instead of measuring."),
@@ -38,7 +41,7 @@ def command(
 
         run = str(Path(run).expanduser().absolute())  # kernels run in another folder
         load_run(run)  # refuse it here, and not in every notebook
-    for edited in notebook_files.copy_notebooks(copy or folder):
+    for edited in notebook_files.copy_notebooks(copy or folder, student):
         print(f"Kept your {edited}. Delete it to get the original back.", flush=True)
     if copy:
         print(f"The notebooks are in {copy}.")

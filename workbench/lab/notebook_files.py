@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ SAVED_RUN = "WORKBENCH_LAB_RUN"  # a run for notebooks to open, wherever it has 
 SMALL = "WORKBENCH_LAB_SMALL"  # measure just enough to show that a notebook works
 
 _LEDGER = ".shipped.json"  # the fingerprint of each copy when it was made
+_EDITION = "edition"  # its key there
 _WIDGET = "application/vnd.jupyter.widget-view+json"
+_SOLUTION = re.compile(r"\s*<details><summary>Solution.*?</details>", re.DOTALL)
 
 
 def shipped() -> list[Path]:
@@ -22,15 +25,19 @@ def shipped() -> list[Path]:
     return sorted(folder.glob("*.ipynb"))
 
 
-def copy_notebooks(folder: Path) -> list[Path]:
+def copy_notebooks(folder: Path, for_students: bool = False) -> list[Path]:
     """Add missing notebooks and update untouched ones. Returns the edited ones, which it keeps."""
     edited = []
     try:
         folder.mkdir(parents=True, exist_ok=True)
         ledger = _read_ledger(folder)
         before = dict(ledger)
+        if for_students:  # the folder stays so: a plain `workbench lab` must not fill in answers
+            ledger[_EDITION] = "student"
         for original in shipped():
             copy, content = folder / original.name, original.read_bytes()
+            if ledger.get(_EDITION) == "student":
+                content = student_edition(content)
             held, fresh = copy.read_bytes() if copy.exists() else None, _fingerprint(content)
             present = None if held is None else _fingerprint(held)
             if present != fresh:
@@ -45,6 +52,21 @@ def copy_notebooks(folder: Path) -> list[Path]:
     except OSError as error:
         raise WorkbenchError(f"Cannot copy the notebooks to {folder}: {error.strerror}.") from error
     return edited
+
+
+def student_edition(content: bytes) -> bytes:
+    """Without solutions or stored outputs. Hints stay."""
+    notebook = json.loads(content)
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+            for folded in ("collapsed", "jupyter"):
+                cell["metadata"].pop(folded, None)
+        else:
+            cell["source"] = _SOLUTION.sub("", "".join(cell["source"])).splitlines(keepends=True)
+    kept = (each for each in notebook["cells"] if each["source"] or each["cell_type"] == "code")
+    notebook["cells"] = list(kept)
+    return json.dumps(notebook, indent=1, ensure_ascii=False).encode() + b"\n"
 
 
 def keep_stills(notebook: Any) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.harness import windows
@@ -18,18 +19,23 @@ _TOOLCHAIN = Toolchain(flags=("-fno-builtin",))  # or the compiler may turn one 
 _TELLING_GROWTH = 8 << 20
 
 
+def preloading(scratch: Path) -> dict[str, str]:
+    """The environment of a worker that has the counter."""
+    if platform.libc_ver()[0] != "glibc":
+        raise WorkbenchError("counting allocations needs glibc")
+    counter = compile_kernel(_KERNEL, _TOOLCHAIN)
+    # The loader splits LD_PRELOAD at spaces, and its search path at colons.
+    (scratch / counter.name).symlink_to(counter)
+    first = {"LD_PRELOAD": counter.name, "LD_LIBRARY_PATH": str(scratch)}
+    return {k: ":".join(filter(None, [v, os.environ.get(k)])) for k, v in first.items()}
+
+
 def measure(bench: Bench) -> None:
     try:
-        if platform.libc_ver()[0] != "glibc":
-            raise WorkbenchError("counting allocations needs glibc")
-        counter = compile_kernel(_KERNEL, _TOOLCHAIN)
+        environment = preloading(bench.scratch)
     except WorkbenchError as error:
         bench.results.mark_unavailable_everywhere(METRICS, str(error))
         return
-    # The loader splits LD_PRELOAD at spaces, and its search path at colons.
-    (bench.scratch / counter.name).symlink_to(counter)
-    first = {"LD_PRELOAD": counter.name, "LD_LIBRARY_PATH": str(bench.scratch)}
-    environment = {k: ":".join(filter(None, [v, os.environ.get(k)])) for k, v in first.items()}
     setup = Setup(environment=environment, observer=windows.memory_in_use)
 
     def count(subject: Subject, cpu: int) -> None:
