@@ -47,6 +47,7 @@ def import_views() -> None:
     from workbench import studies
 
     for module in (
+        "traced",
         "charts",
         "ratio_charts",
         "call_times",

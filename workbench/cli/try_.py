@@ -37,10 +37,13 @@ def command(
     cc: Annotated[list[str] | None, Option(metavar="COMPILER", help="Repeat it to sweep.")] = None,
     check: Annotated[bool, Option("--check", help="Stop after the verdict.")] = False,
     disassemble: Annotated[bool, Option("--disassemble", help="Print the hot loop.")] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Print fields, code, miss curves, what-ifs and a timeline.")
+    ] = False,
     join: Annotated[
         Path | None, Option(metavar="RUN", help="Add the layout to a copy of this saved run.")
     ] = None,
-    quick: Annotated[bool, Option("--quick", help="The clock alone, at 514 tokens.")] = False,
+    quick: Annotated[bool, Option("--quick", help="The clock and a trace, at 514 tokens.")] = False,
     model: options.Model = None,
     corpus: options.Corpus = None,
     subjects: Annotated[
@@ -94,7 +97,7 @@ def command(
     for layout in passed if disassemble else []:
         print(f"\n; {layout.name}\n{disassembly.hot_loop(layout.path, layout.toolchain)}")
     if passed and not check:
-        _show(_measure(passed, tokenizer, saved, quick, asked))
+        _show(_measure(passed, tokenizer, saved, quick, asked), explain)
     raise Exit(int(len(passed) < len(verdicts)))
 
 
@@ -117,12 +120,17 @@ def _measure(
         return run("unigram", subjects=subjects, html=False, progress=progress, **chosen)
 
 
-def _show(run: "Run") -> None:
+def _show(run: "Run", explain: bool) -> None:
     from workbench.report.html import save_html
-    from workbench.report.terminal import show_run
+    from workbench.report.terminal import show_run, show_traces
 
     print()
     show_run(run)
+    if run.traces:
+        print()
+        show_traces(run, explain)
+        if not explain:
+            print("--explain adds fields, code, miss curves, what-ifs and a timeline.")
     sys.stdout.flush()  # the report takes a few seconds more
     save_html(run, (run.folder or Path()) / "report.html")
     print(f"Report: {run.folder}/report.html")

@@ -20,7 +20,11 @@ _NAMES = {
     "lab.exporting": ("exporter",),
     "lab.layout_magic": ("sweep",),
     "lab.costs": ("cost_model",),
-    "lab.cost_views": ("cost_table", "cost_bars", "cost_errors", "cost_error_table", "what_if"),
+    "lab.cost_views": ("cost_table", "cost_bars", "cost_errors", "cost_error_table"),
+    "lab.explaining": (
+        *("explain", "cycles", "data", "fields", "code"),
+        *("miss_curve", "what_if", "timeline"),
+    ),
     "studies.unigram.drawings.lattice": ("lattice", "best_path"),
     "studies.unigram.drawings.pipeline": ("draw_pipeline",),
     "studies.unigram.drawings.records": ("draw_records",),

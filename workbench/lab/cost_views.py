@@ -130,7 +130,7 @@ def cost_error_table(model: CostModel) -> ShownTable:
     return views.table_of(model.run, frame, _LEFT_OUT, Note(finding))
 
 
-def what_if(model: CostModel) -> Live:
+def sliders(model: CostModel) -> Live:
     """Sliders for the sizes of L2 and L3, and for the cost of each kind of work."""
     sizes = cache_sizes(model.run)
     look = {"continuous_update": False, "style": {"description_width": "110px"}}

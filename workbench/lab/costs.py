@@ -14,6 +14,7 @@ import pandas as pd
 from scipy.optimize import least_squares
 
 from workbench.errors import WorkbenchError
+from workbench.harness.probes import trace
 from workbench.harness.run import Run
 from workbench.lab import reference
 from workbench.report import NothingToShow, select
@@ -124,13 +125,15 @@ class CostModel:
 def cost_model(run: Run, machine: Run) -> CostModel:
     """Fit to a run's unseen text, given a run of the machine study on the same machine.
 
-    If the run has no counters, this is the model of the reference runs, and says so.
+    Our C has the trace probe's counts and peers valgrind's, unless the hardware counted them. On a
+    machine that cannot trace, a run with no counters gets the model of the reference runs.
     """
     cells = _cells(run)
     if cells["subject"].nunique() < _LEAST_SUBJECTS:
-        if len(cells) or not reference.can_stand_in(run):
+        if len(cells) or not trace.why_not() or not reference.can_stand_in(run):
             raise NothingToShow(
-                f"The model needs {_LEAST_SUBJECTS} subjects counted on unseen text."
+                f"The model needs {_LEAST_SUBJECTS} subjects counted on unseen text: "
+                'measure with the probes "clock,allocations,trace".'
             )
         run = reference.load(run.record.study)
         cells = _cells(run)
@@ -144,15 +147,16 @@ def cost_model(run: Run, machine: Run) -> CostModel:
 
 
 def _cells(run: Run) -> pd.DataFrame:
-    """Unseen text only: a simulated branch predictor cannot learn a replay, and a real one does."""
+    """Unseen text only: valgrind's branch predictor cannot learn a replay, and a real one does."""
     rows, metrics = [], ["p50_us", *_COUNTS]
     for column in (each for each in run.record.workloads if each.mode == "unseen"):
         for subject in run.subjects():
-            measurements = list(
-                filter(None, (select.measurement(run, subject, column, m) for m in metrics))
-            )
-            if len(measurements) == len(metrics):
-                rows.append([subject, select.column_name(column), *map(select.value, measurements)])
+            found = {m: select.measurement(run, subject, column, m) for m in metrics}
+            values = {m: select.value(each) for m, each in found.items() if each}
+            if select.measurement(run, subject, column, "predicted_us"):
+                values.setdefault("allocations", 0)  # the allocator's own work is in a trace
+            if len(values) == len(metrics):
+                rows.append([subject, select.column_name(column), *(values[m] for m in metrics)])
     return pd.DataFrame(rows, columns=["subject", "workload", *metrics])
 
 

@@ -14,7 +14,7 @@ from IPython.display import DisplayHandle
 from workbench.cache import cache_folder
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
-from workbench.lab import listings, runs, stopping, views
+from workbench.lab import explaining, listings, runs, stopping, views
 from workbench.report.export import write
 from workbench.report.shown import Note
 from workbench.studies.layouts import checking, trial
@@ -38,7 +38,8 @@ def layout_magic(line: str, cell: str) -> None:
     [--model MODEL] [--corpus CORPUS]... [--subjects A,B] [--timeout SECONDS]
 
     Compile the cell as a trie layout, check it against the oracle under sanitizers, and time it
-    beside darts, packed and fast. If it passes, NAME is a subject for `lab.measure`.
+    beside darts, packed and fast. If it passes, NAME is a subject for `lab.measure`, and the cell
+    shows where its cycles go and which of its tables miss. `lab.open_run("last")` is that run.
     """
     try:
         asked = _PARSER.parse_args(shlex.split(line))
@@ -58,6 +59,8 @@ def layout_magic(line: str, cell: str) -> None:
         options = trial.FIRST_TIMING | {"model": asked.model, "corpus": asked.corpus}
         run = runs.measure(subjects=subjects, **options)
         DisplayHandle().display(views.table(run, "layouts"))
+        if run.traces:
+            DisplayHandle().display(explaining.explain(run))
 
 
 def sweep(

@@ -1,5 +1,6 @@
 """The reference runs that ship, for readers whose machine cannot count or simulate."""
 
+import gzip
 import hashlib
 import lzma
 from functools import cache
@@ -12,6 +13,7 @@ from workbench.cache import cache_folder
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run, load_run
 from workbench.report.export import write
+from workbench.report.traced.choice import traces_of
 
 NAME = "reference"
 FOLDER = Path(__file__).with_name("reference_runs")
@@ -42,22 +44,36 @@ def load(study: str) -> Run:
         raise WorkbenchError(f"No reference run of the {study} study ships.")
     packed = _file(study).read_bytes()
     folder = cache_folder("reference") / f"{study}-{hashlib.sha256(packed).hexdigest()[:12]}"
+    if _traces(study).is_file():
+        write(folder / _traces(study).name.removeprefix(f"{study}."), _traces(study).read_bytes())
     return load_run(write(folder / "run.json", lzma.decompress(packed)))
 
 
 def ship(run: Run) -> Path:
-    """Make this run the reference: without raw samples, to five digits, and naming no folder."""
+    """Make this run the reference: without raw samples, to five digits, and naming no folder.
+
+    Of its traces, only those of the workload that the views show by default are kept.
+    """
     record = run.record
     if record.status != "complete":
         raise WorkbenchError(f"A reference run must be complete, and this one is {record.status}.")
     labelled = replace(record, is_reference=True)
     short = msgspec.json.Decoder(float_hook=lambda digits: float(f"{float(digits):.5g}"))
     text = msgspec.json.encode(short.decode(msgspec.json.encode(labelled)))
+    shown = traces_of(run).traces if run.traces else []
+    traces = msgspec.json.encode(shown)
     for folder in (Path.home(), Path.cwd(), Path(__file__).parents[2], cache_folder("")):
-        if len(folder.parts) > 1 and f"{folder}/".encode() in text:
+        if len(folder.parts) > 1 and f"{folder}/".encode() in text + traces:
             raise WorkbenchError(f"The run names the folder {folder}, so it cannot ship.")
     load.cache_clear()
+    _traces(record.study).unlink(missing_ok=True)
+    if shown:
+        write(_traces(record.study), gzip.compress(traces, mtime=0))
     return write(_file(record.study), lzma.compress(text, preset=9))
+
+
+def _traces(study: str) -> Path:
+    return FOLDER / f"{study}.traces.json.gz"
 
 
 def _file(study: str) -> Path:

@@ -1,7 +1,7 @@
 """Where a notebook gets its run: measured now in pinned workers, or saved earlier."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,9 +11,11 @@ from msgspec.structs import replace
 
 from workbench import running
 from workbench.errors import WorkbenchError
+from workbench.harness.probes import trace
 from workbench.harness.run import Run, load_run
 from workbench.harness.runner import RunInterrupted
 from workbench.harness.study import OnProgress, PathLike, Progress
+from workbench.harness.traces import Trace
 from workbench.lab import notebook_files, reference, saved_runs, stopping
 from workbench.report import formatting, summary
 from workbench.report.shown import Note, ShownTable
@@ -92,13 +94,15 @@ def measure_now(study: str, options: dict[str, Any], progress: OnProgress) -> Ru
     options = {"quick": True, "html": False} | options
     if os.environ.get(notebook_files.SMALL):
         options = _reduced(options) | _SMALLEST.get(study, {})
-    if study == "unigram" and options.get("subjects"):
-        chosen = [find_layout(each) or each for each in listed(options["subjects"])]
-        if any(isinstance(each, Layout) for each in chosen):
-            model = Model(options.get("model") or MODEL)
-            chosen = [each.subject(model) if isinstance(each, Layout) else each for each in chosen]
-        options["subjects"] = chosen
+    if options.get("subjects"):
+        options["subjects"] = with_layouts(study, options["subjects"], options.get("model"))
     return running.run(study, **options, progress=progress)
+
+
+def with_layouts(study: object, subjects: Any, model: str | None) -> list[Any]:
+    """The subjects, with one made for each name of a layout."""
+    chosen = [(study == "unigram" and find_layout(each)) or each for each in listed(subjects)]
+    return [s.subject(Model(model or MODEL)) if isinstance(s, Layout) else s for s in chosen]
 
 
 def open_run(saved: PathLike, study: str = "unigram") -> Run:
@@ -153,7 +157,10 @@ def narrowed(run: Run, subjects: Iterable[object] | None) -> Run:
 
 
 def stand_in(run: Run) -> Run | None:
-    """As much of the reference run as was measured with this run's options, if any was."""
+    """As much of the reference run as was measured with this run's options, if any was.
+
+    What this machine could have traced is left out: only peers' counters are borrowed.
+    """
     if not reference.can_stand_in(run):
         return None
     shipped = reference.load(run.record.study)
@@ -164,13 +171,23 @@ def stand_in(run: Run) -> Run | None:
         columns = [each for each in columns if (each.mode, each.parameters) in own]
     if not (columns and set(names) & set(shipped.subjects())):
         return None
-    return _Part(replace(narrowed(shipped, names).record, workloads=columns), shipped)
+    record = replace(narrowed(shipped, names).record, workloads=columns)
+    if trace.why_not():
+        return _Part(record, shipped)
+    peers = shipped.subjects("peer")
+    kept = [m for m in record.measurements if m.source != "simulated" or m.subject in peers]
+    spots = [each for each in record.hotspots if each.subject in peers]
+    return Run(replace(record, measurements=kept, hotspots=spots))
 
 
 class _Part(Run):
     def __init__(self, record: Any, whole: Run) -> None:
         super().__init__(record, whole.folder)
         self._whole = whole
+
+    @property
+    def traces(self) -> Sequence[Trace]:
+        return [each for each in self._whole.traces if each.subject in self.subjects()]
 
     def samples(self, subject: str, workload: str, mode: str, **parameters: int | str) -> Any:
         """They are filed by a subject's place in the whole run."""
@@ -258,5 +275,5 @@ def _has_the_workloads(run: Run, options: dict[str, Any]) -> bool:
 def _reduced(options: dict[str, Any]) -> dict[str, Any]:
     """One process a subject and no slow probe: enough to show that a notebook works."""
     asked = listed(options.get("probes") or ["allocations"])
-    probes = ["clock", *(["allocations"] if {"all", "allocations"} & set(asked) else [])]
+    probes = ["clock", *(each for each in ("allocations", "trace") if {"all", each} & set(asked))]
     return options | {"quick": True, "protocol": None, "rounds": 1, "probes": probes}

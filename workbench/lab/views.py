@@ -79,6 +79,8 @@ def table_of(
     run: Run, frame: pd.DataFrame, about: str = "", finding: Note | None = None
 ) -> ShownTable:
     origin = f"Reference run: {captions.machine(run)}." if run.record.is_reference else ""
+    if "finding" in frame.attrs:
+        finding = Note(frame.attrs["finding"])
     return ShownTable(frame, run, about, finding, origin)
 
 

@@ -26,7 +26,9 @@ def method(run: Run) -> str:
     record = run.record
     model = f"Model: {record.details['model']}. " if "model" in record.details else ""
     geometry = record.details.get("simulated geometry")
-    simulator = f"Simulated figures are callgrind's ({geometry}). " if geometry else ""
+    is_traced = "simulated core" in record.details
+    whose = "the trace probe's, and callgrind's for peers" if is_traced else "callgrind's"
+    simulator = f"Simulated figures are {whose} ({geometry}). " if geometry else ""
     has_spread = any(len(each.repeats) and each.low is not None for each in record.measurements)
     intervals = "95% intervals between processes" if has_spread else "no intervals"
     pinned = "" if record.machine.system.startswith(("Darwin", "macOS")) else " pinned,"

@@ -43,6 +43,9 @@ def _method(run: Run) -> list[str]:
 def _sections(run: Run) -> Iterator[tuple[str, list[Table]]]:
     """The first is there even with no table, since the method follows it."""
     for section in SECTIONS:
-        tables = [Table(frame, None, view.about) for view, frame in tables_of(run, section)]
+        tables = [
+            Table(frame, None, f"{frame.attrs.get('finding', '')} {view.about}".strip())
+            for view, frame in tables_of(run, section)
+        ]
         if tables or section == SECTIONS[0]:
             yield section, tables

@@ -47,6 +47,7 @@ class Picture:
     image: bytes
     title: str
     data: pd.DataFrame
+    finding: str
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Chart:
         title, data = pictures[0].title, pictures[0].data
         sources = data["source"].unique() if "source" in data else []
         origin = f"Figures are {' and '.join(sources)}." if len(sources) else ""
-        caption = captions.caption(self.run, title, self.about, origin)
+        caption = captions.caption(self.run, title, self.about, pictures[0].finding, origin)
         return [
             *(write(path, each.image) for path, each in zip(paths, pictures, strict=True)),
             write(Path(f"{stem}.csv"), as_csv(data)),
@@ -89,7 +90,8 @@ class Chart:
             for format, image in zip(formats, images, strict=True):
                 figure.savefig(image, format=format, dpi=dpi or look.dpi, metadata=_UNDATED[format])
         data = plot.data_of(figure) if self.data is None else self.data
-        return [Picture(image.getvalue(), str(figure.get_label()), data) for image in images]
+        title, finding = str(figure.get_label()), plot.finding_of(figure)
+        return [Picture(image.getvalue(), title, data, finding) for image in images]
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ class Table:
     @property
     def caption(self) -> str:
         legend = formatting.LEGEND if self.run else ""
-        return captions.caption(self.run, self.frame.attrs["title"], self.about, legend)
+        title, finding = self.frame.attrs["title"], self.frame.attrs.get("finding", "")
+        return captions.caption(self.run, title, self.about, finding, legend)
 
     def save(self, path: str | os.PathLike[str]) -> list[Path]:
         """Write a .csv, or an .md or .tex with its cells as PATH.csv; the caption is PATH.txt."""

@@ -13,6 +13,7 @@ import pandas as pd
 from workbench.harness.run import Run
 from workbench.report import CHARTS, charts_of, formatting, summary, tables_of
 from workbench.report.export import laid_out, write
+from workbench.report.plot import finding_of
 from workbench.report.registry import SECTIONS
 from workbench.report.themes import LAPTOP, PHONE, styled
 
@@ -32,6 +33,7 @@ class _Item:
     images: tuple[str, str] | None = None  # for a laptop, and for a phone
     table: pd.DataFrame | None = None
     about_table: str = ""
+    finding: str = ""
 
 
 def as_html(run: Run) -> str:
@@ -70,20 +72,25 @@ def _items(run: Run, section: str) -> list[_Item]:
             with styled(PHONE):
                 narrow = _data_address(laid_out(CHARTS[name](run)))
             title, about = str(figure.get_label()), CHARTS[name].about
-            items[name] = _Item(name, title, about, (images[name], narrow))
+            items[name] = _Item(
+                name, title, about, (images[name], narrow), finding=finding_of(figure)
+            )
     for view, table in tables_of(run, section):
         item = items.setdefault(view.name, _Item(view.name, table.attrs["title"]))
         item.table, item.about_table = table, view.about
+        item.finding = item.finding or table.attrs.get("finding", "")
     return list(items.values())
 
 
 def _kinds(table: pd.DataFrame) -> list[str]:
     """Each column's class."""
     return [
-        "numbers"
+        "code"
+        if name in table.attrs.get("code", ())
+        else "numbers"
         if formatting.is_numeric(column)
         else "prose" * bool(column.str.len().max() > _PROSE)
-        for _, column in table.items()
+        for name, column in table.items()
     ]
 
 

@@ -1,6 +1,7 @@
 """Fit a figure's text to its width. Text is wrapped and the figure grows: nothing is cut short.
 
-From the top down: the title, the legend, the panels, and the footnote. Lengths are in pixels.
+From the top down: the title, the legend, the panels, the finding and the footnote. Lengths are
+in pixels.
 """
 
 import math
@@ -22,7 +23,7 @@ from matplotlib.ticker import NullFormatter
 from workbench.report import themes
 
 # Artists' labels, by which the parts that need room are found.
-ROWS, BESIDE = "_rows", "_beside"
+ROWS, BESIDE, FINDING = "_rows", "_beside", "_finding"
 _MARGIN = 0.01  # of the figure's width
 _PASSES = 4  # one is usual
 
@@ -54,7 +55,7 @@ def fit(figure: Figure, keys: Keys | None = None, own: Mapping[Axes, Keys] | Non
         is_title = text.get_text() == figure.get_label()
         if is_title and not style.titled:
             text.set(visible=False, in_layout=False)
-        elif is_title or text.get_text() == figure.get_supxlabel():
+        elif is_title or text.get_label() == FINDING or text.get_text() == figure.get_supxlabel():
             _wrap(text, width)
             text.set(in_layout=False, va="top", ha="left")
             (above.append if is_title else below.append)(text)

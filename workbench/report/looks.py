@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
 from workbench.harness.study import choose
+from workbench.harness.traces import Trace
 from workbench.report import palette
 
 
@@ -47,6 +48,10 @@ class Dressed(Run):
         super().__init__(replace(run.record, subjects=kept), run.folder)
         self.labels, self.whole = look.labels, run
         self.looks = palette.looks(run, look.colours)
+
+    @property
+    def traces(self) -> Sequence[Trace]:
+        return self.whole.traces
 
     def find(self, subject: str, *cell: Any, **more: Any) -> Any:
         return self.whole.find(subject, *cell, **more) if subject in self.subjects() else None

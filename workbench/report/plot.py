@@ -58,6 +58,7 @@ class Canvas:
         self.size_name: Callable[[float], str] = "{:,.0f}".format  # for a tick of the x axis
         self.keys: dict[str, Any] = {}  # more entries for the legend
         self.footnote = ""  # in place of the usual one
+        self.finding = ""  # what the chart shows, in words; where it has no title, in its caption
         for spare in grid.flat[panels:]:
             spare.remove()
         for axes in self.panels:
@@ -173,6 +174,10 @@ class Canvas:
         unplaced = "".join(each for each in marks if not any(each in text for text in shown))
         key = "".join(f" {mark} {KEY[mark]}." for mark in marks)
         self.figure.suptitle(f"{self.title} {unplaced}".strip(), fontweight="bold")
+        if self.finding and themes.current().titled:
+            self.figure.text(
+                0, 0, self.finding, size="small", linespacing=1.4, label=layout.FINDING
+            )
         self.figure.supxlabel(
             (self.footnote or self.origin()) + key, fontsize="x-small", color="#555555"
         )
@@ -223,6 +228,11 @@ class Canvas:
 
 def canvas_of(figure: "Figure") -> Canvas | None:
     return getattr(figure, "drawn_on", None)
+
+
+def finding_of(figure: "Figure") -> str:
+    canvas = canvas_of(figure)
+    return canvas.finding if canvas else ""
 
 
 def data_of(figure: "Figure") -> pd.DataFrame:

@@ -57,7 +57,7 @@ class ShownChart:
         self._chart, self._picture = chart, chart.render("png", style, dpi)
 
     def __repr__(self) -> str:
-        return f"<Chart: {self._picture.title}>"
+        return f"<Chart: {self._picture.title}> {self._picture.finding}".strip()
 
     @property
     def data(self) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
@@ -179,7 +180,8 @@ def hotspots(
     **size: int,
 ) -> pd.DataFrame:
     """Where the simulated instructions and misses of one call fall. Inlined code counts for the
-    function that it was written in. A peer without symbols shows only its library.
+    function that it was written in. The worst by each count is always shown. A peer without symbols
+    shows only its library.
     """
     modes = {each.mode for each in run.record.hotspots}
     column = select.one(run, mode or ("unseen" if "unseen" in modes else "replay"), None, **size)
@@ -192,12 +194,19 @@ def hotspots(
             if spot.subject == subject
             and (spot.workload, spot.mode, spot.parameters, spot.line is not None) == wanted
         ]
-        for spot in sorted(spots, key=lambda spot: -getattr(spot, by))[:top]:
+        worst = [max(spots, key=attrgetter(c), default=None) for c in _HOTSPOT_COSTS]
+        worst = [
+            s for s, c in zip(worst, _HOTSPOT_COSTS, strict=True) if s and getattr(s, c) >= 0.5
+        ]
+        ranked = sorted(spots, key=attrgetter(by), reverse=True)
+        for spot in [*ranked[:top], *(each for each in ranked[top:] if each in worst)]:
             place = [f"{spot.file}:{spot.line}", spot.code] if lines else [spot.function, spot.file]
             costs = (f"{formatting.number(round(getattr(spot, cost)))}*" for cost in _HOTSPOT_COSTS)
             rows.append([subject, *place, *costs])
     if not rows:
-        raise NothingToShow("The run has no attribution: it needs the valgrind probe.")
+        raise NothingToShow(
+            "The run has no attribution: it needs the trace probe, or valgrind for peers."
+        )
     headings = ["subject", *(["line", "code"] if lines else ["function", "file"])]
     headings += ["instructions", "L1 misses", "L2 misses", "branch misses"]
     title = f"Costliest {'lines' if lines else 'functions'}: {select.column_name(column)}"

@@ -1,5 +1,7 @@
 """A run's tables for the terminal."""
 
+from contextlib import suppress
+
 import pandas as pd
 from rich import box
 from rich.console import Console
@@ -7,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from workbench.harness.run import Run
-from workbench.report import formatting, summary, tables_of, verdicts
+from workbench.report import TABLES, NothingToShow, formatting, summary, tables_of, verdicts
 
 _COLOURS = {
     **dict.fromkeys(["reproduced", *verdicts.RESIZED, "faster"], "green"),
@@ -48,6 +50,8 @@ def show_table(frame: pd.DataFrame) -> None:
         words = " ".join(filter(None, frame.iloc[divider]))
         lines[place] = f"{dash * 2} {words} ".ljust(len(lines[place]), dash)
     print(*lines, "", sep="\n", file=out.file)
+    if finding := frame.attrs.get("finding"):
+        out.print(finding, end="\n\n", soft_wrap=not out.is_terminal)
 
 
 def show_run(run: Run, everything: bool = False) -> None:
@@ -68,3 +72,14 @@ def show_run(run: Run, everything: bool = False) -> None:
     out.print(formatting.LEGEND, style="dim")
     for notice in summary.notices(run):
         out.print(f"Note: {notice}", style="yellow")
+
+
+def show_traces(run: Run, everything: bool = False) -> None:
+    """Where the cycles go, and which data is missed. With `everything`, the other views too."""
+    views: dict[str, dict[str, bool]] = {"cycles": {}, "data": {}}
+    if everything:
+        views |= {"fields": {}, "code": {}, "miss-curve": {}, "what-if": {}}
+        views["timeline"] = {"bars": True}
+    for name, options in views.items():
+        with suppress(NothingToShow):
+            show_table(TABLES[name](run, **options))
