@@ -44,9 +44,9 @@ METRICS = (
 )
 QUICK = Budget(warm_up=36e6, replays=4e6, window=2e6)
 FULL = Budget(warm_up=200e6, replays=20e6, window=20e6)
+ONE_CALL = Budget(FULL.warm_up, replays=0, window=0, loads=2**20)
 
 _LONGEST_CALL_US = 50_000  # simulating takes some hundred times as long as running
-_MOST_LOADS = 2**20
 
 
 def why_not() -> str:
@@ -135,20 +135,34 @@ def trace_one_call(
 
     It runs in a worker, so a crash or a hang is a `WorkbenchError`.
     """
-    if reason := why_not():
-        raise WorkbenchError(f"Cannot trace {subject.name}: {reason}.")
-    cpu = cores.allowed()[-1]
-    budget = Budget(FULL.warm_up, 0, 0, loads=_MOST_LOADS)
-    facts = machine.describe(cpu)
-    job = job_for(model_of(facts, measure_memory(facts, cpu), geometry), budget, is_one_call=True)
     workload = Workload("one call", "unseen", {}, [given], warm_up)
+    return trace_on([subject], workload, [geometry], ONE_CALL, is_one_call=True)[0][0]
+
+
+def trace_on(
+    subjects: Sequence[Subject],
+    workload: Workload,
+    geometries: Sequence[str | None],
+    budget: Budget = QUICK,
+    **options: bool,
+) -> list[list[Trace]]:
+    """Each subject's trace on each machine. They share one measurement of this one's latencies."""
+    if reason := why_not():
+        raise WorkbenchError(f"Cannot trace {subjects[0].name}: {reason}.")
+    cpu = cores.allowed()[-1]
+    facts = machine.describe(cpu)
+    memory = measure_memory(facts, cpu)
+    jobs = [job_for(model_of(facts, memory, each), budget, **options) for each in geometries]
+    found = []
     with tempfile.TemporaryDirectory() as scratch:
         scheduler = Scheduler([workload], PROTOCOLS["quick"], [cpu], Path(scratch), lambda _: None)
-        try:
-            with scheduler.session(subject, cpu, setup()) as session:
-                return trace_cell(session, workload, job)[0]
-        except CellFailed as error:
-            raise WorkbenchError(f"Cannot trace {subject.name}: {error}.") from None
+        for subject in subjects:
+            try:
+                with scheduler.session(subject, cpu, setup()) as session:
+                    found.append([trace_cell(session, workload, job)[0] for job in jobs])
+            except CellFailed as error:
+                raise WorkbenchError(f"Cannot trace {subject.name}: {error}.") from None
+    return found
 
 
 def _refuse_unfit(bench: Bench, subject: Subject, workload: Workload) -> None:
