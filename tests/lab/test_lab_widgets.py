@@ -225,9 +225,12 @@ def test_sliders_scale_their_own_bars(run):
     assert (sliders.shown.data["L3 hit (µs)"] > before["L3 hit (µs)"]).all()
 
 
-def test_missing_counters_come_from_the_reference_and_say_so(run):
+def test_counters_are_borrowed_only_where_nothing_can_be_traced(run, monkeypatch):
     times = [each for each in run.record.measurements if each.metric == "p50_us"]
     own = Run(replace(run.record, measurements=times, is_reference=False))
+    monkeypatch.setattr(runs.trace, "why_not", lambda: "")
+    assert isinstance(lab.table(own, "stalls-unseen"), Nothing)
+    monkeypatch.setattr(runs.trace, "why_not", lambda: "tracing needs Linux")
     assert "Reference run" not in lab.table(own, "ladder")._repr_html_()
     assert "Reference run" in lab.table(own, "stalls-unseen")._repr_html_()
     chart = lab.chart(own, "branch-misses")

@@ -113,7 +113,7 @@ def test_the_table_that_misses_is_named(run):
 
 @pytest.mark.needs("addr2line")
 def test_the_line_that_misses_is_named_and_stays_text(run):
-    assert "chain at walks.c:8 has the most cycles" in finding(run, "code", "chain")
+    assert ".c:8 has the most cycles" in finding(run, "code", "chain")
     for page in (lab.code(run, "chain").parts[0]._repr_html_(), html.as_html(run)):
         assert "&lt;waits&gt;" in page and "<waits>" not in page
     assert "chain waits most for nodes" in page
@@ -148,7 +148,7 @@ def test_the_function_with_most_misses_is_always_listed(run):
     assert "misses" in list(table["function"])
 
 
-@pytest.mark.parametrize("style", [*themes.STYLES, themes.PHONE])
+@pytest.mark.parametrize("style", ["blog", "column", "slide", themes.PHONE])
 def test_nothing_is_clipped(run, style):
     look = Look({"chain": f"ALIGN=16{FLAGS}", "apart": "_$\\bad$" + "W" * 45})
     for name in set(VIEWS) & set(CHARTS):

@@ -175,7 +175,9 @@ def stand_in(run: Run) -> Run | None:
     if trace.why_not():
         return _Part(record, shipped)
     peers = shipped.subjects("peer")
-    kept = [m for m in record.measurements if m.source != "simulated" or m.subject in peers]
+    traceable = {m.metric for m in record.measurements if m.source == "simulated"}
+    traceable |= {*trace.METRICS, "cycles"}
+    kept = [m for m in record.measurements if m.metric not in traceable or m.subject in peers]
     spots = [each for each in record.hotspots if each.subject in peers]
     return Run(replace(record, measurements=kept, hotspots=spots))
 
