@@ -22,7 +22,7 @@ from workbench.corpus.text import open_corpora
 from workbench.harness.installs import provide
 from workbench.studies.tokenizing.peers import package_of
 
-TURNS, BATCH = 21, 8
+TURNS, BATCH = 5, 10  # in a turn, each subject gets so many documents: at once, or one by one
 BATCHED = ("tokenizer(texts)", "padded tensors", "batch_decode")
 CHAT = "{% for each in messages %}{{ each.role }}: {{ each.content }}\n{% endfor %}"
 CALLS = {
@@ -72,13 +72,14 @@ def main(model: str, added: str = "0") -> None:
     for name, call in CALLS.items():
         times: dict[str, list[float]] = {subject: [] for subject in subjects}
         for _ in range(TURNS):
-            texts = documents[-(BATCH if name in BATCHED else 1) :]
-            del documents[-len(texts) :]
-            ids = subjects["plain"](texts)["input_ids"] if "decode" in name else None
+            texts = [documents.pop() for _ in range(BATCH)]
+            ids = subjects["plain"](texts)["input_ids"] if "decode" in name else texts
+            calls = [([text], [row]) for text, row in zip(texts, ids, strict=True)]
             for subject, tokenizer in subjects.items():
                 start = perf_counter()
                 try:
-                    call(tokenizer, texts, ids)
+                    for arguments in [(texts, ids)] if name in BATCHED else calls:
+                        call(tokenizer, *arguments)
                 except (NotImplementedError, AttributeError, ValueError):
                     if subject != "fastokens":
                         raise
@@ -91,7 +92,7 @@ def main(model: str, added: str = "0") -> None:
             else f"{subject} fails"
             for subject, own in times.items()
         ]
-        print(f"{name:18} plain {median(plain) * 1e6:7.0f} µs  ", "  ".join(gains))
+        print(f"{name:18} plain {median(plain) * 1e6 / BATCH:5.0f} µs a text ", "  ".join(gains))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """Our answers to the methods of a `transformers` tokenizer. Each gives None to decline."""
 
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
 from typing import Any
 
-from workbench.tokenizer.swap.columns import as_pairs, padded_arrays, ragged_lists
+from workbench.tokenizer.swap.columns import as_pairs, lone_lists, padded_arrays, ragged_lists
 from workbench.tokenizer.swap.encodings import Call, LazyEncodings
 from workbench.tokenizer.swap.mirror import Mirror, mirror_of, still_as, texts_of
 from workbench.tokenizer.swap.recent_characters import any_recent
@@ -34,38 +35,42 @@ def encode(host: Any, options: Mapping[str, Any]) -> Any:
     if call.truncation and call.truncation["max_length"] <= backend.num_special_tokens_to_add(True):
         return None
 
-    names = _columns(host, options)
-    data: dict[str, Any]
+    names, is_lone = _columns(host, options), not tensors and isinstance(options["text"], str)
     try:
-        if tensors or call.padding:
-            data = padded_arrays(mirror, backend, call, names)
-        else:
-            data = ragged_lists(mirror, backend, call, names)
+        data = lone_lists(mirror, call, names) if is_lone else None
+        if data is None:
+            data = _rows(mirror, backend, call, names, tensors)
+            data = {name: rows[0] for name, rows in data.items()} if is_lone else data
     except (TypeError, ValueError):
         return None  # so that the caller gets the outcome that it knows
-    longest = max(data["input_ids"], key=len) if options["max_length"] is None else ()
+    rows = [data["input_ids"]] if is_lone else data["input_ids"][: 1 if tensors else None]
+    longest = max(rows, key=len)
     host._eventual_warn_about_too_long_sequence(longest, options["max_length"], options["verbose"])
-    if call.padding and not tensors:
-        data = {
-            name: list(map(as_pairs, rows)) if rows.ndim > 2 else rows.tolist()
-            for name, rows in data.items()
-        }
-    if not tensors and isinstance(options["text"], str):
-        lengths = [len(data["input_ids"][0])]
-        data = {name: rows[0] for name, rows in data.items()}
-    else:
-        lengths = list(map(len, data["input_ids"]))
-    if tensors == "pt":
-        tensor = import_module("torch").tensor  # one from `from_numpy` could not be resized
-        data = {name: tensor(array) for name, array in data.items()}
     if options["return_length"]:
-        data["length"] = lengths
-    return import_module("transformers").BatchEncoding(
+        data["length"] = [len(row) for row in (rows if is_lone else data["input_ids"])]
+    return sys.modules["transformers"].BatchEncoding(
         data,
         LazyEncodings(mirror.snapshot, call, partial(still_as, mirror, backend)),
         tensor_type=tensors if options["return_length"] else None,
         n_sequences=len(texts_of(items[0])),
     )
+
+
+def _rows(
+    mirror: Mirror, backend: Any, call: Call, names: list[str], tensors: Any
+) -> dict[str, Any]:
+    if not (tensors or call.padding):
+        return ragged_lists(mirror, backend, call, names)
+    arrays = padded_arrays(mirror, backend, call, names)
+    if tensors == "pt":
+        tensor = import_module("torch").tensor  # one from `from_numpy` could not be resized
+        return {name: tensor(array) for name, array in arrays.items()}
+    if tensors:
+        return arrays
+    return {
+        name: list(map(as_pairs, rows)) if rows.ndim > 2 else rows.tolist()
+        for name, rows in arrays.items()
+    }
 
 
 def tokenize(host: Any, text: Any, defaults: Mapping[str, Any]) -> list[str] | None:

@@ -4,6 +4,7 @@ The backend encodes only the rows that we must leave to it. TypeError or ValueEr
 has to do the whole call.
 """
 
+import struct
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -26,18 +27,45 @@ FIELDS = {
     "offset_mapping": "offsets",
 }
 
+_PAIR = struct.Struct("qq")
 # Checking their fields takes longer than encoding a query.
 _truncation, _padding = lru_cache(Truncation), lru_cache(Padding)
+
+
+def lone_lists(mirror: Mirror, call: Call, names: Collection[str]) -> dict[str, Any] | None:
+    """For one text, without the cost of a batch. None if it needs more than this."""
+    (text,), specials, _, padding = call
+    if (
+        padding
+        or "special_tokens_mask" in names
+        or not isinstance(text, str)
+        or any_recent((text,))
+    ):
+        return None
+    if "offset_mapping" not in names:
+        ids = mirror.tokenizer.encode(text, specials, _limit(call))
+    elif mirror.may_drop_from((text,)):
+        return None
+    else:
+        ids, spans = mirror.tokenizer.encode_with_offsets(text, specials, _limit(call))
+    columns: dict[str, Any] = {"input_ids": ids.tolist()}
+    if "token_type_ids" in names:
+        if mirror.has_types:
+            return None
+        columns["token_type_ids"] = [0] * len(ids)
+    if "attention_mask" in names:
+        columns["attention_mask"] = [1] * len(ids)
+    if "offset_mapping" in names:
+        columns["offset_mapping"] = as_pairs(spans)
+    return columns
 
 
 def ragged_lists(
     mirror: Mirror, backend: Any, call: Call, names: Collection[str]
 ) -> dict[str, list[Any]]:
     items, places, theirs = _share_out(mirror, backend, call, names)
-    spans = "offset_mapping" in names
-    batch = mirror.tokenizer.encode_batch(
-        items, call.add_special_tokens, _limit(call), char_offsets=spans
-    )
+    spans, options = "offset_mapping" in names, (call.add_special_tokens, _limit(call))
+    batch = mirror.tokenizer.encode_batch(items, *options, char_offsets=spans)
     bounds = list(pairwise(batch.offsets.tolist()))
     columns = {}
     for name in names:
@@ -82,7 +110,7 @@ def padded_arrays(mirror: Mirror, backend: Any, call: Call, names: Collection[st
 
 
 def as_pairs(spans: Any) -> list[Any]:
-    return list(zip(*spans.T.tolist(), strict=True))
+    return list(_PAIR.iter_unpack(spans))  # faster than any way of numpy's
 
 
 def _limit(call: Call) -> Truncation | None:

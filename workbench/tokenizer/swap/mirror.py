@@ -56,6 +56,7 @@ class Mirror:
         self.snapshot, self.tokenizer = snapshot, tokenizer
         self._added = list(backend.get_added_tokens_decoder())
         self._kept_bytes = _kept_bytes(backend)
+        self.has_types = bool(tokenizer.encode_batch(["a"]).type_ids.any())  # for a single text
         self._decodes_alike: bool | None = None
 
     @cached_property
