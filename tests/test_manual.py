@@ -1,6 +1,7 @@
 """The manual's links lead somewhere, its commands parse, and its Python runs."""
 
 import re
+import runpy
 import shlex
 from pkgutil import resolve_name
 
@@ -78,3 +79,9 @@ def test_the_python_examples_run_in_order(page, tmp_path):
     (tmp_path / "example.py").write_text("\n".join(blocks := examples(page, "python")), "utf-8")
     result = python("example.py", cwd=tmp_path)
     assert blocks and result.returncode == 0, result.stderr
+
+
+def test_the_results_are_those_of_the_reference_runs():
+    """If not, run `python tools/refresh.py manual`."""
+    pages = runpy.run_path(str(DOCS.parent / "tools/manual_results.py"))["pages"]
+    assert [page.name for page, text in pages() if text != page.read_text(encoding="utf-8")] == []

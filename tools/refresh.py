@@ -1,9 +1,10 @@
-"""Regenerate what the repository stores: python tools/refresh.py reference|notebooks|figures"""
+"""Regenerate what the repository stores: python tools/refresh.py everything"""
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import manual_results
 import typer
 
 import workbench
@@ -14,6 +15,20 @@ from workbench.lab import reference as shipped
 from workbench.report import export
 
 FIGURES = Path(__file__).parents[1] / "figures"
+MODELS = [
+    *("FacebookAI/xlm-roberta-base", "google-bert/bert-base-uncased", "openai-community/gpt2"),
+    *("openai/gpt-oss-20b", "meta-llama/Llama-3.1-8B", "meta-llama/Llama-4-Scout-17B-16E"),
+    *("Qwen/Qwen2.5-7B", "deepseek-ai/DeepSeek-V3", "mistralai/Mistral-Nemo-Base-2407"),
+    *("mistralai/Mistral-7B-v0.1", "answerdotai/ModernBERT-base"),
+]
+RUNS: dict[str, dict[str, Any]] = {
+    "machine": {"probes": "clock", "protocol": "quick"},
+    "unigram": {"corpus": "nine"},
+    "bpe": {"probes": "clock,allocations,phases,trace", "corpus": "nine"},
+    "library": {"model": MODELS, "corpus": "nine", "tasks": "queries,documents,decode,offsets"},
+    "lookup": {"quick": True, "corpus": ["wikitext-2", "english"], "probes": "clock"},
+    "serving": {"quick": True, "tasks": "mixed,query,scoring,batch"},
+}
 CHOSEN = {
     "unigram": (
         *("best-peer", "throughput", "ladder", "ladder-unseen", "phases-unseen", "branch-misses"),
@@ -29,24 +44,39 @@ app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=F
 
 @app.command()
 def reference(
-    runs: Annotated[
-        list[Path] | None, typer.Argument(help="Saved runs to ship as they are.")
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Studies, or saved runs to ship. Default: all.")
     ] = None,
-    rounds: int = 7,
+    rounds: int = 10,
+    model: Annotated[
+        list[str] | None, typer.Option(help="For the library study, in place of MODELS.")
+    ] = None,
 ) -> None:
-    """Measure the machine, Unigram and BPE runs. They need an idle machine."""
-    for folder in runs or []:
-        print(shipped.ship(workbench.load_run(folder)))
-    if runs:
-        return
-    for study, options in (
-        ("machine", {"probes": "clock", "protocol": "quick"}),
-        ("unigram", {"corpus": "nine"}),
-        ("bpe", {"probes": "clock,allocations,phases", "corpus": "nine"}),
-    ):
+    """Measure the reference runs. They need an idle machine."""
+    for name in names or RUNS:
+        if name not in RUNS:
+            print(shipped.ship(workbench.load_run(name)))
+            continue
+        options = RUNS[name] | ({"model": model} if model and name == "library" else {})
         with showing_progress() as progress:
-            run = workbench.run(study, rounds=rounds, html=False, progress=progress, **options)
+            run = workbench.run(name, rounds=rounds, html=False, progress=progress, **options)
         print(shipped.ship(run), "from", run.folder)
+
+
+@app.command()
+def manual() -> None:
+    """Write the tables of the README and the manual from the reference runs."""
+    for page, text in manual_results.pages():
+        page.write_text(text, encoding="utf-8")
+
+
+@app.command()
+def everything(rounds: int = 10) -> None:
+    """All of the others, in order."""
+    reference(rounds=rounds)
+    figures()
+    manual()
+    notebooks()
 
 
 @app.command()
