@@ -13,7 +13,9 @@ static inline bool encode_span(workspace *work, text_view text, text_span *span,
     bool has_tokens = pipeline->normalized_tokens.ids_size;
     work->unfinished = settled;
     work->unsearched.count = 0;
+    work->unsearched.origins.count = 0;
     if (has_tokens) push(&work->unsearched, ' ');
+    if (has_tokens && work->trace.is_on) push(&work->unsearched.origins, 0);
     open_span(work, !resumed && wants_prefix(pipeline, span->start == 0));
     bool ends = false;
     for (size_t start = span->start, end; !ends && settled <= enough; start = end) {

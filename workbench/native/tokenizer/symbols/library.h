@@ -37,7 +37,6 @@ static inline size_t resume_place(const tables *built, text_view text, size_t at
 /* `encode_part`, with `offsets` unless they are NULL. False if the text needs the plain way. */
 static inline bool encode_from(const tables *built, workspace *work, text_view text, size_t from,
                                u32_buffer *ids, u32_buffer *offsets, size_t enough) {
-    if (offsets && built->model->pipeline.normalized_tokens.ids_size) return false;
     if (offsets) return encode_traced(built, work, text, from, ids, offsets, enough);
     encode_part(built, work, text, from, ids, enough);
     return true;

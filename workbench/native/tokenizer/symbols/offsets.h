@@ -15,7 +15,9 @@ typedef struct {
     workspace *work;
     text_view text;
     u32_buffer *offsets;
-    size_t first; /* where this text's offsets start */
+    size_t first;    /* where this text's offsets start */
+    bool prefixed;   /* whether the span that is being traced gets a prefix space */
+    bool misaligned; /* whether lengths have failed to tell some offsets */
 } offset_writer;
 
 /* Some post-processors leave the spaces at a token's ends out of its offsets. */
@@ -76,7 +78,7 @@ static inline offset_writer start_offsets(const tables *built, workspace *work, 
     work->tables = built;
     work->ids = ids;
     offsets->count = 2 * ids->count;
-    return (offset_writer){work, text, offsets, offsets->count};
+    return (offset_writer){work, text, offsets, .first = offsets->count};
 }
 
 /* Append the ids of `text`, and to `offsets` the start and end of each. */
@@ -111,25 +113,43 @@ static inline bool may_lag(const tables *built, text_view text, size_t at, bool 
            (built->symbols.has_edge_steps && is_whitespace(char_at(text, at)));
 }
 
+static inline void start_trace(offset_writer *writer, bool prefixed) {
+    writer->prefixed = prefixed;
+    set_trace_count(&writer->work->trace, 0);
+    trace_one(&writer->work->trace, writer->work->tables->symbols.space, 0);
+}
+
+static void finish_trace(offset_writer *writer, bool is_cut_short) {
+    workspace *work = writer->work;
+    work->trace.infos.items[work->trace.infos.count] = NO_SYMBOL;
+    if (!align_tokens(writer, work->unfinished, writer->prefixed, is_cut_short))
+        writer->misaligned = true;
+}
+
+static void take_normalized_token(void *self, uint32_t id, size_t start, size_t end) {
+    offset_writer *writer = self;
+    finish_trace(writer, false);
+    added_token_offsets(writer, id, start, end);
+    start_trace(writer, wants_prefix(&writer->work->tables->model->pipeline, false));
+}
+
 /* `encode_part`, with offsets. False if `find_offsets_plainly` must find them instead. */
 static bool encode_traced(const tables *built, workspace *work, text_view text, size_t from,
                           u32_buffer *ids, u32_buffer *offsets, size_t enough) {
     if (!built->symbols.map_size || !can_align(built->model, false)) return false;
     if (!can_align(built->model, true)) enough = SIZE_MAX;
     offset_writer writer = start_offsets(built, work, text, ids, offsets);
-    char_trace *trace = &work->trace;
-    trace->is_on = true;
+    work->trace.is_on = true;
+    work->trace.take_token = take_normalized_token;
+    work->trace.writer = &writer;
     for (text_span span = span_from(from); span.next < text.length && ids->count <= enough;) {
         span = span_from(span.next);
         bool resumed = from && span.start == from;
         if (may_lag(built, text, span.start, resumed)) return false;
-        set_trace_count(trace, 0);
-        trace_one(trace, built->symbols.space, 0);
-        size_t first = ids->count;
+        start_trace(&writer, !resumed && wants_prefix(&built->model->pipeline, span.start == 0));
         bool ends = encode_span(work, text, &span, resumed, enough);
-        trace->infos.items[trace->infos.count] = NO_SYMBOL;
-        bool prefixed = !resumed && wants_prefix(&built->model->pipeline, span.start == 0);
-        if (!align_tokens(&writer, first, prefixed, !ends)) return false;
+        finish_trace(&writer, !ends);
+        if (writer.misaligned) return false;
         if (!ends) break;
         if (span.token != NO_TOKEN) added_token_offsets(&writer, span.token, span.end, span.next);
     }

@@ -9,6 +9,9 @@ typedef struct {
     uint32_t block_start;      /* in the input, of the block that is being mapped */
     u32_buffer infos, origins; /* of each normalized character of the span so far */
     u32_buffer kept_origins;   /* the same, less those of spaces that the model drops */
+    /* Ends the span at an added token that was found in normalized text, and starts the next. */
+    void (*take_token)(void *writer, uint32_t id, size_t start, size_t end);
+    void *writer;
 } char_trace;
 
 static inline void release_trace(char_trace *trace) {
