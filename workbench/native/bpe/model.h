@@ -38,7 +38,7 @@ enum { STARTS_INSIDE = 1 };
 typedef struct {
     const uint16_t *characters;
     const uint16_t *spaces; /* if offsets are trimmed: how many start each token, and end it */
-    bool cover_all_text;    /* else a character that has no token is dropped */
+    bool cover_all_text;    /* else some characters may be dropped */
 } token_widths;
 
 typedef enum { SPLIT_NOWHERE, SPLIT_AT_MARKS, SPLIT_GPT2, SPLIT_CL100K } split_kind;

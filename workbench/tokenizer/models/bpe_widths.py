@@ -15,7 +15,11 @@ def compile_widths(
     file: schema.File, model: BpeOnBytes, token_bytes: list[bytes], merges: U32, is_complete: bool
 ) -> TokenWidths | None:
     """There are none if the tokens, one after another, do not spell the text."""
-    if not _keeps_text(file):
+    affixes = ("continuing_subword_prefix", "end_of_word_suffix")
+    has_affixes = any(file.model_field(name, str | None, b"null") for name in affixes)
+    dropping = [part for part in parts_of(file) if _may_drop(part)]
+    # cl100k's file removes what its pattern does not match, which is nothing. C checks that.
+    if has_affixes or not all(part.get("invert") for part in dropping):
         return None
     texts, byte_ids = list(token_bytes), model["byte_ids"].tolist()
     if model["character_ids"] is not None and NO_TOKEN not in byte_ids:  # byte fallback
@@ -39,13 +43,9 @@ def compile_widths(
     return {
         "characters": (counts << 1 | starts_inside).astype(np.uint16),
         "spaces": spaces,
-        "cover_all_text": is_complete,
+        "cover_all_text": is_complete and not dropping,
     }
 
 
-def _keeps_text(file: schema.File) -> bool:
-    affixes = ("continuing_subword_prefix", "end_of_word_suffix")
-    return not any(file.model_field(name, str | None, b"null") for name in affixes) and all(
-        part["type"] in _CAN_KEEP_ALL and part.get("behavior") != "Removed"
-        for part in parts_of(file)
-    )
+def _may_drop(part: schema.Part) -> bool:
+    return part["type"] not in _CAN_KEEP_ALL or part.get("behavior") == "Removed"
