@@ -16,6 +16,7 @@ from workbench.tokenizer.swap.recent_characters import is_recent
 SOME_TOYS = [
     *("strip-then-mark", "nfc", "nfkc", "llama", "other-mark", "patterns", "raw-tokens"),
     *("normalized-tokens", "bpe-gpt2", "bpe-llama3", "bpe-qwen2", "bpe-dropping", "bpe-llama2"),
+    *("bpe-modernbert", "bpe-cl100k"),
     *("bpe-marks", "wordpiece-whitespace", "wordpiece-pattern", "wordpiece-gaps"),
 ]
 THOROUGH = RANDOM_TEXTS >= 1_000_000
