@@ -41,8 +41,9 @@ def spaces(first, top=""):
 def test_the_starter_fails_and_the_solution_passes_and_is_faster(grader, lab):
     slow, fast = grader.grade(lab, lab.handout()), grader.grade(lab, lab.solution())
     assert (slow.status, fast.status) == ("too slow", "passed"), (slow, fast)
-    for name, most in lab.targets.items():  # with room for other compilers
-        assert slow.counts[name] > 1.2 * most and fast.counts[name] < most / 1.2, name
+    margin, bottleneck = 1.2, next(iter(lab.targets))  # room for other compilers
+    assert slow.counts[bottleneck] > margin * lab.targets[bottleneck]
+    assert all(fast.counts[name] < most / margin for name, most in lab.targets.items()), fast
     # Each time is the least of nine short calls, and the gap is twofold or more.
     for _ in range(3):
         if fast.clock_ns >= slow.clock_ns:

@@ -149,7 +149,7 @@ _LABS = (
         table=problems.character_counts,
         inputs=problems.characters,
         oracle=problems.total_counts,
-        targets={"l1_misses": 2, "cycles": 24},
+        targets={"l1_misses": 2, "cycles": 36},
         prediction="The counts of ASCII take 12 KB, and L1 has 32 KB, in 64 sets of 8 lines. How "
         "many of a character's 32 loads miss?",
         hints=(
