@@ -1,10 +1,15 @@
 """`workbench lab --copy` never loses a reader's work."""
 
 import hashlib
+import importlib.util
 import json
+import shlex
+import sys
+from types import SimpleNamespace
 
 import nbformat
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
 from typer.testing import CliRunner
 
 from workbench import WorkbenchError
@@ -61,7 +66,7 @@ def test_opening_a_notebook_is_no_edit(tmp_path, monkeypatch):
 
     assert is_updated(lambda each: each.metadata.language_info.update(version="3.12"), "opened")
     assert not is_updated(lambda each: each.cells[0].update(source="mine"), "typed")
-    assert not is_updated(lambda each: each.cells[1].outputs[0].data.clear(), "run")
+    assert not is_updated(lambda each: each.cells[2].outputs[0].data.clear(), "run")
 
     copy = tmp_path / "run/a.ipynb"  # as the first release noted it
     ledger = {copy.name: hashlib.sha256(copy.read_bytes()).hexdigest()}
@@ -74,3 +79,40 @@ def test_a_file_in_the_way_is_named(tmp_path):
     (tmp_path / "taken").touch()
     with pytest.raises(WorkbenchError, match=r"Cannot copy the notebooks to .*taken"):
         notebook_files.copy_notebooks(tmp_path / "taken")
+
+
+def test_a_student_edition_has_no_answers_and_stays_so(tmp_path):
+    for options in (["--student"], []):
+        result = CliRunner().invoke(build_app(), ["lab", "--copy", str(tmp_path), *options])
+        assert result.exit_code == 0 and "Kept" not in result.output
+        for original in notebook_files.shipped():
+            whole, copy = (nbformat.read(each, 4) for each in (original, tmp_path / original.name))
+            nbformat.validate(copy)
+            code = [cell for cell in copy.cells if cell.cell_type == "code"]
+            assert not any(cell.outputs or cell.execution_count for cell in code)
+            assert [each.source for each in code] == [
+                each.source for each in whole.cells if each.cell_type == "code"
+            ]
+            text = "".join(cell.source for cell in copy.cells)
+            assert text.count("<details") == text.count("<summary>Hint")
+            assert text.count("<summary>Hint") == original.read_text("utf-8").count("<summary>Hint")
+
+
+def test_the_first_cell_sets_up_colab_and_does_nothing_elsewhere(monkeypatch):
+    (source,) = {nbformat.read(each, 4).cells[0].source for each in notebook_files.shipped()}
+    commands, names = [], {}
+
+    def magic(name, line):
+        commands.append([name, *shlex.split(line.format(**names))])
+
+    def run():
+        names["get_ipython"] = lambda: SimpleNamespace(run_line_magic=magic)
+        exec(TransformerManager().transform_cell(source), names)
+        return commands
+
+    assert run() == []
+    colab = SimpleNamespace(files=SimpleNamespace(upload=lambda: {"ours.whl": b""}))
+    monkeypatch.setitem(sys.modules, "google.colab", colab)
+    assert run() == []  # it is installed already
+    monkeypatch.setattr(importlib.util, "find_spec", lambda _: None)
+    assert run() == [["pip", "install", "--quiet", "ours.whl[lab]"]]
