@@ -30,13 +30,15 @@ def instructions(binary: Path) -> dict[int, str]:
 
 def frames(binary: Path, addresses: Iterable[int]) -> dict[int, list[Frame]]:
     """For each address: where it was written, then each call that it was inlined through."""
-    options = ("--addresses", "--functions", "--inlines", "--pretty-print", f"--exe={binary}")
+    options = ("--addresses", "--functions", "--inlines", "--pretty-print", "--demangle")
     found: dict[int, list[Frame]] = {}
-    for line in _run("addr2line", *options, input="\n".join(map(hex, addresses))).splitlines():
+    asked = "\n".join(map(hex, addresses))
+    for line in _run("addr2line", *options, f"--exe={binary}", input=asked).splitlines():
         if start := re.match(r"0x([0-9a-f]+):", line):
             chain = found[int(start[1], 16)] = []
-        if place := re.search(r"(\S+) at (.*):(\d+)", line):
-            chain.append(Frame(place[1], Path(place[2]), int(place[3])))
+        if place := re.match(r"(?:0x\w+:| \(inlined by\)) (.+?) at (.*):(\d+)", line):
+            function = re.sub(r"(?<=\w)[(<].*", "", place[1])  # C++ adds its parameters' types
+            chain.append(Frame(function, Path(place[2]), int(place[3])))
     return found
 
 

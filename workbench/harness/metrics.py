@@ -37,6 +37,24 @@ METRICS = {
     "allocated_bytes": Metric("allocated", "B"),
 }
 
+# Where a workload says how many items a call works through: each name, and what it is taken from.
+PER_ITEM = {
+    "item_ns": "p50_us",
+    "predicted_item_ns": "predicted_us",
+    **{
+        f"{name}_per_item": name
+        for name in (
+            *("instructions", "cycles", "branch_misses", "l2_accesses", "l2_misses", "l3_misses"),
+            *("tlb_walks", "allocations"),
+        )
+    },
+}
+METRICS |= {name: Metric(f"{METRICS[of].label} per item") for name, of in PER_ITEM.items()}
+METRICS |= {
+    "item_ns": Metric("time per item", "ns"),
+    "predicted_item_ns": Metric("predicted per item", "ns"),
+}
+
 # Counts that software keeps, and that no neighbour or scheduler can move.
 _DETERMINISTIC = ("mismatches", "table_bytes", "allocations", "allocated_bytes")
 # The simulator works these out from latencies that each run measures anew.
@@ -45,7 +63,7 @@ _FROM_LATENCIES = ("ipc", "tlb_walk_cycles")
 
 def is_time(metric: str) -> bool:
     """Whether it depends on the machine's speed at the moment, as its name's unit says."""
-    return metric.endswith(("_us", "_ms", "_per_s"))
+    return metric.endswith(("_ns", "_us", "_ms", "_per_s"))
 
 
 def is_exact(measurement: Measurement) -> bool:

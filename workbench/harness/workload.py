@@ -26,6 +26,7 @@ class Workload:
     unavailable: str = ""  # why it cannot be measured, if it cannot
     details: Mapping[str, str] = field(default_factory=dict)
     own_bytes: Sequence[int] = ()  # of each input, less a table that they share, if they do
+    items: int = 0  # that the median call works through, such as keys
 
     def __str__(self) -> str:
         sizes = [f"{name} {value}" for name, value in self.parameters.items()]

@@ -1,4 +1,4 @@
-"""Compile C into the user's cache, once, and load it.
+"""Compile C or C++ into the user's cache, once, and load it.
 
 A binary is named `NAME_SOURCES_COMPILER`: a hash of everything that decides what it does
 (sources, includes, flags, CPU, Python), then a hash of the compiler that made it. A new name
@@ -35,11 +35,12 @@ if TYPE_CHECKING:
 SOURCES = Path(__file__).parent
 
 # Contraction into FMA would change f64 sums, and with them the ids.
-_FLAGS = ("-std=gnu11", "-O3", "-g", "-Wall", "-Wextra", "-ffp-contract=off", "-fPIC", "-shared")
+_FLAGS = ("-O3", "-g", "-Wall", "-Wextra", "-ffp-contract=off", "-fPIC", "-shared")
 SANITIZERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
 _LOCAL_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*"([^"]+)"')
-_INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH")
+_INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".hpp")
 
 
 class BuildError(WorkbenchError):
@@ -52,15 +53,28 @@ class Toolchain:
 
     target: str = "native"
     flags: tuple[str, ...] = ()
-    compiler: str | None = None  # else $CC, else cc
+    compiler: str | None = None  # else $CC or cc; for C++, $CXX or c++
+    language: str = "c"  # or "c++"
+
+    def for_file(self, file: Path) -> "Toolchain":
+        return replace(self, language="c++" if file.suffix.lower() in CPP_SUFFIXES else "c")
 
     def command(self) -> list[str]:
-        return shlex.split(self.compiler or os.environ.get("CC") or "cc")
+        variable, usual = ("CC", "cc") if self.language == "c" else ("CXX", "c++")
+        return shlex.split(self.compiler or os.environ.get(variable) or usual)
 
     def all_flags(self) -> list[str]:
         from_environment = shlex.split(os.environ.get("WORKBENCH_CFLAGS", ""))
         linking = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
-        return [*_FLAGS, *cpu.target_flags(self.target), *linking, *self.flags, *from_environment]
+        standard = "-std=gnu11" if self.language == "c" else "-std=gnu++20"
+        ours = [standard, *_FLAGS, *cpu.target_flags(self.target), *linking]
+        return [*ours, *self.flags, *from_environment]
+
+    def libraries(self) -> list[str]:
+        """`--cc clang` compiles C++ too, but does not link its standard library."""
+        standard = "-lc++" if sys.platform == "darwin" else "-lstdc++"
+        named = [flag for flag in self.all_flags() if flag.startswith("-l")]
+        return [*named, *[standard] * (self.language == "c++"), "-lm"]
 
 
 NATIVE = Toolchain()
@@ -154,7 +168,7 @@ def includes_of(kernel: Kernel, toolchain: Toolchain = NATIVE) -> "Includes":
         unit = f"#include <Python.h>\n{unit}"
     # Our own C needs nothing from these variables, and its cache must work on other machines.
     variables = _INCLUDE_VARIABLES if kernel.user_paths() else ()
-    return find_includes(toolchain.command(), flags, unit, installed, variables)
+    return find_includes(toolchain.command(), flags, unit, installed, variables, toolchain.language)
 
 
 def _further_files(kernel: Kernel, toolchain: Toolchain) -> list[str]:
@@ -227,6 +241,10 @@ def _compiler_hash(toolchain: Toolchain) -> str:
     """Tells compilers apart without running one, which would take longer than a whole load."""
     command = toolchain.command()
     found = shutil.which(command[0])
+    if found is None and toolchain.language == "c++":
+        raise BuildError(
+            f"No C++ compiler: {command[0]!r} was not found. Install g++ or clang++, or set CXX."
+        )
     if found is None:
         raise BuildError(
             f"No C compiler: {command[0]!r} was not found. Install gcc or clang "
@@ -254,12 +272,12 @@ def _compile(kernel: Kernel, toolchain: Toolchain, path: Path) -> None:
     with FileLock(path.with_suffix(".lock")):
         if _is_whole(path):
             return  # another process was building it
-        source = path.with_suffix(".c")
+        source = path.with_suffix(".c" if toolchain.language == "c" else ".cpp")
         includes = _write_source(kernel, source)
         with replacing(path) as partial:
             command = [*toolchain.command(), *toolchain.all_flags(), f"-I{SOURCES}", *includes]
             result = subprocess.run(
-                [*command, str(source), "-o", str(partial), "-lm"],
+                [*command, str(source), "-o", str(partial), *toolchain.libraries()],
                 capture_output=True,
                 text=True,
                 errors="replace",

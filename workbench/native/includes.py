@@ -22,6 +22,7 @@ def find_includes(
     unit: str,
     installed: Collection[Path],
     user_variables: Collection[str],
+    language: str = "c",
 ) -> Includes:
     """Nothing if the compiler refuses the unit: compiling it will say why.
 
@@ -29,10 +30,10 @@ def find_includes(
     `flags` nor the environment's `user_variables`.
     """
     environment = {**os.environ, "LC_ALL": "C"}
-    files, searched = _preprocess([*compiler, *flags], unit, environment)
+    files, searched = _preprocess([*compiler, *flags, f"-x{language}"], unit, environment)
     plain = {name: value for name, value in environment.items() if name not in user_variables}
     bare = [word for word in compiler if not word.startswith("-I")]
-    system = {*_preprocess(bare, "", plain)[1], *installed}
+    system = {*_preprocess([*bare, f"-x{language}"], "", plain)[1], *installed}
     users = [folder for folder in searched if folder not in system]
 
     def is_system(file: Path) -> bool:
@@ -53,7 +54,7 @@ def _preprocess(
 ) -> tuple[list[Path], list[Path]]:
     """The files that were read, and the folders that were searched or would be if they existed."""
     result = subprocess.run(
-        [*command, "-w", "-v", "-M", "-MT", "unit", "-MF", "-", "-xc", "-"],
+        [*command, "-w", "-v", "-M", "-MT", "unit", "-MF", "-", "-"],
         input=os.fsencode(unit),
         env=environment,
         capture_output=True,

@@ -1,9 +1,14 @@
 """What a run records of a subject that we compile."""
 
+import hashlib
+import inspect
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
+from workbench.cache import cache_folder, write_whole
+from workbench.errors import WorkbenchError
 from workbench.native.build import SOURCES, Kernel, Toolchain, includes_of
 
 
@@ -24,3 +29,33 @@ def source_details(file: Path, toolchain: Toolchain) -> dict[str, str]:
 
 def _text(file: Path) -> str:
     return file.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def library_details(file: Path) -> dict[str, str]:
+    """A ready library has no source to keep, so its hash says which one was measured."""
+    digest = hashlib.sha256(read_file(file)).hexdigest()
+    return {"version": digest[:16], "library": str(file), "library_sha256": digest}
+
+
+def read_file(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise WorkbenchError(f"Cannot read {file}: {error.strerror}.") from error
+
+
+def generated(name: str, text: str) -> Path:
+    """A source file that we write, in a folder named by its hash."""
+    contents = os.fsencode(text)
+    path = cache_folder("sources") / hashlib.sha256(contents).hexdigest()[:16] / name
+    if not path.is_file():
+        write_whole(path, contents)
+    return path
+
+
+def python_source(key: str, function: Callable[..., object] | None) -> dict[str, str]:
+    """Nothing for a function that has none, as one that is built in."""
+    try:
+        return {key: inspect.getsource(function)} if function else {}
+    except (OSError, TypeError):
+        return {}

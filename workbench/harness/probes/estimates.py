@@ -4,6 +4,7 @@ from functools import cache, partial
 
 from workbench.harness import known_kernels
 from workbench.harness.bench import Bench
+from workbench.harness.metrics import PER_ITEM, is_time
 from workbench.harness.microarchitecture import identify
 from workbench.harness.probes import phases
 from workbench.harness.record import Measurement
@@ -24,6 +25,7 @@ def add(bench: Bench) -> None:
     for subject in bench.plan.subjects:
         for workload in bench.plan.workloads:
             _from_the_clock(bench, subject, workload)
+            _for_each_item(bench, subject, workload)
             walks = bench.results.value(subject, workload, "tlb_walks")
             if walks is None or bench.results.get(subject, workload, "tlb_walk_cycles"):
                 continue
@@ -58,6 +60,16 @@ def _from_the_clock(bench: Bench, subject: Subject, workload: Workload) -> None:
     low, high = (instructions / end if end else None for end in (cycles.high, cycles.low))
     ipc = Estimate(instructions / cycles.value, low, high)
     put("ipc", ipc, f"instructions / (p50 x the core's measured {ghz:.2f} GHz)")
+
+
+def _for_each_item(bench: Bench, subject: Subject, workload: Workload) -> None:
+    for metric, of_a_call in PER_ITEM.items() if workload.items else ():
+        if found := bench.results.get(subject, workload, of_a_call):
+            factor = (1e3 if is_time(metric) else 1) / workload.items
+            repeats = [each and each * factor for each in found.repeats]
+            scaled = repeats or _scaled(found, factor)
+            about = found.source, found.note, found.contended
+            bench.results.add(subject, workload, metric, scaled, *about)
 
 
 def _scaled(found: Measurement, factor: float) -> Estimate:
