@@ -14,7 +14,7 @@ from workbench.harness.runner import RunFailed
 from workbench.report import TABLES
 from workbench.studies import kernels
 
-(SOURCE,), (STUDY,), (LINE,) = (examples("studies.md", each) for each in ("c", "python", "sh"))
+SOURCE, STUDY, LINE = (examples("studies.md", each)[-1] for each in ("c", "python", "sh"))
 BRIEFLY = {"quick": True, "rounds": 1, "probes": "clock", "html": False}
 
 
@@ -123,10 +123,10 @@ def test_a_shared_table_is_kept_once_and_leaves_the_simulator_its_warm_up():
     workload = kernels.cases("get", [(table[:], each) for each in keys], lambda t, k: t[k].sum())
     assert len({id(case.arguments[0]) for case in workload.inputs}) == 1
     assert workload.own_bytes == [keys[0].nbytes] * 6
-    assert workload.input_bytes == [table.nbytes + keys[0].nbytes] * 6
+    assert not workload.input_bytes and workload.items == 64
     case = workload.inputs[0]
     assert case.is_met_by(keys[2].sum())
-    case.arguments[0][-1] = 0
+    case.arguments[1][-1] = 0
     assert not case.is_met_by(keys[2].sum())
 
 

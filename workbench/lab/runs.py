@@ -14,7 +14,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness.probes import trace
 from workbench.harness.run import Run, load_run
 from workbench.harness.runner import RunInterrupted
-from workbench.harness.study import OnProgress, PathLike, Progress
+from workbench.harness.study import OnProgress, PathLike, Progress, Study
 from workbench.harness.traces import Trace
 from workbench.lab import notebook_files, reference, saved_runs, stopping
 from workbench.report import formatting, summary
@@ -64,7 +64,7 @@ def progress_in_cell() -> Iterator[tuple[OnProgress, list[Note]]]:
         bar.close()
 
 
-def measure(study: str = "unigram", saved: PathLike | None = None, **options: Any) -> Run:
+def measure(study: str | Study = "unigram", saved: PathLike | None = None, **options: Any) -> Run:
     """Measure with the options of `workbench.run`, quickly unless told `quick=False`.
 
     `saved` opens a run instead: its folder, "reference", or "last" for the newest that has what
@@ -72,10 +72,13 @@ def measure(study: str = "unigram", saved: PathLike | None = None, **options: An
     measured. Subjects may be `%%layout` names or worked examples.
     """
     with progress_in_cell() as (progress, notes):
+        name = study if isinstance(study, str) else study.name
         if saved == saved_runs.LAST:
-            run = _last_run(study, options)
-        else:
-            run = open_run(saved, study) if saved else _preselected_run(study, options)
+            run = _last_run(name, options)
+        elif saved:
+            run = open_run(saved, name)
+        else:  # a `Study` is the user's own, which may have been edited since any saved run
+            run = _preselected_run(study, options) if isinstance(study, str) else None
         if run:
             run = narrowed(run, options.get("subjects"))
             notes.append(describe(run, "Opened" + f" {run.folder}" * (not run.record.is_reference)))
@@ -90,10 +93,10 @@ def measure(study: str = "unigram", saved: PathLike | None = None, **options: An
     return run
 
 
-def measure_now(study: str, options: dict[str, Any], progress: OnProgress) -> Run:
+def measure_now(study: str | Study, options: dict[str, Any], progress: OnProgress) -> Run:
     options = {"quick": True, "html": False} | options
     if os.environ.get(notebook_files.SMALL):
-        options = _reduced(options) | _SMALLEST.get(study, {})
+        options = _reduced(options) | (_SMALLEST.get(study, {}) if isinstance(study, str) else {})
     if options.get("subjects"):
         options["subjects"] = with_layouts(study, options["subjects"], options.get("model"))
     return running.run(study, **options, progress=progress)
