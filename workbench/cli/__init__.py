@@ -18,6 +18,7 @@ COMMANDS = (
     "report",
     "lab",
     "try_",
+    "attempts",
     "grade",
     "compare",
     "doctor",

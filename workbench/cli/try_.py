@@ -1,6 +1,7 @@
 """`workbench try`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,7 +24,11 @@ _OF_RUN = {
 def command(
     files: Annotated[
         list[str] | None,
-        Argument(metavar="LAYOUT.c...", help="Or an example: popcount, compressed, piece_hash."),
+        Argument(
+            metavar="LAYOUT.c...",
+            help="Or a whole encoder (.cpp, .so), or an example: popcount, compressed, piece_hash, "
+            "visits, hot_first.",
+        ),
     ] = None,
     template: Annotated[
         bool, Option("--template", help="Print a starter file, or the example named.")
@@ -35,6 +40,12 @@ def command(
         list[str] | None, Option(metavar="FLAGS", help="--flags=-O2. Repeat it to sweep.")
     ] = None,
     cc: Annotated[list[str] | None, Option(metavar="COMPILER", help="Repeat it to sweep.")] = None,
+    train: Annotated[
+        list[str] | None, Option(metavar="CORPUS", help="Text to learn from. It is never timed.")
+    ] = None,
+    place: Annotated[
+        Path | None, Option(metavar="FILE.py", help="Its place(trie) makes the tables, in numpy.")
+    ] = None,
     check: Annotated[bool, Option("--check", help="Stop after the verdict.")] = False,
     disassemble: Annotated[bool, Option("--disassemble", help="Print the hot loop.")] = False,
     explain: Annotated[
@@ -79,7 +90,7 @@ def command(
             "--join measures with the saved run's options. Only --probes may vary."
         )
     sweep = parse_defines(define or []), flags or [], cc or []
-    swept = [each for layout in opened for each in variants(layout, *sweep)]
+    variants(opened[0], *sweep)  # refuse a bad sweep before any download
 
     from workbench.harness.run import load_run, refuse_used
     from workbench.studies.layouts import checking, disassembly
@@ -90,9 +101,14 @@ def command(
         refuse_used(out)
     saved = load_run(join) if join else None
     tokenizer = Model((saved.record.details.get("model") if saved else model) or published.MODEL)
+    timed = saved.record.options["corpus"] if saved else corpus or ()
+    learning = (replace(each, train=train or (), timed=timed, place=place) for each in opened)
+    swept = [each for layout in learning for each in variants(layout.for_model(tokenizer), *sweep)]
     verdicts = checking.check(swept, tokenizer, timeout)
     for verdict in verdicts:
         print(verdict, file=sys.stdout if verdict.passed else sys.stderr, flush=True)
+        if (made := verdict.layout.prepared) and made.training:
+            print(f"  Trained on {made.training.name}. No line of that is timed.")
     passed = [verdict.layout for verdict in verdicts if verdict.passed]
     for layout in passed if disassemble else []:
         print(f"\n; {layout.name}\n{disassembly.hot_loop(layout.path, layout.toolchain)}")

@@ -1,4 +1,4 @@
-"""What notebooks call: `from workbench import lab`. In IPython this also defines `%%layout`."""
+"""What notebooks call: `from workbench import lab`. In IPython this also defines its magics."""
 
 import sys
 from importlib import import_module
@@ -19,6 +19,7 @@ _NAMES = {
     "lab.explorer": ("explore",),
     "lab.exporting": ("exporter",),
     "lab.layout_magic": ("sweep",),
+    "lab.attempt_table": ("attempts",),
     "lab.costs": ("cost_model",),
     "lab.cost_views": ("cost_table", "cost_bars", "cost_errors", "cost_error_table"),
     "lab.explaining": (

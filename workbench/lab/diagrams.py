@@ -16,12 +16,12 @@ from workbench.studies.unigram.published import MODEL
 
 def draw_walk(layout: str, text: str, model: str = MODEL) -> ShownChart:
     """Every cache line of its tables that a stage, an example or a `%%layout` reads for a text."""
-    return drawings.draw_walk(listings.locate(layout), text, model)
+    return drawings.draw_walk(listings.locate(layout).for_model(model), text, model)
 
 
 def draw_pages(layout: str, text: str, model: str = MODEL) -> ShownChart:
     """The same loads on small pages and on huge ones."""
-    return drawings.draw_pages(listings.locate(layout), text, model)
+    return drawings.draw_pages(listings.locate(layout).for_model(model), text, model)
 
 
 def lattice_explorer(text: str, model: str = MODEL) -> Live:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from IPython.core.error import UsageError
+from IPython.core.getipython import get_ipython
 from IPython.core.magic_arguments import MagicArgumentParser
 from IPython.display import DisplayHandle
 
@@ -25,8 +26,9 @@ from workbench.studies.unigram.published import MODEL
 _PARSER: Any = MagicArgumentParser(prog="%%layout")
 _PARSER.add_argument("name")
 _PARSER.add_argument("-D", action="append", default=[], dest="defines")
-for _repeated in ("--flags", "--cc", "--corpus"):
+for _repeated in ("--flags", "--cc", "--corpus", "--train"):
     _PARSER.add_argument(_repeated, action="append", default=[])
+_PARSER.add_argument("--place")
 _PARSER.add_argument("--model", default=MODEL)
 _PARSER.add_argument("--subjects", default=",".join(trial.BESIDE))
 _PARSER.add_argument("--timeout", type=int)
@@ -36,6 +38,7 @@ _PARSER.add_argument("--check", action="store_true")
 def layout_magic(line: str, cell: str) -> None:
     """%%layout NAME [-D NAME=A,B]... [--flags=FLAGS]... [--cc COMPILER]... [--check]
     [--model MODEL] [--corpus CORPUS]... [--subjects A,B] [--timeout SECONDS]
+    [--train CORPUS]... [--place FUNCTION]
 
     Compile the cell as a trie layout, check it against the oracle under sanitizers, and time it
     beside darts, packed and fast. If it passes, NAME is a subject for `lab.measure`, and the cell
@@ -49,10 +52,16 @@ def layout_magic(line: str, cell: str) -> None:
         raise WorkbenchError(f"Name the layout with one word, not {asked.name!r}.")
     if is_taken(asked.name):
         raise WorkbenchError(f"{asked.name!r} is a stage or a library here. Choose another name.")
-    layout = Layout(asked.name, _as_file(asked.name, cell))
+    place = asked.place and get_ipython().user_ns.get(asked.place)  # type: ignore[no-untyped-call]
+    if asked.place and not callable(place):
+        raise WorkbenchError(f"--place names a function of this notebook, not {asked.place!r}.")
+    train, timed = tuple(asked.train), tuple(asked.corpus)
+    layout = Layout(asked.name, _as_file(asked.name, cell), train=train, timed=timed, place=place)
     for name in [name for name in runs.LAYOUTS if name.split()[0] == layout.name]:
         del runs.LAYOUTS[name]  # a chart must never show an earlier edit under this name
-    swept = variants(layout, parse_defines(asked.defines), asked.flags, asked.cc)
+    swept = variants(
+        layout.for_model(asked.model), parse_defines(asked.defines), asked.flags, asked.cc
+    )
     passed = _passing(swept, asked.model, asked.timeout)
     if passed and not asked.check:
         subjects = [*runs.listed(asked.subjects), *passed]

@@ -19,6 +19,7 @@ from workbench.native.build import SOURCES
 from workbench.studies.bpe import study as bpe
 from workbench.studies.layouts import disassembly
 from workbench.studies.layouts.layout import TEMPLATE, Layout
+from workbench.studies.unigram.published import MODEL
 from workbench.studies.unigram.study import BY_NAME
 from workbench.studies.wordpiece import study as wordpiece
 
@@ -94,6 +95,7 @@ def diff(before: str | Path, after: str | Path) -> Listing:
 def hot_loop(name: str | Path, function: str | None = None) -> Listing:
     """The machine code of the trie walk, or of any inlined `function`, as it is timed."""
     layout = locate(name)
+    layout = layout if layout.prepared else layout.for_model(MODEL)
     lines = disassembly.hot_loop(layout.path, layout.toolchain, function).split("\n")
     grey = '<span style="color:#3D7B7B">{}</span>'
     shown = [grey.format(escape(line)) if line[0] == ";" else escape(line) for line in lines]

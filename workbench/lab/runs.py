@@ -20,7 +20,7 @@ from workbench.lab import notebook_files, reference, saved_runs, stopping
 from workbench.report import formatting, summary
 from workbench.report.shown import Note, ShownTable
 from workbench.studies.layouts import trial
-from workbench.studies.layouts.layout import EXAMPLES, Layout, open_layout
+from workbench.studies.layouts.layout import ALL_EXAMPLES, Layout, open_layout
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.oracle import oracle_ids
 from workbench.studies.unigram.published import MODEL
@@ -141,7 +141,7 @@ def join(run: Run, *names: str, probes: Iterable[str] = ("clock",)) -> Run:
 def find_layout(name: object) -> Layout | None:
     if not isinstance(name, str):
         return name if isinstance(name, Layout) else None
-    return LAYOUTS.get(name) or (open_layout(EXAMPLES[name]) if name in EXAMPLES else None)
+    return LAYOUTS.get(name) or (open_layout(ALL_EXAMPLES[name]) if name in ALL_EXAMPLES else None)
 
 
 def narrowed(run: Run, subjects: Iterable[object] | None) -> Run:

@@ -55,15 +55,26 @@ static inline void place_children(placement *placed, const piece_trie *trie, siz
         placed->slots.items[child] = slot;
         placed->taken_slots.items[slot / 64] |= 1ull << slot % 64;
     }
-    for (size_t child = first; child < first + count; child++)
-        place_children(placed, trie, child, labels);
 }
 
-/* Labels must be below `labels`. The root gets slot 0. */
-static inline void place_nodes(placement *placed, const piece_trie *trie, size_t labels) {
+static inline void place_subtrie(placement *placed, const piece_trie *trie, size_t node,
+                                 size_t labels) {
+    size_t first = trie->items[node].first_child, count = trie->items[node].child_count;
+    place_children(placed, trie, node, labels);
+    for (size_t child = first; child < first + count; child++)
+        place_subtrie(placed, trie, child, labels);
+}
+
+/* The root gets slot 0. */
+static inline void start_placement(placement *placed, const piece_trie *trie) {
     reserve(&placed->slots, trie->count)[0] = 0;
     (void)reserve(&placed->bases, trie->count);
     push(&placed->taken_slots, 1);
     push(&placed->taken_bases, 1);
-    place_children(placed, trie, 0, labels);
+}
+
+/* Labels must be below `labels`. */
+static inline void place_nodes(placement *placed, const piece_trie *trie, size_t labels) {
+    start_placement(placed, trie);
+    place_subtrie(placed, trie, 0, labels);
 }

@@ -18,6 +18,7 @@ from workbench.studies.layouts import isolated
 from workbench.studies.layouts.check_texts import check_workload
 from workbench.studies.layouts.isolated_cell import first_mistake
 from workbench.studies.layouts.layout import Layout
+from workbench.studies.tokenizing import encoders
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.oracle import oracle_ids
 from workbench.studies.tokenizing.stages import compile_stage
@@ -57,12 +58,14 @@ def check(layouts: Sequence[Layout], model: Model, timeout: int | None = None) -
     if timeout is not None and timeout < 1:
         raise WorkbenchError(f"--timeout must be at least 1, not {timeout}.")
     model.require("Unigram", "A trie layout")
+    layouts = [each.for_model(model) for each in layouts]
     lifeline = Lifeline()
     pool = ThreadPoolExecutor(max(len(cores.allowed()), 3))
     try:
         asked = pool.submit(check_workload, model.path, model.sha256)
 
         def attempt(layout: Layout, sanitized: bool) -> Verdict:
+            sanitized &= not encoders.is_library(layout.path)
             environment = sanitizer_environment(layout.toolchain) if sanitized else {}
             extra = (*_STRICT, *(SANITIZERS if environment else ())) if sanitized else ()
             toolchain = replace(layout.toolchain, flags=(*layout.toolchain.flags, *extra))
@@ -112,6 +115,8 @@ def _run(
         if environment
         else "but without sanitizers: this compiler lacks their runtime"
     )
+    if encoders.is_library(layout.path):
+        how = "but without sanitizers, since it is a ready library"
     size = sum(len(text.encode()) for text in texts.inputs) / 1e6
     message = f"the oracle's ids on {size:.1f} MB with every piece in it, {how}."
     if excerpt:
@@ -146,7 +151,8 @@ def _compile_error(layout: Layout, error: BuildError) -> Verdict:
     blocks = re.findall(r"^\S.*(?:\n(?![^\s:]+:).*)*", output.replace(f"{SOURCES}/", ""), re.M)
     errors = [block.rstrip() for block in blocks if "error" in block.partition("\n")[0]]
     own = [block for block in errors if block.startswith(f"{layout.path.name}:")]
-    lines = own[:_MOST_ERRORS] or [*(errors[:1] or [output.strip()]), _INTERFACE]
+    interface = encoders.ADVICE if encoders.is_encoder(layout.path) else _INTERFACE
+    lines = own[:_MOST_ERRORS] or [*(errors[:1] or [output.strip()]), interface]
     return Verdict(layout, "does not compile", "\n".join(["does not compile.", *lines]))
 
 

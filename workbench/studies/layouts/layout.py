@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -12,7 +12,9 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.harness.subject import Subject
 from workbench.native.build import NATIVE, SOURCES, Toolchain
-from workbench.studies.tokenizing import peers, subjects
+from workbench.studies.layouts.preparing import Place, Prepared, prepare
+from workbench.studies.layouts.trie import Corpora
+from workbench.studies.tokenizing import encoders, peers, subjects
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.unigram.study import BY_NAME
 
@@ -20,6 +22,9 @@ TEMPLATE = SOURCES / "layouts/template.c"
 EXAMPLES = {
     name: SOURCES / f"layouts/{name}.c" for name in ("popcount", "compressed", "piece_hash")
 }
+# These learn from a corpus first, which takes seconds.
+TRAINED_EXAMPLES = {name: SOURCES / f"layouts/{name}.c" for name in ("visits", "hot_first")}
+ALL_EXAMPLES = EXAMPLES | TRAINED_EXAMPLES
 MOST_VARIANTS = 64
 
 Defines = Mapping[str, Iterable[object]]
@@ -30,9 +35,31 @@ class Layout:
     name: str
     path: Path
     toolchain: Toolchain = NATIVE
+    train: Corpora = ()
+    timed: Corpora = ()  # the corpora that it will be timed on, if not the usual ones
+    place: Place | None = None
+    prepared: Prepared | None = field(default=None, repr=False, compare=False)
+
+    def for_model(self, model: Model | str) -> "Layout":
+        """Trained and placed, if it asks for that."""
+        flags = self.toolchain.flags
+        if self.prepared:
+            model = Model(model) if isinstance(model, str) else model
+            if self.prepared.model_sha256 == model.sha256:
+                return self
+            flags = tuple(each for each in flags if each != f"-I{self.prepared.folder}")
+        made = prepare(self.path, model, self.train, self.timed, self.place)
+        if made is None:
+            return self
+        toolchain = replace(self.toolchain, flags=(*flags, f"-I{made.folder}"))
+        return replace(self, toolchain=toolchain, prepared=made)
 
     def subject(self, model: Model) -> Subject:
-        return subjects.stage(self.path, model, self.name, self.toolchain)
+        ready = self.for_model(model)
+        training, details = (
+            (ready.prepared.training, ready.prepared.details) if ready.prepared else (None, {})
+        )
+        return subjects.stage(self.path, model, self.name, ready.toolchain, training, details)
 
 
 def is_taken(name: str) -> bool:
@@ -42,15 +69,15 @@ def is_taken(name: str) -> bool:
 
 def open_layout(file: str | os.PathLike[str]) -> Layout:
     """A C file, or a worked example by name. A file that exists wins."""
-    path = Path(file) if Path(file).exists() else EXAMPLES.get(str(file), Path(file))
+    path = Path(file) if Path(file).exists() else ALL_EXAMPLES.get(str(file), Path(file))
     try:
         source = path.read_bytes()
     except OSError as error:
-        examples = ", ".join(EXAMPLES)
+        examples = ", ".join(ALL_EXAMPLES)
         raise WorkbenchError(
             f"Cannot read {file}: {error.strerror}. Give a C file or one of {examples}."
         ) from error
-    if b"\0" in source:
+    if b"\0" in source and not encoders.is_library(path):
         raise WorkbenchError(f"{file} holds NUL bytes, so it is no C source. Save it as UTF-8.")
     # An edited copy of darts.c is measured beside darts, and so needs another name.
     return Layout(path.name if is_taken(path.stem) else path.stem, path.absolute())
@@ -80,8 +107,9 @@ def variants(
         except ValueError as error:
             raise WorkbenchError(f"Cannot read the flags {extra!r}: {error}.") from None
         name = " ".join(filter(None, [layout.name, *settings, extra, compiler]))
-        toolchain = Toolchain(flags=all_flags, compiler=compiler or None)
-        found.append(Layout(name, layout.path, toolchain))
+        given = (f"-I{layout.prepared.folder}",) if layout.prepared else ()
+        toolchain = Toolchain(flags=(*all_flags, *given), compiler=compiler or None)
+        found.append(replace(layout, name=name, toolchain=toolchain))
     return found
 
 

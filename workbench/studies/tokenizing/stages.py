@@ -15,6 +15,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness.study import Stage
 from workbench.harness.subject import Data, Loaded
 from workbench.native.build import NATIVE, SOURCES, Toolchain, compile_kernel, import_binary
+from workbench.studies.tokenizing import encoders
 from workbench.tokenizer.families import FAMILIES
 from workbench.tokenizer.pages import Pages, address_of, allocate, pages_of
 from workbench.tokenizer.store import Source, load_tables
@@ -53,6 +54,8 @@ def as_stage(source: TokenizerStage | Path) -> TokenizerStage:
 
 
 def compile_stage(source: TokenizerStage | Path, toolchain: Toolchain = NATIVE) -> Path:
+    if isinstance(source, Path) and encoders.is_encoder(source):
+        return encoders.compile_encoder(source.absolute(), toolchain)
     stage = as_stage(source)
     files = (str(stage.path), "tokenizer/python/stage.h")
     return compile_kernel(FAMILIES[stage.family].kernel(stage.name, files, _FUNCTIONS), toolchain)
@@ -116,6 +119,8 @@ class LoadedStage:
 
 
 def load_in_worker(source: TokenizerStage | Path, model: Path, toolchain: Toolchain) -> Loaded:
+    if isinstance(source, Path) and encoders.is_encoder(source):
+        return encoders.load(source, model, compile_stage(source, toolchain))
     loaded = LoadedStage(source, model, toolchain)
     return Loaded(
         loaded.encode,

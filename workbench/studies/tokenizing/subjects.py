@@ -1,45 +1,58 @@
 """Our side of the tokenizer studies: stages, users' C files, and the library's public calls."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from workbench.errors import WorkbenchError
+from workbench.corpus.text import Corpus
 from workbench.harness.study import choose
 from workbench.harness.subject import Launch, Subject
 from workbench.harness.workload import Workload
 from workbench.native.build import NATIVE, Toolchain, compile_kernel
-from workbench.studies.builds import build_details, source_details
+from workbench.studies.builds import build_details, library_details, source_details
 from workbench.studies.options import StudyOptions
-from workbench.studies.tokenizing import calls, loaders, peers
+from workbench.studies.tokenizing import calls, encoders, loaders, peers
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.stages import TokenizerStage, compile_stage, load_in_worker
 from workbench.tokenizer.families import FAMILIES
 
 
+@dataclass(frozen=True)
+class UsersSubject(Subject):
+    training: Corpus | None = field(default=None, repr=False)  # no line of it is ever timed
+
+
 def stage(
-    source: TokenizerStage | Path, model: Model, name: str = "", own: Toolchain = NATIVE
+    source: TokenizerStage | Path,
+    model: Model,
+    name: str = "",
+    own: Toolchain = NATIVE,
+    training: Corpus | None = None,
+    more_details: Mapping[str, str] | None = None,
 ) -> Subject:
-    """Our stage, or a user's C file. `own` adds flags or a compiler to every build of it."""
+    """Our stage, or a user's layout or encoder. `own` adds flags or a compiler to its builds."""
     if isinstance(source, Path):
-        model.require("Unigram", "A C file")
-        try:
-            source.read_bytes()
-        except OSError as error:
-            raise WorkbenchError(f"Cannot read {source}: {error.strerror}.") from error
         source = source.absolute()
+        if not encoders.is_encoder(source):
+            model.require("Unigram", "A C file")
+        own = own.for_file(source)
 
     def launch(asked: Toolchain) -> Launch:
         target = own.target if asked.target == "native" else asked.target
         toolchain = replace(own, target=target, flags=(*own.flags, *asked.flags))
         arguments = {"source": source, "model": model.path, "toolchain": toolchain}
         details = build_details(compile_stage(source, toolchain), toolchain)
-        if isinstance(source, Path):
-            details |= source_details(source, toolchain)
+        if isinstance(source, Path) and encoders.is_library(source):
+            details = library_details(source)
+        elif isinstance(source, Path):
+            details |= source_details(source, toolchain) | dict(more_details or {})
         return Launch(load_in_worker, arguments, details=details)
 
     if isinstance(source, Path):
-        return Subject(name or source.stem, "user", source.name, launch, True, _beyond_a_stage)
+        name, marks_phases = name or source.stem, not encoders.is_encoder(source)
+        return UsersSubject(
+            name, "user", source.name, launch, marks_phases, _beyond_a_stage, training=training
+        )
     ours = Subject(source.name, "stage", source.about, launch, True, _beyond_a_stage, source.colour)
     return replace(ours, huge_pages=source.huge_pages or source.builds_huge)
 
@@ -70,7 +83,7 @@ def chosen(model: Model, options: StudyOptions, stages: Iterable[Subject] = ()) 
     for each in options.subjects:
         if isinstance(each, Subject):
             added.append(each)
-        elif str(each).lower().endswith(".c"):
+        elif encoders.is_code(Path(each)):
             file = Path(each)  # a copy of darts.c is not darts, nor is tokie.c the library
             added.append(stage(file, model, file.name if file.stem in known else ""))
         else:

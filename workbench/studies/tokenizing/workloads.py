@@ -15,6 +15,7 @@ from workbench.harness.workload import Mode, Workload
 from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing.model import Model
 from workbench.studies.tokenizing.oracle import oracle_ids
+from workbench.studies.tokenizing.subjects import UsersSubject
 
 DOCUMENT_BYTES = 2048
 MODES: tuple[Mode, ...] = ("replay", "unseen")
@@ -53,6 +54,7 @@ def text_workloads(
     most_documents = _MOST_DOCUMENTS if options.corpus else usual.most_documents
     built_in = list(BUILT_IN)[: 1 if options.tokens and not options.document_bytes else None]
     corpora = open_corpora(options.corpus or built_in, max(USUAL_LIMIT, 12 * largest))
+    corpora = [_without_training(each, options) for each in corpora]
 
     workloads: list[Workload] = []
     if options.tokens or options.document_bytes:
@@ -86,11 +88,25 @@ def text_workloads(
 def many_scripts(model: Model, options: StudyOptions) -> list[Workload]:
     """Unseen text that changes language with every line, and so walks all over the vocabulary."""
     (corpus,) = open_corpora(["multilingual"])
-    lines = corpus.text.split("\n")
+    lines = _without_training(corpus, options).text.split("\n")
     random.Random(0).shuffle(lines)
     mixed = replace(corpus, name=MANY_SCRIPTS, text="\n".join(lines))
     made = _in_tokens(mixed, _MIXED_TOKENS, model, ["unseen"], _MOST_MIXED)
     return with_answers([replace(each, detailed=not options.quick) for each in made], model)
+
+
+def _without_training(corpus: Corpus, options: StudyOptions) -> Corpus:
+    """No subject is timed on a line that one of them has learned from."""
+    for subject in options.subjects:
+        if isinstance(subject, UsersSubject) and subject.training:
+            seen = set(subject.training.text.split("\n"))
+            lines = (line for line in corpus.text.split("\n") if line not in seen)
+            corpus = replace(corpus, text="\n".join(lines))
+            if not corpus.text:
+                raise WorkbenchError(
+                    f"{subject.name} was trained on all of {corpus.name}: time it on other text."
+                )
+    return corpus
 
 
 def _some(workloads: Iterable[Workload]) -> list[Workload]:

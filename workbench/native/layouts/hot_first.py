@@ -1,0 +1,14 @@
+"""The tables of hot_first.c: each node's children stay together, the most visited first."""
+
+from typing import Any
+
+import numpy as np
+
+
+def place(trie: Any) -> dict[str, Any]:
+    siblings = trie.first_child[trie.parent]  # where the group that each node is in starts
+    siblings[0] = 0
+    order = np.lexsort((-trie.visits, siblings))  # the node to put in each slot
+    columns = [trie.first_child, trie.child_count, trie.id, trie.score]
+    nodes = np.rec.fromarrays(columns, names="first,count,id,score")
+    return {"nodes": nodes[order], "labels": trie.label[order]}
