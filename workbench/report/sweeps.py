@@ -92,11 +92,8 @@ def lines(run: Run, metric: str, over: str | None = None) -> "Figure":
     values = list(map(select.value, canvas.drawn))
     is_log = min(values) > 0 and max(values) > 8 * min(values) and "per_item" not in metric
     places = sorted({float(each.parameters[over]) for each in run.record.workloads})
-    is_wide = (
-        places[0] > 0
-        and places[-1] > 8 * places[0]
-        and places[len(places) // 2] < np.mean([places[0], places[-1]]) / 1.5
-    )
+    steps = np.diff(places)
+    is_wide = places[0] > 0 and (steps[-1] > 1.5 * steps[0] or places[-1] > 100 * places[0])
     ticks = places[:: math.ceil(len(places) * min(len(series), 3) / _MOST_TICKS)]
     for axes, columns in zip(canvas.panels, series.values(), strict=True):
         axes.set_xscale("log" if is_wide else "linear")

@@ -78,7 +78,9 @@ class _Explorer:
         elif root.bytes:
             end = root.address + root.bytes
             self._found.append(Region(root.name, root.address, end, root.record_bytes))
-        elif number:
+        elif self._types[number].kind == "plain":  # an array whose length only C knows
+            self._follow(root.name, root.address, number or self._names.get("char", 0), None, ())
+        else:
             self.add_object(root.name, root.address, number, ())
 
     def add_object(self, path: str, address: int, number: int, via: tuple[int, ...]) -> None:

@@ -39,7 +39,7 @@ def c_function(
     """One function of a C or C++ file, given its name or prototype. `flags` go to the compiler.
 
     `setup` turns a workload's shared arguments into those that the function starts with. It is a
-    Python function, or one of the file's: by default `NAME_setup`, if there is one.
+    Python function, or one of the file's: for a bare name, `NAME_setup` if there is one.
     """
     path = Path(file).absolute()
     defined = prototypes.defined_in(_text(path))
@@ -50,7 +50,7 @@ def c_function(
         return prototypes.parse(defined.get(wanted, wanted))
 
     function = find(declaration)
-    if setup is None and function.name + _SETUP in defined:
+    if setup is None and declaration + _SETUP in defined:
         setup = function.name + _SETUP
     in_c = find(setup) if isinstance(setup, str) else None
     declared = prototypes.declarations([function, *filter(None, [in_c])])

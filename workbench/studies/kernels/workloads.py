@@ -32,6 +32,7 @@ Arguments = tuple[Any, ...]
 Amount = int | Callable[..., int] | None  # a number, or a function of a case's arguments
 
 _MOST_CASES, _LEAST_CASES, _SWEEP_BYTES = 160, 8, 2**25
+_MOST_COPIED = 2**28  # bytes
 _CHUNK = 2**18
 
 
@@ -71,9 +72,14 @@ def cases(
     common = {key: x for each in arrays for key, x in each.items() if uses[key] > 1}
     # Without an oracle nobody knows yet which arrays are written, so each case gets its own.
     tables = {key: store.keep(x) for key, x in common.items()} if oracle else {}
+    if not oracle and sum(x.nbytes * uses[key] for key, x in common.items()) > _MOST_COPIED:
+        raise WorkbenchError(
+            f"The cases of {name} share a large array. If it is only read, give it as `shared`; "
+            "or give an oracle, which shows whether it is."
+        )
 
     def as_case(own: Arguments, outcome: Arguments | None) -> Case:
-        own = tuple(tables.get(id(x), deepcopy(x) if id(x) in common else x) for x in own)
+        own = tuple((tables.get(id(x)) or x.copy()) if id(x) in common else x for x in own)
         return Case(own, outcome, tolerance, leading, store, describe(own, leading))
 
     every = [as_case(*each) for each in solved]
