@@ -54,7 +54,7 @@ def build_trie(keys: Strings, ordered: U32, labels: int, costs: U32 | None = Non
 
 def list_whole_words(tokens: Strings, ids: U32) -> WholeWords:
     """The table of whole_words.h, for those of the `tokens` that `ids` names."""
-    lines = min(2 * len(ids) + 1, _MAX_WHOLE_WORD_LINES)
+    lines = min(len(ids) + 1, _MAX_WHOLE_WORD_LINES)
     table = np.zeros(16 * lines, np.uint32)
     codes = pointer(tokens.codes.astype(np.uint16))
     fill = builder.module().lib.fill_whole_words

@@ -21,13 +21,6 @@ HOT lanes bits_of(lanes hash) {
     return all_lanes(1) << (hash >> 4 & 31) | all_lanes(1) << (hash >> 9 & 31);
 }
 
-HOT lanes look_up_lanes(const uint32_t *table, lanes indexes) {
-    uint32_t stored[LANES];
-    store_lanes(stored, indexes);
-    __asm__("" : "+m"(stored)); /* loading them back is faster than extracting each lane */
-    return gather(table, stored, sizeof *table);
-}
-
 /* All ones in the lanes whose pair the set may hold. */
 HOT lanes may_hold(const pair_set *set, lanes left, lanes right) {
     lanes hash = hash_pairs(left, right), bits = bits_of(hash);

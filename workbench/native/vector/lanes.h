@@ -19,6 +19,14 @@ HOT size_t append_lanes(uint32_t *list, size_t count, lanes values, lane_bits ch
     return count + count_lanes(chosen);
 }
 
+/* table[index], for the index in each lane. */
+HOT lanes look_up_lanes(const uint32_t *table, lanes indexes) {
+    uint32_t stored[LANES];
+    store_lanes(stored, indexes);
+    __asm__("" : "+m"(stored)); /* loading them back is faster than extracting each lane */
+    return gather(table, stored, sizeof *table);
+}
+
 /* i + 1. The compiler cannot see into `asm`, even an empty one, so it will not vectorize. */
 HOT size_t scalar_next(size_t i) {
     __asm__("");

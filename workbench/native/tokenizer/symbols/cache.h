@@ -20,7 +20,7 @@
 #define ENTRIES 65536
 #define ENTRY_IDS 7
 #define RING_LEAD 128  /* entries */
-#define CHUNK 4096     /* symbols */
+#define CHUNK 4608     /* symbols: a block, and what waited from the one before */
 #define LOOK_AHEAD 24  /* segments */
 
 /* Counts that say that an entry does not hold its ids. */
@@ -116,6 +116,8 @@ HOT size_t find_misses(word_cache *restrict cache, const symbol *text, size_t co
                                 &cache->entries[cache->entry_of[i]].key);
         cache->missed[misses] = i;
         misses += !hit;
+        if (tables) /* a miss will want its line of whole words; a hit asks for the first */
+            __builtin_prefetch(whole_word_line(tables, cache->hashes[i] & (hit - 1u)));
     }
     return misses;
 }
@@ -123,8 +125,6 @@ HOT size_t find_misses(word_cache *restrict cache, const symbol *text, size_t co
 /* Give an entry to each miss that is one token, and return how many misses remain. */
 static inline size_t look_up_whole_words(word_cache *restrict cache, const symbol_tables *symbols,
                                          const symbol *text, size_t misses) {
-    for (size_t miss = 0; miss < misses; miss++)
-        __builtin_prefetch(whole_word_line(symbols, cache->hashes[cache->missed[miss]]));
     segment_key key;
     size_t remaining = 0;
     uint16_t next_entry = cache->next_entry;

@@ -77,20 +77,33 @@ __attribute__((noinline)) static size_t normalize_window(workspace *work, block 
     return end;
 }
 
-/* A loop for each width, so that each is a load, a load and a store. */
+HOT lanes look_up_vector(const uint32_t *map, const void *data, int width, size_t at) {
+    const char *first = (const char *)data + at * width;
+    __builtin_prefetch(first + BLOCK * width, 0, 2); /* the next block arrives meanwhile */
+    if (width == 1) return look_up_bytes(map, (const uint8_t *)first);
+    uint32_t codes[LANES];
+    UNROLLED for (int i = 0; i < LANES && width == 2; i++) codes[i] = ((const uint16_t *)first)[i];
+    if (width == 2) return gather(map, codes, sizeof *map);
+    return look_up_lanes(map, lanes_min(load_lanes(first), all_lanes(MAP_LIMIT)));
+}
+
+/* The last vector overlaps the one before. */
+HOT void look_up_vectors(const uint32_t *restrict map, text_view text, int width,
+                         uint32_t *restrict out) {
+    size_t last = text.length - LANES;
+    for (size_t at = 0; at < last; at += LANES)
+        store_lanes(out + at, look_up_vector(map, text.data, width, at));
+    store_lanes(out + last, look_up_vector(map, text.data, width, last));
+}
+
+/* A loop for each width, so that none has to ask for it. */
 static inline void look_up_all(const uint32_t *restrict map, text_view text,
                                uint32_t *restrict out) {
-    const uint8_t *bytes = text.data;
-    const uint16_t *shorts = text.data;
-    const uint32_t *words = text.data;
-    if (text.width == 1 && text.length >= LANES)
-        for (size_t at = 0; at < text.length; at += LANES) {
-            size_t from = MIN(at, text.length - LANES); /* the last overlaps the one before */
-            store_lanes(out + from, look_up_bytes(map, bytes + from));
-        }
-    else if (text.width == 1) SCALAR_LOOP(i, text.length) out[i] = map[bytes[i]];
-    else if (text.width == 2) SCALAR_LOOP(i, text.length) out[i] = map[shorts[i]];
-    else SCALAR_LOOP(i, text.length) out[i] = map[MIN(words[i], MAP_LIMIT)];
+    if (text.length < LANES)
+        for (size_t i = 0; i < text.length; i++) out[i] = map[MIN(char_at(text, i), MAP_LIMIT)];
+    else if (text.width == 1) look_up_vectors(map, text, 1, out);
+    else if (text.width == 2) look_up_vectors(map, text, 2, out);
+    else look_up_vectors(map, text, 4, out);
 }
 
 /* Append infos from `at` on while the table alone decides, and return where it stops. */
