@@ -58,9 +58,15 @@ class Tokenizer:
         # Not at exit: a daemon thread may still be encoding then.
         weakref.finalize(structs, module.lib.free_encoder, encoder).atexit = False
         address = int(module.ffi.cast("uintptr_t", encoder))
-        calls = import_binary(binary, "library").bind(address, structs)
+        library = import_binary(binary, "library")
+        calls = library.bind(address, structs)
         self._encode, self._encode_bare, self._with_offsets = calls[:3]
         self._encode_batch, self._decode, self._later_token = calls[3:]
+        if type(self) is Tokenizer:
+            # The method is that of a twin, since a cycle would keep the tables after their use.
+            twin = object.__new__(Tokenizer)
+            vars(twin).update(vars(self))
+            vars(self)["encode"] = library.bind_direct(address, structs, twin.encode)
 
     @classmethod
     def load(

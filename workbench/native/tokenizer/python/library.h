@@ -113,8 +113,29 @@ static PyObject *bind_encoder(PyObject *module, PyObject *bound) {
     return bound_calls;
 }
 
+/* `Tokenizer.encode` with no Python frame, which takes a tenth of a short query's time. It is bound
+ * to a third item as well: the method, for all other arguments. */
+static PyObject *encode_directly(PyObject *bound, PyObject *const *arguments, Py_ssize_t count,
+                                 PyObject *keywords) {
+    if (count == 1 && !keywords && PyUnicode_CheckExact(arguments[0]))
+        return encode(bound, arguments[0]);
+    return PyObject_Vectorcall(PyTuple_GET_ITEM(bound, 2), arguments, count, keywords);
+}
+
+static PyObject *bind_direct(PyObject *module UNUSED, PyObject *bound) {
+    static PyMethodDef call = {
+        "encode", (PyCFunction)(void (*)(void))encode_directly, METH_FASTCALL | METH_KEYWORDS,
+        "encode($self, text, add_special_tokens=True, truncation=None, split_special_tokens=False)"
+        "\n--\n\nThe ids of a text, or of a pair `(a, b)`. See `Tokenizer.encode`."};
+    return PyCFunction_New(&call, bound);
+}
+
 PyMODINIT_FUNC PyInit_library(void) {
-    static PyMethodDef methods[] = {{"bind", bind_encoder, METH_VARARGS, NULL}, {0}};
+    static PyMethodDef methods[] = {
+        {"bind", bind_encoder, METH_VARARGS, NULL},
+        {"bind_direct", bind_direct, METH_VARARGS, NULL},
+        {0},
+    };
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "library", .m_methods = methods};
     return PyModuleDef_Init(&module);
 }
