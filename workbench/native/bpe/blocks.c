@@ -56,9 +56,10 @@ __attribute__((noinline, unused)) static bool append_word(workspace *work, const
     size_t size = to_utf8(work, text, length);
     family_scratch *family = &work->family;
     const bpe_model *model = work->tables->model;
-    uint32_t whole = whole_token(model, family->bytes.items, size);
+    const uint8_t *word = family->bytes.items;
+    uint32_t whole = whole_token(model, word, size);
     if (whole != NO_TOKEN) push(work->ids, whole);
-    else merge_long_word(model, &family->merge, &family->atoms, family->bytes.items, size, work->ids);
+    else merge_long_word(model, &family->merge, &family->atoms, word, size, work->ids);
     return true;
 }
 

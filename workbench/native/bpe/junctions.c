@@ -58,8 +58,8 @@ static inline void encode_between_junctions(workspace *work, const symbol *text,
     encode_in_chunks(work, text, length);
 }
 
-static inline bool is_added_cut(const workspace *work, const symbol *place, size_t length) {
-    size_t at = place + length - work->symbols.items;
+static inline bool is_added_cut(const workspace *work, const symbol *place) {
+    size_t at = place - work->symbols.items;
     if (!at) return false;
     return work->family.added_cuts.items[(at - 1) / LANES] >> (at - 1) % LANES & 1;
 }
@@ -70,10 +70,11 @@ __attribute__((noinline)) static bool append_word_or_part(workspace *work, const
     const bpe_model *model = work->tables->model;
     family_scratch *family = &work->family;
     size_t size = to_utf8(work, text, length);
-    uint32_t whole = whole_token(model, family->bytes.items, size);
-    if (whole != NO_TOKEN && !is_added_cut(work, text, 0) && !is_added_cut(work, text, length))
+    const uint8_t *word = family->bytes.items;
+    uint32_t whole = whole_token(model, word, size);
+    if (whole != NO_TOKEN && !is_added_cut(work, text) && !is_added_cut(work, text + length))
         push(work->ids, whole);
-    else merge_long_word(model, &family->merge, &family->atoms, family->bytes.items, size, work->ids);
+    else merge_long_word(model, &family->merge, &family->atoms, word, size, work->ids);
     return whole == NO_TOKEN;
 }
 

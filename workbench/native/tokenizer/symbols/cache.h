@@ -80,7 +80,7 @@ HOT uint16_t *index_of(word_cache *cache, size_t segment) {
     return &cache->index[cache->hashes[segment] >> (32 - INDEX_BITS)];
 }
 
-/* Point each segment at the entry that the index has for it, unless this chunk could overwrite it. */
+/* Take each segment's entry from the index, unless this chunk could overwrite it. */
 HOT void read_index(word_cache *restrict cache, size_t count) {
     uint32_t next_entry = cache->next_entry;
     for (size_t i = 0; i < count; i += LANES) {
@@ -234,7 +234,8 @@ __attribute__((noinline)) static void append_rare(workspace *work, cache_entry *
     const symbol *segment = text + cache->starts[i];
     size_t length = cache->starts[i + 1] - cache->starts[i];
     bool holds_anywhere = true;
-    if (entry->count == IN_BATCH) append(work->ids, work->found->ids + entry->ids[0], entry->ids[1]);
+    if (entry->count == IN_BATCH)
+        append(work->ids, work->found->ids + entry->ids[0], entry->ids[1]);
     else holds_anywhere = append_exactly(work, segment, length);
     enter_phase(PHASE_CACHE);
     if (!holds_anywhere) return;
