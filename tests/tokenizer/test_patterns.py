@@ -94,7 +94,8 @@ def test_the_corners_of_the_syntax(tmp_path):
         \u0041 \u{41} [\b] [\A] (?i)[^a] (?i)\P{Lu} (?i)[a-z&&[^A]] (?i)k|s a(?i)b|k ((?i)a)b
         (?:(?i)a)b (?<n>a)\k<n> (?P<n>.)(?P=n) (?i)(\w)\1 (a)?\1b (a*)b\1+ a(?#x)+ (a)?(?(1)b|1)
         (a|b)\g<1> a(?:[^ab]|\g<0>)*b (?<=a+)b (?<=a|ab)1 (?<=\ba+)b (?~ab) (?x)a\x20b#c (?U)a+
-        ()* [\W] (*FAIL)|a .{12}a
+        ()* [\W] (*FAIL)|a .{12}a (a||b)* (a||b)*(?!1) (?:a*|b)+ (?=1)1(?:a*?)+ (?>(?:a?|b)*)1
+        (b+?)*
     """
     texts = [*texts_of(random.Random(1), 400, 8), "+,-]|~<{2}:\b\0\xad\xa0\t$¿、\u212a\u2028"]
     assert not list(differences(tmp_path, [(pattern, texts) for pattern in patterns.split()]))

@@ -1,7 +1,9 @@
 """A parsed pattern as a graph of nodes, which native/tokenizer/text/backtrack.h can run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cache, reduce
+from itertools import takewhile
 from typing import NamedTuple
 
 from workbench.tokenizer.patterns import syntax
@@ -55,6 +57,28 @@ def _single_character(tree: Tree) -> Charset | None:
     return tree if isinstance(tree, Charset) else None
 
 
+def _children(tree: Tree) -> tuple[Tree, ...]:
+    match tree:
+        case syntax.Concat(children) | syntax.Choice(children):
+            return children
+        case syntax.Repeat(body) | syntax.Group(body):
+            return (body,)
+    return ()
+
+
+def _may_be_empty(tree: Tree) -> bool:
+    if isinstance(tree, Charset | syntax.Choice):
+        return any(map(_may_be_empty, _children(tree)))
+    is_optional = isinstance(tree, syntax.Repeat) and tree.least == 0
+    return is_optional or all(map(_may_be_empty, _children(tree)))
+
+
+def _has_empty_loop(tree: Tree) -> bool:
+    if isinstance(tree, syntax.Repeat) and tree.most is None and _may_be_empty(tree.body):
+        return True
+    return any(map(_has_empty_loop, _children(tree)))
+
+
 class _Builder:
     """Builds from the end to the start: each part is given the node that comes after it."""
 
@@ -65,6 +89,7 @@ class _Builder:
         self.nodes = [Node(Op.FAIL), Node(Op.MATCH)]
         self.sets: dict[Charset, int] = {}
         self.call_depth = 0
+        self.keeps_cycles = False
 
     def add(self, op: Op, after: int = FAIL, other: int = FAIL, argument: int = 0) -> int:
         if len(self.nodes) == MAX_NODES:
@@ -80,6 +105,13 @@ class _Builder:
         if charset := _single_character(tree):
             op = Op.CHARACTER_BEFORE if backward else Op.CHARACTER
             return self.add(op, after, argument=self.number_of(charset))
+        is_last = self.nodes[after].op in (Op.MATCH, Op.COMMIT) and not backward
+        if is_last and not self.keeps_cycles:
+            parts = tree.parts if isinstance(tree, syntax.Concat) else (tree,)
+            tail = tuple(takewhile(self.is_regular, reversed(parts)))[::-1]
+            if any(map(_has_empty_loop, tail)):
+                after = self.regular_tail(syntax.Concat(tail), after)
+                tree = syntax.Concat(parts[: -len(tail)])
         match tree:
             case syntax.Concat(parts):
                 for part in parts if backward else reversed(parts):
@@ -114,6 +146,39 @@ class _Builder:
                 return self.reference(tree, after, backward)
         return self.add(Op.SAVE if tree == syntax.Marker("K") else Op.AT_SEARCH_START, after)
 
+    def is_regular(self, tree: Tree) -> bool:
+        if isinstance(tree, syntax.Group) and tree.number in self.recorded:
+            return False
+        kinds = Charset | syntax.Concat | syntax.Choice | syntax.Repeat | syntax.Group
+        return isinstance(tree, kinds) and all(map(self.is_regular, _children(tree)))
+
+    def regular_tail(self, tree: Tree, end: int) -> int:
+        """The oracle hands the end of a pattern to another engine, which treats a loop that may
+        read nothing differently: it visits no node twice between two characters."""
+        first, self.keeps_cycles = len(self.nodes), True
+        start = self.build(tree, end, backward=False)
+        self.keeps_cycles, last = False, len(self.nodes)
+
+        @cache
+        def in_order(entry: int) -> int:
+            seen, waiting = dict[int, None](), [entry]
+            while waiting:
+                if (number := waiting.pop()) not in seen:
+                    seen[number] = None
+                    node = self.nodes[number]
+                    waiting += [node.other, node.next] if node.op == Op.EITHER else []
+            targets = [number for number in seen if self.nodes[number].op != Op.EITHER]
+            return reduce(lambda rest, number: self.add(Op.EITHER, number, rest), targets[::-1])
+
+        for number, node in enumerate(self.nodes[first:last], first):
+            if node.op == Op.CHARACTER:
+                self.nodes[number] = node._replace(next=in_order(node.next))
+        start = in_order(start)
+        for number in range(first, last):  # these have cycles, and nothing leads to them now
+            if self.nodes[number].op == Op.EITHER:
+                self.nodes[number] = Node(Op.FAIL)
+        return start
+
     def reference(self, tree: syntax.Reference, after: int, backward: bool) -> int:
         group = self.groups[tree.group]
         if tree.kind == "call":
@@ -134,10 +199,19 @@ class _Builder:
 
         if max(tree.least, tree.most or 0) > MAX_NODES:
             raise PatternError(f"it repeats something more than {MAX_NODES:,} times")
+        match tree:
+            case syntax.Repeat(syntax.Group(syntax.Repeat(most=None)), 0, None, True):
+                # The oracle reads `(x+)*` as `(x+)?`, even if the inner repeat is lazy.
+                tree = tree if self.recorded else replace(tree, most=1)
         start = after
         if tree.most is None:
             start = self.add(Op.FAIL)
             body = self.build(tree.body, start, backward)
+            if self.keeps_cycles:
+                self.nodes[start] = either(body)
+                if tree.least:
+                    return self.build(syntax.Concat((tree.body,) * (tree.least - 1)), body, False)
+                return self.add(*either(body)) if _may_be_empty(tree.body) else start
             self.nodes[start] = either(self.redirect(body, {start: after}, start))
         else:
             for _ in range(tree.most - tree.least):
