@@ -7,7 +7,7 @@ import random
 import pytest
 from reference import ask_oracle, assert_same_ids, expected_ids
 from samples import documents, edge_cases, random_texts
-from toys import CL100K, O200K, bpe, replace, split, unigram, wordpiece, write
+from toys import CL100K, O200K, bpe, replace, sequence, split, unigram, wordpiece, write
 
 from workbench import Tokenizer, Truncation
 from workbench.tokenizer import schema
@@ -75,7 +75,9 @@ def differences(folder, cases):
         step = replace_step(schema.Replace(schema.Pattern(Regex=pattern), "_"))
         for in_automata in {step["finder"]["steps_in_automata"], 0}:
             step["finder"]["steps_in_automata"] = in_automata
-            rows = zip(texts, Strings.of(texts).after(step).texts(), expected, strict=True)
+            rows = zip(
+                texts, Strings.of(texts).after(step, at_edges=True).texts(), expected, strict=True
+            )
             if wrong := [row for row in rows if row[1] != row[2]]:
                 yield pattern, in_automata, min(wrong, key=lambda row: len(row[0]))
 
@@ -111,9 +113,10 @@ def random_split(rng):
 
 def assert_truncates(tokenizer, texts):
     for text in texts:
-        ids = tokenizer.encode(text).tolist()
+        ids = tokenizer.encode(text, add_special_tokens=False).tolist()
         for side, kept in (("right", ids[:9]), ("left", ids[-9:])):
-            assert tokenizer.encode(text, truncation=Truncation(9, direction=side)).tolist() == kept
+            cut = Truncation(9, direction=side)
+            assert tokenizer.encode(text, add_special_tokens=False, truncation=cut).tolist() == kept
 
 
 @pytest.mark.parametrize("seed", range(PATTERNS // 15))
@@ -133,6 +136,15 @@ def test_generated_sequences_of_splits(seed, tmp_path):
     assert_same_ids(tokenizer.encode, texts, expected)
     assert_same_ids(lambda text: tokenizer.encode_with_offsets(text)[0], texts, expected)
     assert_truncates(tokenizer, long_texts)
+
+
+@pytest.mark.parametrize("pattern", [r"^ +|\b\d+\b|\s+$", r"\A.|(?<=a)b+(?!1)|\n\z", "(?=b)"])
+def test_a_pattern_replaces_the_same_in_windows(pattern, tmp_path):
+    path = write(tmp_path, unigram(normalizer=sequence("NFC", replace("_-", Regex=pattern))))
+    tokenizer, rng = Tokenizer.load(path), random.Random(0)
+    texts = texts_of(rng, 1500, 12) + documents()[::9] + texts_of(rng, 9, 6000)
+    assert_same_ids(tokenizer.encode, texts, expected_ids(path, texts))
+    assert_truncates(tokenizer, texts[-200:])
 
 
 @pytest.mark.parametrize("pattern", [CL100K, O200K])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.tokenizer import unicode
+from workbench.tokenizer import patterns, unicode
 from workbench.tokenizer.builder import Strings
 from workbench.tokenizer.records import NormalizerStep, TextPipeline
 from workbench.tokenizer.unicode import CODE_POINTS, has_grapheme_class
@@ -34,6 +34,7 @@ class Context:
     always: Flags = field(init=False)  # may interact with any neighbour
     looks_back: Flags = field(init=False)  # what comes of it may depend on the text before
     margin: int = 0  # the number of steps that look at neighbours
+    has_edge_steps: bool = False  # some step acts on the ends of a span
 
     def __post_init__(self) -> None:
         count = len(self.outputs.lengths)
@@ -73,6 +74,7 @@ def follow_characters(pipeline: TextPipeline, count: int) -> Context:
     for step, following in zip(pipeline["steps"], [*pipeline["steps"][1:], None], strict=False):
         outputs = context.outputs
         context.margin += step["kind"] not in ("SUBSTITUTE", "SURROUND")
+        context.has_edge_steps |= step["kind"] in ("STRIP_LEFT", "STRIP_RIGHT", "PREPEND")
         match step["kind"]:
             case "CHARSMAP":
                 collapses = pipeline["marking"] == "MARK_WORDS" and following is None
@@ -97,11 +99,12 @@ def _follow_pattern(context: Context, step: NormalizerStep) -> None:
     finder = step["finder"]
     if not (finder and finder["automata"]):
         raise NeedsFullNormalizer
-    linked = finder["automata"]["restarts"].reshape(finder["class_count"], -1) == 0
-    classes = unicode.values_of(finder["classes"])
-    right, left = linked.any(axis=1)[classes], linked.any(axis=0)[classes]
-    if (right & left)[unicode.codes_of("e ")].all():  # then most text would be one long window
+    automata, classes = finder["automata"], unicode.values_of(finder["classes"])
+    independent = automata["restarts"].reshape(finder["class_count"], -1) > 0
+    if patterns.linked_share(independent, classes) > 0.1:  # most text would be one long window
         raise NeedsFullNormalizer
+    right, left = ~independent.all(axis=1)[classes], ~independent.all(axis=0)[classes]
+    context.has_edge_steps |= bool(automata["middle_backward"] or automata["middle_forward"])
     context.link(1, context.outputs.last(right), context.outputs.first(left))
 
 

@@ -168,7 +168,7 @@ def _replace(step: schema.Replace) -> Step:
     from workbench.tokenizer.normalizer import replace_step
 
     replace = replace_step(step)
-    return lambda tokens: Strings.of(tokens).after(replace).texts()
+    return lambda tokens: Strings.of(tokens).after(replace, at_edges=True).texts()
 
 
 def _strip(step: Strip) -> Step:

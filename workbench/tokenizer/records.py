@@ -45,6 +45,8 @@ class AutomataTables(TypedDict):
     class_rows: U32
     forward: U32
     restarts: U8
+    middle_backward: int
+    middle_forward: int
     drops: bool
 
 

@@ -8,21 +8,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench.tokenizer import schema, unicode
 from workbench.tokenizer.patterns import automaton, syntax
 from workbench.tokenizer.patterns.automaton import (
     Automata,
+    Middle,
     NeedsBacktracking,
     Rules,
-    independent_pairs,
-    restart_points,
 )
 from workbench.tokenizer.patterns.charsets import Charset, Classes, Flags
 from workbench.tokenizer.patterns.program import Op, Program, compile_program
 from workbench.tokenizer.records import AutomataTables, Behavior, SplitStep, Splitter
 
 MAX_SETS = 10_000
+_SENTENCE = "In 2024 the price of a ticket rose again, and nobody was surprised.\n"
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,33 @@ class Split:
 def compile_splitter(splits: Sequence[Split]) -> Splitter | None:
     """Each step splits the words of the one before."""
     steps = [(_program(split), split.rules) for split in splits]
-    return _compile(steps, restart_points) if steps else None
+    return _compile(steps, _restarts) if steps else None
 
 
 def compile_finder(pattern: schema.Pattern) -> Splitter:
     """A splitter that drops the matches, and starts a word at each and nowhere else."""
     rules = Rules(frozenset({(True, False)}), frozenset({True}))
-    return _compile([(_program(Split.by(pattern, "Removed")), rules)], independent_pairs)
+    return _compile([(_program(Split.by(pattern, "Removed")), rules)], _places_to_cut)
+
+
+def _restarts(automata: Automata, _classes: Classes) -> tuple[Flags, Middle]:
+    return automaton.restart_points(automata), Middle()
+
+
+def _places_to_cut(automata: Automata, classes: Classes) -> tuple[Flags, Middle]:
+    """With the middle states that leave the most such places in ordinary text."""
+    if (automata.flags == automaton.OPENS_WORD).any():  # an empty match has no character to map
+        return np.zeros((classes.count, classes.count), bool), Middle()
+    middles = automaton.middle_states(automata, classes.of_code[unicode.codes_of("e .")])
+    choices = [(automaton.independent_pairs(automata, middle), middle) for middle in middles]
+    return min(choices, key=lambda choice: linked_share(choice[0], classes.of_code))
+
+
+def linked_share(independent: Flags, classes: NDArray[np.integer]) -> float:
+    """How often two neighbours in a sentence are of classes that may depend on some other."""
+    sentence = classes[unicode.codes_of(_SENTENCE)]
+    linked = ~independent.all(axis=1)[sentence[:-1]] & ~independent.all(axis=0)[sentence[1:]]
+    return float(linked.mean())
 
 
 def _program(split: Split) -> Program:
@@ -75,7 +96,10 @@ def _program(split: Split) -> Program:
         ) from None
 
 
-def _compile(steps: list[tuple[Program, Rules]], restarts: Callable[[Automata], Flags]) -> Splitter:
+def _compile(
+    steps: list[tuple[Program, Rules]],
+    restarts: Callable[[Automata, Classes], tuple[Flags, Middle]],
+) -> Splitter:
     sets = list(dict.fromkeys(s for program, _ in steps for s in program.sets))
     if len(sets) > MAX_SETS:
         raise schema.ModelError(f"the patterns name over {MAX_SETS:,} characters or sets of them")
@@ -91,7 +115,7 @@ def _compile(steps: list[tuple[Program, Rules]], restarts: Callable[[Automata], 
         "classes": unicode.char_table(classes.of_code),
         "class_count": classes.count,
         "steps": [_step(program, rules, classes) for program, rules in steps],
-        "automata": _tables(automata, restarts(automata)) if automata else None,
+        "automata": _tables(automata, *restarts(automata, classes)) if automata else None,
         "steps_in_automata": covered,
         "case_folds": unicode.char_table(_case_folds()) if ignores_case else None,
     }
@@ -116,7 +140,7 @@ def _step(program: Program, rules: Rules, classes: Classes) -> SplitStep:
     }
 
 
-def _tables(automata: Automata, restarts: Flags) -> AutomataTables:
+def _tables(automata: Automata, restarts: Flags, middle: Middle) -> AutomataTables:
     """native/tokenizer/text/automata.h draws the layout."""
     places = len(automata.backward)
     # The later bytes of a character are a class that changes neither state. The backward states
@@ -139,5 +163,7 @@ def _tables(automata: Automata, restarts: Flags) -> AutomataTables:
         "class_rows": 2 * places * np.arange(len(backward), dtype=np.uint32),
         "forward": forward,
         "restarts": restarts.astype(np.uint8).ravel(),
+        "middle_backward": middle.backward,
+        "middle_forward": int(rows[np.searchsorted(states, 4 * middle.forward)]),
         "drops": bool((automata.flags & automaton.DROPPED).any()),
     }

@@ -7,11 +7,11 @@ branch succeeds, so it follows the engine's final path at once. Such a pair is c
 (Schützenberger, 1961). Two in a row make one again, so a sequence of splits costs no more than one.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -45,6 +45,13 @@ class Automata:
     backward: Integers  # [its state after a character, the character's class]: its state before
     forward: Integers  # [its state before a character, the backward state there]: its state after
     flags: Integers  # the same index: what becomes of the character
+
+
+class Middle(NamedTuple):
+    """The states with which the automata start at a cut in the middle of a text."""
+
+    backward: int = 0
+    forward: int = 0
 
 
 class _States(Generic[State]):
@@ -221,11 +228,18 @@ def restart_points(automata: Automata) -> Flags:
     return _between_classes(automata, (forward == forward[0]) & (flags == flags[0] | OPENS_WORD))
 
 
-def independent_pairs(automata: Automata) -> Flags:
+def independent_pairs(automata: Automata, middle: Middle) -> Flags:
     """For two classes, whether a text that is cut between them keeps all its matches."""
     backward, forward, flags = automata.backward, automata.forward, automata.flags
-    unchanged = (forward == forward[0]) & (flags == flags[0]) & (flags[:, :1] == 0)
-    return _between_classes(automata, unchanged, backward == backward[0])
+    unchanged = (forward == forward[middle.forward]) & (flags == flags[middle.forward])
+    return _between_classes(automata, unchanged, backward == backward[middle.backward])
+
+
+def middle_states(automata: Automata, classes: Iterable[int]) -> list[Middle]:
+    """As at the ends of a text, or as if a character of these classes, in no match, lay beyond."""
+    places = [int(automata.backward[0, number]) for number in classes]
+    gaps = [place for place in places if not automata.flags[0, place]]
+    return [Middle(), *(Middle(place, int(automata.forward[0, place])) for place in gaps)]
 
 
 def _between_classes(automata: Automata, holds: Flags, if_also: Flags | bool = True) -> Flags:

@@ -21,10 +21,17 @@ static inline void encode_segments(workspace *work, const symbol *text, size_t l
 /* Append the infos of characters that need no more normalizing. */
 static inline void map_normalized(workspace *work, const code_buffer *text) {
     const symbol_tables *symbols = &work->tables->symbols;
-    bool byte_fallback = symbols->byte_fallback;
+    char_table table = symbols->normalized;
+    const uint32_t *codes = text->items;
+    char_info *out = reserve(&work->infos, text->count);
+    SCALAR_LOOP(at, text->count) out[at] = look_up(table, codes[at]);
+    if (!symbols->byte_fallback || !has_bytes(out, text->count)) { /* nor anything UNKNOWN */
+        work->infos.count += text->count;
+        return;
+    }
     for (size_t at = 0; at < text->count; at++) {
-        char_info info = look_up(symbols->normalized, text->items[at]);
-        if (unlikely(byte_fallback && (info & SYMBOL_MASK) == UNKNOWN)) {
+        char_info info = look_up(table, codes[at]);
+        if (unlikely((info & SYMBOL_MASK) == UNKNOWN)) {
             uint8_t bytes[4];
             size_t size = write_utf8(bytes, text->items[at]);
             for (size_t i = 0; i < size; i++)

@@ -17,7 +17,7 @@ typedef struct {
     char_table normalized;      /* the info of each character that is normalized already */
     uint32_t space;             /* the info that a prefix space has */
     size_t margin;              /* how many anchors away the normalizer can reach */
-    bool has_edge_steps;        /* Strip or Prepend */
+    bool has_edge_steps;        /* Strip, Prepend, or a pattern with an anchor */
     const uint32_t *code_map;    /* see normalized_tokens.h; absent without such tokens */
     const uint32_t *symbol_rows; /* for the splitter's automata; see split_infos.h */
     bool byte_fallback;         /* a character that has no symbol becomes its bytes */

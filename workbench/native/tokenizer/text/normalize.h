@@ -4,9 +4,6 @@
 #include "tokenizer/text/normal_forms.h"
 #include "tokenizer/text/replace.h"
 
-/* Which ends of a span some text touches. Strip and Prepend act only there. */
-enum { AT_START = 1, AT_END = 2 };
-
 typedef struct {
     code_buffer text, spare;
     pattern_scratch patterns;
@@ -31,7 +28,7 @@ static inline void apply_step(const normalizer_step *step, normalizer_scratch *s
     case SUBSTITUTE: substitute(step, in, out); break;
     case NORMAL_FORM: apply_normal_form(step, in, out); break;
     case REPLACE: replace_literal(step, in, out); break;
-    case REPLACE_PATTERN: replace_pattern(step, in, out, &scratch->patterns); break;
+    case REPLACE_PATTERN: replace_pattern(step, in, out, &scratch->patterns, edges); break;
     case SURROUND: surround(step, in, out); break;
     case STRIP_LEFT:
         while (edges & AT_START && start < end && is_whitespace(in->items[start])) start++;

@@ -29,9 +29,9 @@ static inline void replace_literal(const normalizer_step *step, const code_buffe
 
 /* The step's splitter starts a word at each match, even an empty one, and drops what it matches. */
 static inline void replace_pattern(const normalizer_step *step, const code_buffer *in,
-                                   code_buffer *out, pattern_scratch *scratch) {
+                                   code_buffer *out, pattern_scratch *scratch, int edges) {
     if (!in->count) return;
-    const uint8_t *flags = flag_characters(&step->finder, scratch, in);
+    const uint8_t *flags = flag_characters(&step->finder, scratch, in, edges);
     size_t copied = 0;
     for (size_t start = 0; start <= in->count; start++) {
         if (!(flags[start] & OPENS_WORD)) continue;

@@ -3,6 +3,9 @@
 #include "tokenizer/text/automata.h"
 #include "tokenizer/text/backtrack.h"
 
+/* Which ends of a span some text touches. Strip, Prepend and anchors act only there. */
+enum { AT_START = 1, AT_END = 2 };
+
 typedef struct {
     u32_buffer keys, possible_states;
     u16_buffer states;
@@ -32,15 +35,16 @@ static inline size_t end_of_word(const uint8_t *flags, size_t start, size_t coun
 
 /* A byte for each character, and for the place after the last, whose low bits are its flags. */
 __attribute__((noinline, unused)) static const uint8_t *
-flag_characters(const splitter *s, pattern_scratch *scratch, const code_buffer *text) {
+flag_characters(const splitter *s, pattern_scratch *scratch, const code_buffer *text, int edges) {
     size_t count = text->count;
     uint32_t *classes = reserve(&scratch->keys, count);
     for (size_t at = 0; at < count; at++) classes[at] = look_up(s->classes, text->items[at]);
     automata_run run = prepare_run(&s->automata, scratch, s->automata.class_rows, classes, count);
     if (s->steps_in_automata) {
-        run.states[count] = 0;
-        read_backward(&run, 0, count);
-        read_forward(&run, 0, count + 1);
+        run.states[count] = edges & AT_END ? 0 : s->automata.middle_backward;
+        read_backward(&run, run.states[count], count);
+        read_forward(&run, edges & AT_START ? 0 : s->automata.middle_forward, count + 1);
+        if (run.states[count]) run.flags[count] = 0;
     } else {
         memset(run.flags, 0, count + 1);
     }
@@ -64,7 +68,7 @@ static inline void find_words(const splitter *s, pattern_scratch *scratch, const
         push(words, text->count);
         return;
     }
-    const uint8_t *flags = flag_characters(s, scratch, text);
+    const uint8_t *flags = flag_characters(s, scratch, text, AT_START | AT_END);
     for (size_t start = 0, end; start < text->count; start = end) {
         end = end_of_word(flags, start, text->count);
         if (flags[start] & DROPPED) continue;

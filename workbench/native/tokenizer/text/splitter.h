@@ -52,7 +52,8 @@ typedef struct {
     const uint16_t *backward;
     size_t backward_states;
     const uint32_t *class_rows, *forward;
-    const uint8_t *restarts; /* [class][class]: the text may as well start between the two */
+    const uint8_t *restarts; /* [class][class]: the text may as well be cut between the two */
+    uint32_t middle_backward, middle_forward; /* the states at an edge that is not the span's */
     bool drops;              /* some character may be DROPPED */
 } split_automata;
 
