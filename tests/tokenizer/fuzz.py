@@ -23,6 +23,7 @@ SOUND = {
     "bpe-llama3": ("bpe/naive", "bpe/cached"),
     "bpe-mistral": (),
     "bpe-dropping": (),
+    "bpe-clip": (),
     "wordpiece-short": (),
 }
 ODD_VALUES = [0, 1, -1, 2**24 - 1, 2**31, 1e308, "", " ", "\0", "▁▁", "x" * 999, None, True, [], {}]

@@ -187,7 +187,7 @@ def compose(outer: Automata, inner: Automata) -> Automata:
 
     outer_places = np.array([place for place, _ in places.found])
     inner_places = np.array([np.frombuffer(packed, np.intp) for _, packed in places.found])
-    pairs, forward, flags = _States(0, len(backward)), [], []
+    pairs, forward, flags = _States(0, 8 * len(backward)), [], []
     for pair in pairs.found:
         inner_path, outer_path = divmod(pair, paths)
         first = outer.flags[outer_path, outer_places]

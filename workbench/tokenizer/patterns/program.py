@@ -212,7 +212,9 @@ class _Builder:
                 if tree.least:
                     return self.build(syntax.Concat((tree.body,) * (tree.least - 1)), body, False)
                 return self.add(*either(body)) if _may_be_empty(tree.body) else start
-            self.nodes[start] = either(self.redirect(body, {start: after}, start))
+            if _may_be_empty(tree.body):
+                body = self.redirect(body, {start: after}, start)
+            self.nodes[start] = either(body)
         else:
             for _ in range(tree.most - tree.least):
                 start = self.add(*either(self.build(tree.body, start, backward)))

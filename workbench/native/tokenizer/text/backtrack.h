@@ -46,6 +46,11 @@ static inline bool is_member(const backtracker *b, uint32_t set, size_t at) {
     return at < b->count && b->step->members[set * b->splitter->class_count + b->classes[at]];
 }
 
+/* Most branches fail at their first character, and need not be entered. */
+static inline bool may_start(const backtracker *b, pattern_node node, size_t at) {
+    return node.op != OP_CHARACTER || is_member(b, node.argument, at);
+}
+
 static inline size_t memory_bit(const backtracker *b, size_t node, size_t at) {
     return at * (b->step->nodes_size / 4) + node;
 }
@@ -140,6 +145,8 @@ static engine_state run_pattern(backtracker *b, engine_state now) {
             now.at += !goes_on;
             break;
         case OP_EITHER:
+            goes_on = may_start(b, b->step->nodes[node.next], now.at);
+            if (!goes_on) break;
             b->steps++;
             if (unlikely(b->steps > b->next_review)) review_progress(b);
             if (b->remembers && has_failed(b, now.node, now.at)) node.next = FAIL_NODE;
