@@ -71,7 +71,8 @@ def _prefixes(texts: Strings, length: int) -> U8:
     """The set that `skip_by_prefix` reads, in native/tokenizer/text/added_tokens.h."""
     recent = np.zeros(len(texts.lengths), np.uint32)
     for at in range(length):
-        recent = recent << 8 | texts.codes[texts.starts[:-1] + at] & 0xFF
+        recent <<= 8
+        recent |= texts.codes[texts.starts[:-1] + at] & 0xFF
     table = np.zeros(1 << 14, np.uint8)
     table[(recent * np.uint32(0x9E3779B1) << 32 - 8 * length) >> 18] = 1
     return table

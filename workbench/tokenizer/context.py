@@ -103,7 +103,7 @@ def _follow_pattern(context: Context, step: NormalizerStep) -> None:
     independent = automata["restarts"].reshape(finder["class_count"], -1) > 0
     if patterns.linked_share(independent, classes) > 0.1:  # most text would be one long window
         raise NeedsFullNormalizer
-    right, left = ~independent.all(axis=1)[classes], ~independent.all(axis=0)[classes]
+    right, left = patterns.linked_sides(independent, classes)
     context.has_edge_steps |= bool(automata["middle_backward"] or automata["middle_forward"])
     context.link(1, context.outputs.last(right), context.outputs.first(left))
 

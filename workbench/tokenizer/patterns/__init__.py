@@ -78,11 +78,16 @@ def _places_to_cut(automata: Automata, classes: Classes) -> tuple[Flags, Middle]
     return min(choices, key=lambda choice: linked_share(choice[0], classes.of_code))
 
 
-def linked_share(independent: Flags, classes: NDArray[np.integer]) -> float:
-    """How often two neighbours in a sentence are of classes that may depend on some other."""
-    sentence = classes[unicode.codes_of(_SENTENCE)]
-    linked = ~independent.all(axis=1)[sentence[:-1]] & ~independent.all(axis=0)[sentence[1:]]
-    return float(linked.mean())
+def linked_sides(independent: Flags, classes: NDArray[np.integer]) -> tuple[Flags, Flags]:
+    """For these classes, whether some class after each is linked to it; and some class before."""
+    right, left = (np.asarray(~independent.all(axis=axis))[classes] for axis in (1, 0))
+    return right, left
+
+
+def linked_share(independent: Flags, of_code: NDArray[np.integer]) -> float:
+    """How often two neighbours in a sentence may be linked."""
+    right, left = linked_sides(independent, of_code[unicode.codes_of(_SENTENCE)])
+    return float((right[:-1] & left[1:]).mean())
 
 
 def _program(split: Split) -> Program:

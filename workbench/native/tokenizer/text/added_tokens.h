@@ -92,9 +92,13 @@ static inline size_t longest_token(const added_tokens *set, text_view text, size
     size_t found = NO_TOKEN, low = 0, high = set->ids_size;
     for (size_t depth = 0; low < high && at + depth < text.length; depth++) {
         uint32_t code = char_at(text, at + depth);
-        low = first_from(set, low, high, depth, code);
-        if (low == high || set->codes[set->starts[low] + depth] != code) break;
-        high = first_from(set, low, high, depth, code + 1);
+        bool all_go_on = set->codes[set->starts[low] + depth] == code &&
+                         set->codes[set->starts[high - 1] + depth] == code;
+        if (!all_go_on) {
+            low = first_from(set, low, high, depth, code);
+            if (low == high || set->codes[set->starts[low] + depth] != code) break;
+            high = first_from(set, low, high, depth, code + 1);
+        }
         if (token_length(set, low) == depth + 1) {
             found = low;
             low++;
