@@ -11,7 +11,7 @@ from workbench.errors import WorkbenchError
 from workbench.harness.record import SubjectRecord
 from workbench.harness.run import Run, load_run
 from workbench.harness.statistics import Estimate
-from workbench.report import formatting, ratios, select, sweeps
+from workbench.report import formatting, ratios, select
 from workbench.report.select import Column
 
 ABOUT = (
@@ -115,8 +115,6 @@ def table(attempts: list[Attempt]) -> pd.DataFrame:
 def _attempts_in(run: Run, over: str | None) -> list[Attempt]:
     names = run.subjects()
     column = select.one(run, select.usual_mode(run))
-    if "cells" in run.record.views and (swept := sweeps.swept(run)):
-        column = max(run.record.workloads, key=lambda each: float(each.parameters[swept[0]]))
     baseline = over or next((each for each in _USUAL_BASELINES if each in names), names[0])
 
     def attempt(subject: SubjectRecord) -> Attempt:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from workbench.harness.record import Measurement
 from workbench.harness.run import Run
-from workbench.report import counters, formatting, ratios, select, steps, sweeps, tables
+from workbench.report import counters, formatting, ratios, select, steps, tables
 from workbench.report.formatting import listed
 from workbench.report.registry import TABLES, NothingToShow
 from workbench.report.select import Column
@@ -50,10 +50,8 @@ def overview(run: Run) -> pd.DataFrame:
 
 
 def _column(run: Run) -> Column | None:
-    """Unseen inputs before a replay, and those with counters before those without."""
-    every = run.record.workloads
-    if "cells" in run.record.views and (swept := sweeps.swept(run)):  # the largest says most
-        every = sorted(every, key=lambda each: -float(each.parameters[swept[0]]))
+    """Unseen inputs before a replay, then those with counters, then the largest."""
+    every = sorted(run.record.workloads, key=select.data_bytes, reverse=True)
     timed = [c for c in every if _times(run, c)] or [c for c in every if counters.measured(run, c)]
     return min(
         timed, key=lambda c: (c.mode != "unseen", not counters.measured(run, c)), default=None

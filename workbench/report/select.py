@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from workbench.harness.record import Measurement, WorkloadRecord
 from workbench.harness.run import Run
+from workbench.report.formatting import binary_size
 from workbench.report.registry import NothingToShow
 
 Column = WorkloadRecord
@@ -83,7 +84,10 @@ def by_corpus(run: Run, **parameters: int | str) -> list[Column]:
 
 
 def one(run: Run, mode: str, workload: str | None = None, **parameters: int | str) -> Column:
-    """The column asked for. Without parameters: the size published most, else the first."""
+    """The column asked for. By default the size published most, else a kernel's largest.
+
+    Failing both, the first.
+    """
     columns = [
         each
         for each in run.record.workloads
@@ -98,7 +102,12 @@ def one(run: Run, mode: str, workload: str | None = None, **parameters: int | st
         )
     mentions = Counter(str(each.parameters) for each in run.record.published)
     headline = max(mentions, key=mentions.__getitem__, default="")
-    return min(columns, key=lambda each: str(each.parameters) != headline)
+    return min(columns, key=lambda each: (str(each.parameters) != headline, -data_bytes(each)))
+
+
+def data_bytes(column: Column) -> int:
+    """Of a kernel's arrays and tables in one call. Other workloads do not say."""
+    return int(column.details.get("data_bytes", 0))
 
 
 def having(
@@ -126,6 +135,8 @@ def size_name(column: Column) -> str:
     def spell(name: str, size: int | str) -> str:
         if isinstance(size, str):
             return size if name == "task" else f"{name} {size}"
+        if name == "bytes" and 1024 <= size < 2**30 and size.bit_count() == 1:
+            return binary_size(size)
         usual = "{0:,} {1}" if name.endswith("s") else "{1} {0:,}"  # a plural counts things
         return _SIZES.get(name, usual).format(size, name)
 

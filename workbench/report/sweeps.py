@@ -112,7 +112,7 @@ def cache_places(run: Run, columns: Sequence[Column], over: str) -> dict[str, fl
     """The value of the parameter at which a call's data is as large as each cache."""
     places = sizes = [float(each.parameters[over]) for each in columns]
     if not _is_bytes(over):
-        sizes = [float(each.details.get("data_bytes", 0)) for each in columns]
+        sizes = [select.data_bytes(each) for each in columns]
     if any(smaller >= larger for smaller, larger in pairwise(sizes)):
         return {}
     return {
@@ -166,12 +166,12 @@ def who_wins(run: Run) -> str:
     over = _over(run, None)
     spell, sentences = _speller(over), []
     for label, columns in _series(run, over).items():
-        spans = []
+        spans = defaultdict(list)
         for name, group in groupby(columns, lambda each: _fastest(run, each)):
             first, *rest = (spell(float(each.parameters[over])) for each in group)
-            spans += [
-                f"{name} from {first} to {rest[-1]}" if rest else f"{name} at {first}"
-            ] * bool(name)
+            spans[name].append(f"from {first} to {rest[-1]}" if rest else f"at {first}")
+        wins = [f"{name} {formatting.listed(where)}" for name, where in spans.items() if name]
         by = ", ".join(filter(None, [over.replace("_", " "), label]))
-        sentences += [f"By {by}, the fastest is {formatting.listed(spans)}."] * bool(spans)
+        if wins:
+            sentences.append(f"By {by}, the fastest is {'; '.join(wins)}.")
     return " ".join(sentences)
