@@ -144,16 +144,17 @@ def table(run: Run, metric: str | None = None, over: str | None = None) -> pd.Da
     """The fastest is named where the whole interval of its lead is above 1."""
     over, metric = _over(run, over), metric or time_metric(run)
     names, spell = select.having(run, None, run.record.workloads, metric), _speller(over)
+    is_race = len(names) > 1 and run.record.options["rounds"] > 1  # one process gives no interval
     rows = [
         [
             ", ".join(filter(None, [label, spell(float(column.parameters[over]))])),
             *(formatting.cell(run, select.measurement(run, n, column, metric)) for n in names),
-            *[_fastest(run, column) or "too close to call"] * (len(names) > 1),
+            *[_fastest(run, column) or "too close to call"] * is_race,
         ]
         for label, columns in _series(run, over).items()
         for column in columns
     ]
-    headings = [over.replace("_", " "), *names, *["fastest"] * (len(names) > 1)]
+    headings = [over.replace("_", " "), *names, *["fastest"] * is_race]
     items = {int(each.details.get("items", 0)) for each in run.record.workloads}
     per_call = f", at {min(items):,} items a call" * (len(items) == 1 and "item" in metric)
     return formatting.table(

@@ -16,11 +16,16 @@ from workbench.harness.workload import Workload
 from workbench.studies.kernels import calling
 from workbench.studies.options import StudyOptions
 
+# Far apart, since a sweep's lines cross. Further subjects get whichever are free.
+_COLOURS = ("blue", "orange", "green", "purple", "sky", "vermilion", "charcoal")
+
 
 def study(
     name: str, title: str, subjects: Sequence[Subject], workloads: Sequence[Workload]
 ) -> Study:
     """Speed-ups are over the first subject, which is also the oracle of cases that have none."""
+    colours = dict(enumerate(_COLOURS))
+    subjects = [replace(s, colour=s.colour or colours.get(at, "")) for at, s in enumerate(subjects)]
 
     def plan(options: StudyOptions) -> Plan:
         refuse(name, options, "model", "corpus", "tokens", "document_bytes", "modes")
