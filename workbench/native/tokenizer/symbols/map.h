@@ -81,10 +81,10 @@ HOT lanes look_up_vector(const uint32_t *map, const void *data, int width, size_
     const char *first = (const char *)data + at * width;
     __builtin_prefetch(first + BLOCK * width, 0, 2); /* the next block arrives meanwhile */
     if (width == 1) return look_up_bytes(map, (const uint8_t *)first);
+    if (width == 4) return look_up_lanes(map, lanes_min(load_lanes(first), all_lanes(MAP_LIMIT)));
     uint32_t codes[LANES];
-    UNROLLED for (int i = 0; i < LANES && width == 2; i++) codes[i] = ((const uint16_t *)first)[i];
-    if (width == 2) return gather(map, codes, sizeof *map);
-    return look_up_lanes(map, lanes_min(load_lanes(first), all_lanes(MAP_LIMIT)));
+    UNROLLED for (int i = 0; i < LANES; i++) codes[i] = ((const uint16_t *)first)[i];
+    return gather(map, codes, sizeof *map);
 }
 
 /* The last vector overlaps the one before. */
