@@ -93,6 +93,8 @@ def test_neither_batch_mates_nor_threads_change_a_bit(request, name, bits):
     one, many = (NativeEncoder(model, weights, threads, statistics) for threads in (1, 5))
     alone = np.concatenate([one(batch[row : row + 1]) for row in range(len(batch))])
     np.testing.assert_array_equal(many(batch), alone)
+    few = Ragged.join([batch[row : row + 1] for row in np.argsort(batch.lengths)[:9]])  # one block
+    np.testing.assert_array_equal(many(few), alone[np.argsort(batch.lengths)[:9]])
     exact = TorchEncoder(model, weights, 1, "float32")(batch)
     assert cosines(alone, exact).min() > (0.98 if bits == 8 else 0.99999)
 
@@ -138,6 +140,18 @@ def test_no_sum_overflows_when_a_row_is_parallel_to_its_weights(embedder):
     batch = random_batch([96, 5])
     exact = TorchEncoder(model, weights, 1, "float32")(batch)
     assert cosines(NativeEncoder(model, weights, 1)(batch), exact).min() > 0.9999
+
+
+def test_no_sum_overflows_when_one_input_and_its_weights_dwarf_the_rest(tmp_path):
+    """Winograd's products add an input to a weight, in 16 bits. 448 inputs are several strips."""
+    model = open_model(tiny_models.save_network(tmp_path, intermediate_size=448))
+    weights = load_weights(model)
+    for layer in weights.layers:
+        layer.up.bias[400] = 40
+        layer.down.weight[:, 402] = np.linspace(-9, 9, 64)
+    batch = random_batch([96, 5])
+    exact = TorchEncoder(model, weights, 1, "float32")(batch)
+    assert cosines(NativeEncoder(model, weights, 2)(batch), exact).min() > 0.99999
 
 
 def test_odd_sizes_fall_to_pytorch(tmp_path):

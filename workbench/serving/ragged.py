@@ -46,6 +46,8 @@ class Ragged:
     def __getitem__(self, rows: slice) -> "Ragged":
         start, stop, _ = rows.indices(len(self))
         offsets = self.offsets[start : stop + 1]
+        if len(offsets) == len(self.offsets):
+            return self
         span = slice(offsets[0], offsets[-1])
         return Ragged(self.ids[span], self.types[span], offsets - offsets[0])
 
@@ -59,13 +61,16 @@ class Ragged:
 
     @property
     def positions(self) -> Ints:
-        return np.arange(self.tokens, dtype=np.int32) - self.offsets[:-1].repeat(self.lengths)
+        places = np.arange(self.tokens, dtype=np.int32)
+        return places if len(self) == 1 else places - self.offsets[:-1].repeat(self.lengths)
 
     def spans(self) -> list[tuple[int, int]]:
         return list(pairwise(self.offsets.tolist()))
 
     def fitting(self, tokens: int, start: int = 0) -> int:
         """How many sequences from `start` on fit in so many tokens."""
+        if tokens >= self.tokens:
+            return len(self) - start
         end = int(self.offsets[start]) + max(tokens, 0)
         return int(self.offsets.searchsorted(end, "right")) - 1 - start
 

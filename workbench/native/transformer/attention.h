@@ -33,7 +33,7 @@ static float step_for(const head *of, const float *x, size_t rows, float range) 
 }
 
 HOT short_lanes round_shorts(const float *x, float scale) {
-    return __builtin_convertvector(rounded(load(x), all(scale)), short_lanes);
+    return to_shorts(load(x), all(scale));
 }
 
 static void pack_keys_and_values(const head *of, const attention_scratch *scratch) {

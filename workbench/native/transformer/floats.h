@@ -8,6 +8,7 @@
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
+typedef int16_t short_lanes __attribute__((vector_size(2 * LANES)));
 
 #define FOR(i, count) for (size_t i = 0; i < (size_t)(count); i++)
 #define EACH(i, count) _Pragma("GCC unroll 16") FOR(i, count)
@@ -75,6 +76,27 @@ HOT float largest_lane(floats x) {
 #define ROUNDER 12582912.0f
 
 HOT lanes rounded(floats x, floats scale) { return (lanes)times_plus(x, scale, all(ROUNDER)); }
+
+HOT short_lanes to_shorts(floats x, floats scale) {
+#if LANES == 8
+    __m256i steps = _mm256_cvtps_epi32(x * scale);
+    return (short_lanes)_mm_packs_epi32(_mm256_castsi256_si128(steps),
+                                        _mm256_extracti128_si256(steps, 1));
+#else
+    return __builtin_convertvector(rounded(x, scale), short_lanes);
+#endif
+}
+
+HOT void store_steps(int16_t *to, floats first, floats second, floats scale) {
+#if LANES == 8
+    __m256i packed = _mm256_packs_epi32(_mm256_cvtps_epi32(first * scale),
+                                        _mm256_cvtps_epi32(second * scale));
+    store_lanes(to, (lanes)_mm256_permute4x64_epi64(packed, 0xD8)); /* packing went by halves */
+#else
+    short_lanes both[] = {to_shorts(first, scale), to_shorts(second, scale)};
+    memcpy(to, both, sizeof both);
+#endif
+}
 
 /* The low halves of two vectors, in one. */
 HOT lanes paired(lanes first, lanes second) { return (first & 0xFFFF) | second << 16; }

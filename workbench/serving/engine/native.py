@@ -22,7 +22,8 @@ from workbench.serving.ragged import Floats, Ints, Ragged
 from workbench.tokenizer.structs import Structs, declarations
 
 _DECLARATIONS = """
-static const int PANEL, ROTATED, COLUMN_LENGTH, HAS_FAST_INT8, HAS_FAST_INT16;
+static const int PANEL, ROTATED, COLUMN_LENGTH, MOST_STEPS;
+static const int USES_WINOGRAD, HAS_FAST_INT8, HAS_FAST_INT16;
 typedef struct workspace workspace;
 workspace *new_workspace(const transformer *, size_t tokens, size_t longest, size_t threads);
 void free_workspace(workspace *);
@@ -80,6 +81,10 @@ class NativeEncoder:
         self._ffi, self._lib = kernels(toolchain).ffi, kernels(toolchain).lib
         self._tables = weights.words, weights.positions, weights.types
         self._space, self._capacity = None, (0, 0)
+        # All matrices lie in one array, which is then large enough for numpy to ask for huge pages.
+        count = sum(each.weight.size for own in weights.layers for each in own[: len(MATRICES)])
+        spare = np.empty(count // 2 + 16, np.int32)
+        self._unused = spare[-spare.ctypes.data % 64 // 4 :]  # a vector in two lines is two loads
 
         def layer(index: int, own: Layer) -> dict[str, object]:
             matrices = enumerate(zip(MATRICES, own, strict=False), index * len(MATRICES))
@@ -129,9 +134,13 @@ class NativeEncoder:
         steps: NDArray[Any]
         if statistics is None:
             lengths, largest = np.linalg.norm(weight, axis=1), np.abs(weight).max(1)
-            scales = np.maximum(lengths / self._lib.COLUMN_LENGTH, largest / 32767) + 1e-30
+            scales = np.maximum(lengths / self._lib.COLUMN_LENGTH, largest / self._lib.MOST_STEPS)
+            scales += 1e-30
             steps = np.rint(weight / scales[:, None]).astype(np.int16)
             initial_sums = np.zeros(len(steps), np.int32)
+            if self._lib.USES_WINOGRAD:  # each column's own term, from neighbouring words
+                pairs = steps.reshape(len(steps), -1, 2, 2).astype(np.int32)
+                initial_sums -= (pairs[:, :, 0] * pairs[:, :, 1]).sum((1, 2), dtype=np.int32)
         else:
             centre, bias = statistics.mean, bias + weight @ statistics.mean
             # Rounding hurts least when an input and its weights are of one size.
@@ -156,9 +165,7 @@ class NativeEncoder:
     def _panels(self, steps: NDArray[Any]) -> NDArray[np.int32]:
         words = steps.view(np.int32)
         panels = words.reshape(-1, self._lib.PANEL, words.shape[1]).transpose(0, 2, 1)
-        spare = np.empty(words.size + 16, np.int32)
-        start = -spare.ctypes.data % 64 // 4  # a vector across two cache lines costs two loads
-        aligned = spare[start : start + words.size]
+        aligned, self._unused = np.split(self._unused, [words.size])
         aligned.reshape(panels.shape)[...] = panels
         return aligned
 

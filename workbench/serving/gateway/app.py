@@ -102,9 +102,7 @@ class Gateway:
         first = next(pieces)
         exchange.end_phase("reply")
         if "engine" in exchange.phases:
-            self._metrics.duration.observe(sum(exchange.phases.values()))
-            for name, histogram in self._metrics.phases.items():
-                histogram.observe(exchange.phases[name])
+            exchange.held.callback(self._metrics.observe_phases, exchange.phases)
         return replies.response(first, pieces, {"server-timing": exchange.server_timing()})
 
     async def _infer(
@@ -129,11 +127,7 @@ class Gateway:
         queued, whole = trace.queued_s or 0.0, exchange.phases.pop("engine")
         engine = max(whole - queued - trace.hop_s, 0)
         exchange.phases |= {"rpc": trace.hop_s, "queue": queued, "engine": engine}
-        metrics.success.labels(method).inc()
-        metrics.input_length.observe(sequences.tokens)
-        for size, tokens in trace.batches:
-            metrics.batch_size.observe(size)
-            metrics.batch_tokens.observe(tokens)
+        exchange.held.callback(metrics.observe_success, method, sequences.tokens, trace.batches)
         return rows, sequences.tokens
 
     def _require_embedder(self, dimensions: int | None = None) -> None:
@@ -258,7 +252,7 @@ class Gateway:
 
 
 def _unit(rows: Floats) -> Floats:
-    unit: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    unit: Floats = rows / np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-12)[:, None]
     return unit
 
 

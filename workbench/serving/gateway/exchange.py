@@ -12,13 +12,14 @@ from starlette.requests import ClientDisconnect, Request
 Result = TypeVar("Result")
 
 _INLINE_BYTES = 1 << 18
+_UNWATCHED_S = 0.02  # a query is answered sooner, and need not pay for the watching
 _LARGE = ThreadPoolExecutor(1, "large-bodies")  # one at a time, since each takes much memory
 
 
 class Exchange:
     def __init__(self, request: Request) -> None:
         self.request, self.body = request, b""
-        self.held = ExitStack()  # its shares of the limits, until the reply has gone out
+        self.held = ExitStack()  # closed once the reply is out: shares of limits, and metrics
         self.phases: dict[str, float] = {}  # seconds, in order
         self._last = time.perf_counter()
 
@@ -37,12 +38,25 @@ class Exchange:
 
     async def unless_abandoned(self, work: Awaitable[Result]) -> Result:
         """Once the body is read, the only message left to receive is that the client has gone."""
-        task, gone = asyncio.ensure_future(work), asyncio.ensure_future(self.request.receive())
+        task, gone = asyncio.current_task(), list[asyncio.Future[Any]]()
+        assert task
+
+        def interrupt(message: asyncio.Future[Any]) -> None:
+            if gone and not message.cancelled():
+                task.cancel()
+
+        def watch() -> None:
+            gone.append(asyncio.ensure_future(self.request.receive()))
+            gone[0].add_done_callback(interrupt)
+
+        timer = asyncio.get_running_loop().call_later(_UNWATCHED_S, watch)
         try:
-            await asyncio.wait([task, gone], return_when=asyncio.FIRST_COMPLETED)
-            if not task.done():
-                raise ClientDisconnect
-            return task.result()
+            return await work
+        except asyncio.CancelledError:
+            if gone and gone[0].done() and not task.uncancel():
+                raise ClientDisconnect from None
+            raise
         finally:
-            task.cancel()
-            gone.cancel()
+            timer.cancel()
+            if gone:
+                gone.pop().cancel()

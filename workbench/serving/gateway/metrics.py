@@ -41,5 +41,17 @@ class Metrics:
         ):
             Gauge(f"workbench_{name}", about, registry=registry).set_function(read)
 
+    def observe_success(self, method: str, tokens: int, batches: list[tuple[int, int]]) -> None:
+        self.success.labels(method).inc()
+        self.input_length.observe(tokens)
+        for size, batch_tokens in batches:
+            self.batch_size.observe(size)
+            self.batch_tokens.observe(batch_tokens)
+
+    def observe_phases(self, seconds: dict[str, float]) -> None:
+        self.duration.observe(sum(seconds.values()))
+        for name, histogram in self.phases.items():
+            histogram.observe(seconds[name])
+
     def text(self) -> bytes:
         return generate_latest(self._registry)
