@@ -89,6 +89,6 @@ def _as_replica_error() -> Iterator[None]:
     try:
         yield
     except grpc.aio.AioRpcError as error:
-        name: Any = error.code().name
-        status = name if name in get_args(protocol.Status) else "UNAVAILABLE"
+        name = error.code().name
+        status: Any = name if name in get_args(protocol.Status) else "UNAVAILABLE"
         raise ReplicaError(status, error.details() or "") from error

@@ -42,7 +42,7 @@ class _Session:
 
     async def run(self, part: Part) -> Answer:
         number = next(self._numbers)
-        self._waiting[number] = waiting = asyncio.Future()
+        self._waiting[number] = waiting = asyncio.Future[Outcome]()
         self.frames.send(Call(number, part))
         if self.frames.transport.is_closing():
             self.end()
