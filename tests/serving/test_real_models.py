@@ -48,7 +48,7 @@ def test_embeddings(name):
 def test_other_architectures(name):
     """In process and with short inputs, since these models are six times the size."""
     model, texts = open_model(name, max_length=24), SHORT + REPEATS
-    engine = open_engine(model, Settings("", threads=2, device=Device.CPU))
+    engine = open_engine(model, Settings("", device=Device.CPU))
     found = engine.step(tokenize(load_tokenizer(model), model, texts)).result()
     reference = SentenceTransformer(str(model.folder), device="cpu")
     reference.max_seq_length = 24
