@@ -20,6 +20,7 @@ _NAMES = {
     "lab.exporting": ("exporter",),
     "lab.layout_magic": ("sweep",),
     "lab.attempt_table": ("attempts",),
+    "lab.lab_magic": ("scorecard", "verdicts"),
     "lab.costs": ("cost_model",),
     "lab.cost_views": ("cost_table", "cost_bars", "cost_errors", "cost_error_table"),
     "lab.explaining": (
@@ -48,11 +49,13 @@ def __dir__() -> list[str]:
 def load_ipython_extension(shell: Any) -> None:
     from workbench.harness.runner import RunInterrupted
     from workbench.lab.kernel_magic import kernel_magic
+    from workbench.lab.lab_magic import lab_magic
     from workbench.lab.layout_magic import layout_magic
     from workbench.lab.stopping import after_cell
 
     shell.register_magic_function(layout_magic, "cell", "layout")
     shell.register_magic_function(kernel_magic, "cell", "kernel")
+    shell.register_magic_function(lab_magic, "cell", "lab")
     shell.events.register("post_run_cell", after_cell)
     for error in (WorkbenchError, RunInterrupted):  # their message says all there is to say
         error._render_traceback_ = lambda self: [str(self)]  # type: ignore[union-attr]

@@ -5,12 +5,14 @@ import json
 import subprocess
 
 import pytest
-from nbformat import writes
+from manual import DOCS
+from nbformat import read, writes
 from nbformat.v4 import new_code_cell, new_notebook
 from typer.testing import CliRunner
 
 from workbench.cli import build_app
 from workbench.harness.probes import trace
+from workbench.lab import notebook_files
 from workbench.native.build import NATIVE
 from workbench.studies.labs import submissions
 from workbench.studies.labs.catalog import LABS
@@ -56,6 +58,17 @@ def test_the_c_builds_without_warnings(lab):
     for source in (lab.handout(), lab.solution()):
         flags = "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-xc", "-"
         subprocess.run([*NATIVE.command(), *flags], input=source.encode(), check=True)
+
+
+@each_lab
+def test_the_notebook_and_the_manual_say_what_the_lab_does(lab):
+    (path,) = (each for each in notebook_files.shipped() if each.stem == "50-labs")
+    (cell,) = submissions.in_file(path, lab)
+    assert cell.source.replace(" */\n/*", "\n *", 1) == lab.starter()
+    text = "".join(each.source for each in read(path, 4).cells)
+    code = lab.solution().partition(" */\n")[2]
+    assert all(each in text for each in (lab.prediction, lab.goal(), *lab.hints, code))
+    assert lab.goal() in (DOCS / "teaching.md").read_text("utf-8")
 
 
 def test_a_file_gets_the_same_counts_again_and_with_other_line_ends(grader, monkeypatch):

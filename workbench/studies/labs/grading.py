@@ -107,7 +107,8 @@ class Grader:
                     doing = "simulating" if action is attempt.trace else "CPU"
                     raise Rejected("timed out", f"after {seconds} s of {doing}, {place}") from None
                 status = "timed out" if "timed out" in str(failure) else "crashed"
-                raise Rejected(status, f"{failure}, {place}") from None
+                how = str(failure).removeprefix(status).removeprefix(" with").strip()
+                raise Rejected(status, f"{how}, {place}") from None
 
         if rejected := perform(attempt.build, attempt.COMPILE_SECONDS):
             raise rejected

@@ -52,7 +52,7 @@ def merge_words(merged: Array, text: Array) -> Array:
 def small_automaton(random: Generator) -> Array:
     states = 2_400
     columns = [*(random.permutation(states) for _ in range(4)), random.integers(0, 2**16, states)]
-    return np.stack(columns, axis=1).astype(np.uint16)
+    return np.stack(columns, axis=1).astype(np.uint64)
 
 
 def classes(random: Generator, _: Array, count: int) -> Array:

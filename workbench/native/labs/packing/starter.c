@@ -16,7 +16,7 @@ typedef struct {
 static state states[2400];
 
 /* A row has the four next states, then the token. */
-void prepare(const uint16_t (*table)[5], size_t rows) {
+void prepare(const uint64_t (*table)[5], size_t rows) {
     for (size_t row = 0; row < rows; row++) {
         for (int class = 0; class < 4; class++) states[row].next[class] = table[row][class];
         states[row].token = table[row][4];
