@@ -104,8 +104,7 @@ def _follow_pattern(context: Context, step: NormalizerStep) -> None:
     if patterns.linked_share(independent, classes) > 0.1:  # most text would be one long window
         raise NeedsFullNormalizer
     right, left = patterns.linked_sides(independent, classes)
-    if automata["middle_backward"] or automata["middle_forward"]:
-        raise NeedsFullNormalizer
+    context.has_edge_steps |= bool(automata["middle_backward"] or automata["middle_forward"])
     context.link(1, context.outputs.last(right), context.outputs.first(left))
 
 

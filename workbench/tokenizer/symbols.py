@@ -109,7 +109,6 @@ def compile_map(
             expansions += [len(output), *output.tolist()]
         table[code] = _EXPANDS | places.get(output.tobytes(), 0)
     table[plain] = _EXPANDS  # with no place, this is NEEDS_CONTEXT
-    edge_steps = {"STRIP_LEFT", "STRIP_RIGHT", "PREPEND"}
     return {
         **tables,
         "map": np.append(table | _context_bits(context), _EXPANDS).astype(np.uint32),
@@ -117,7 +116,7 @@ def compile_map(
         "code_map": _code_map(context) if len(pipeline["normalized_tokens"]["ids"]) else None,
         "symbol_rows": _symbol_rows(pipeline["splitter"], normalized),
         "margin": context.margin,
-        "has_edge_steps": any(step["kind"] in edge_steps for step in pipeline["steps"]),
+        "has_edge_steps": context.has_edge_steps,
     }
 
 
