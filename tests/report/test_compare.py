@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
+from workbench import WorkbenchError
 from workbench.calibration import calibrate
 from workbench.cli import build_app
 from workbench.harness.metrics import METRICS
@@ -181,6 +182,23 @@ def with_figure(metric, source, value, repeats=()):
 def test_only_exact_figures_get_a_verdict_from_one_sample(metric, first, second, regressed):
     old, new = with_figure(metric, *first), with_figure(metric, *second)
     assert compare_runs(old, new, compare.Test(metric)).regressed == regressed
+
+
+def test_runs_without_clock_times_are_compared_by_their_counts():
+    def unclocked(*figure):
+        record = with_figure(*figure).record
+        return Run(replace(record, measurements=record.measurements[-1:]))
+
+    old, new = (unclocked("instructions", "simulated", count) for count in (100, 120))
+    assert outcomes(compare_runs(old, new)) == {"a": "slower"}
+    timed = with_figure("instructions", "simulated", 100)
+    assert [each.new.metric for each in compare_runs(timed, new).changes] == ["instructions"]
+    assert [each.new.metric for each in compare_runs(timed, timed).changes] == ["p50_us"]
+    crashed = replace(new.record.measurements[0], source="unavailable", value=None, note="crashed")
+    assert compare_runs(old, Run(replace(new.record, measurements=[crashed]))).lost
+    faults = unclocked("page_faults", "counted", 1)
+    with pytest.raises(WorkbenchError, match="--metric can name: page_faults"):
+        compare_runs(faults, faults)
 
 
 def test_stages_whose_c_is_unchanged_can_all_regress():

@@ -14,7 +14,13 @@ def command(
     subjects: Annotated[
         str | None, Option(metavar="A,B", help="With one run: judge B against A.")
     ] = None,
-    metric: Annotated[str, Option(metavar="NAME", help="Any metric of the tidy table.")] = "p50_us",
+    metric: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="Any metric of the tidy table. Default: p50_us, or without times, instructions.",
+        ),
+    ] = "",
     reference: Annotated[
         str | None,
         Option(

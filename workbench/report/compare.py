@@ -1,7 +1,7 @@
 """Compare two runs, or two subjects of one run, and say what really changed."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -18,11 +18,12 @@ from workbench.report.select import Column
 
 Outcome = Literal["faster", "slower", "no clear difference"]
 NO_REFERENCE = "none"
+_USUAL_METRICS = ("p50_us", "mb_per_s", "instructions", "allocations")
 
 
 @dataclass(frozen=True)
 class Test:
-    metric: str = "p50_us"
+    metric: str = ""  # by default, the first of `_USUAL_METRICS` that the runs have
     level: float = 0.01  # the chance of any false verdict in the whole table
     threshold: float = 0.01  # a smaller change is no verdict, however certain
 
@@ -71,7 +72,7 @@ def either(
 
 def compare_subjects(run: Run, old: str, new: str, test: Test = USUAL) -> Comparison:
     """Within a run the two took turns, so each round is a pair and drift cancels."""
-    _check(test, run)
+    test = _checked(test, run)
     choose("subject", [old, new], run.subjects())
     pairs = []
     for column in run.record.workloads:
@@ -87,7 +88,7 @@ def compare_runs(
     old: Run, new: Run, test: Test = USUAL, reference: str | None = None
 ) -> Comparison:
     """Each subject is taken relative to a reference that did not change, which cancels drift."""
-    _check(test, old, new)
+    test = _checked(test, old, new)
     if old.record.study != new.record.study:
         raise WorkbenchError(
             f"The runs are of two studies: {old.record.study}, {new.record.study}."
@@ -124,7 +125,7 @@ def compare_runs(
                 )
                 pairs.append(_Pair(column, before, after, ratio_at))
             elif before and not after and name not in new.subjects("peer"):
-                lost += _loss(new, name, column)
+                lost += _loss(new, name, column, test.metric)
     if drifts:
         drift = formatting.quantity(summarize(drifts).value, "x")
         notices.append(f"Corrected for drift through {reference}, whose own figures moved {drift}.")
@@ -136,19 +137,30 @@ def compare_runs(
     return _conclude(new, pairs, test, "The second run against the first", notices, lost)
 
 
-def _check(test: Test, *runs: Run) -> None:
+def _checked(test: Test, *runs: Run) -> Test:
     if not 0 < test.level < 1:
         raise WorkbenchError(f"--level is a probability, such as 0.01, not {test.level}.")
     if not 0 <= test.threshold < 10:
         raise WorkbenchError(f"--threshold is a fraction, such as 0.02, not {test.threshold}.")
-    for run in runs:
-        measured = (each.metric for each in run.record.measurements)
-        choose("metric", [test.metric], dict.fromkeys(measured))
+    tried = [dict.fromkeys(each.metric for each in run.record.measurements) for run in runs]
+    # Only the first run must have values: cells that the second has lost are a regression.
+    measured = {each.metric for each in runs[0].record.measurements if each.value is not None}
+    shared = [name for name in tried[0] if name in measured and name in tried[-1]]
+    metric = test.metric or next((name for name in _USUAL_METRICS if name in shared), "")
+    if not metric:
+        raise WorkbenchError(
+            "No time or count is on both sides. "
+            f"--metric can name: {', '.join(shared) or 'nothing'}."
+        )
+    for names in tried:
+        choose("metric", [metric], names)
+    return replace(test, metric=metric)
 
 
-def _loss(run: Run, subject: str, column: Column) -> list[str]:
+def _loss(run: Run, subject: str, column: Column, metric: str) -> list[str]:
     """A cell that crashed or gave wrong answers has no figure at all, not even its load time."""
-    row = run.find(subject, column.name, column.mode, column.parameters, "load_ms")
+    find = partial(run.find, subject, column.name, column.mode, column.parameters)
+    row = find("load_ms") or find(metric)  # a run without the clock has no load times
     if row and row.value is None and column.inputs and not row.interrupted:
         return [f"{subject} ({select.column_name(column)}): {row.note}"]
     return []
