@@ -1,7 +1,6 @@
 """Runs to draw, and what is wrong with a figure, judged by its artists' bounding boxes."""
 
 from functools import cache
-from itertools import combinations
 
 import msgspec
 import numpy as np
@@ -71,12 +70,14 @@ def faults(figure, least):
             found.append(f"clipped: {text.get_text()!r}")
         if text.get_fontsize() < least or "…" in text.get_text():
             found.append(f"shrunk or cut: {text.get_text()!r}")
-    for (a, one), (b, other) in combinations(boxes.items(), 2):
-        if one.padded(-0.5).overlaps(other.padded(-0.5)):
-            found.append(f"overlap: {a.get_text()!r}, {b.get_text()!r}")
+    words = [text.get_text() for text in boxes]
+    corners = np.sort([box.padded(-0.5).get_points() for box in boxes.values()], axis=1)
+    starts_before_the_end = (corners[:, None, 0] <= corners[None, :, 1]).all(axis=2)
+    for a, b in np.argwhere(np.triu(starts_before_the_end & starts_before_the_end.T, 1)):
+        found.append(f"overlap: {words[a]!r}, {words[b]!r}")
     legends = [*figure.legends, *filter(None, (each.get_legend() for each in figure.axes))]
     for axes in figure.axes:
-        outside = [text for text in boxes if text not in axes.texts]
+        outside = boxes.keys() - set(axes.texts)
         found += [f"on a panel: {t.get_text()!r}" for t in outside if boxes[t].overlaps(axes.bbox)]
         if min(axes.bbox.size) < 0.3 * figure.dpi:
             found.append(f"a panel of {axes.bbox.size / figure.dpi} inches")

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,9 +14,10 @@ import pandas as pd
 from workbench.harness.run import Run
 from workbench.report import CHARTS, charts_of, formatting, summary, tables_of
 from workbench.report.export import laid_out, write
+from workbench.report.meanwhile import meanwhile
 from workbench.report.plot import finding_of
 from workbench.report.registry import SECTIONS
-from workbench.report.themes import LAPTOP, PHONE, styled
+from workbench.report.themes import LAPTOP, PHONE, Style, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,14 +32,23 @@ class _Item:
     name: str
     title: str
     about_chart: str = ""
-    images: tuple[str, str] | None = None  # for a laptop, and for a phone
+    image: str = ""  # for a laptop
     table: pd.DataFrame | None = None
     about_table: str = ""
     finding: str = ""
 
 
+@dataclass(frozen=True)
+class _Picture:
+    image: str  # a data address
+    title: str
+    finding: str
+
+
 def as_html(run: Run) -> str:
-    sections = {section: _items(run, section) for section in SECTIONS}
+    with meanwhile(partial(_pictures, run, PHONE)) as phone_pictures:
+        sections = {section: _items(run, section) for section in SECTIONS}
+        for_phones = phone_pictures()
     answer = sections.pop(SECTIONS[0])
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("workbench.report", "."), autoescape=True, trim_blocks=True
@@ -50,6 +61,7 @@ def as_html(run: Run) -> str:
         notices=summary.notices(run),
         legend=formatting.LEGEND,
         answer=answer,
+        for_phones=for_phones,
         sections={section: items for section, items in sections.items() if items},
         kinds=_kinds,
         is_marked=formatting.is_marked,
@@ -62,24 +74,25 @@ def save_html(run: Run, path: Path) -> None:
 
 def _items(run: Run, section: str) -> list[_Item]:
     items: dict[str, _Item] = {}
-    with warnings.catch_warnings():
-        # Text stays text, so the browser finds glyphs for any script that matplotlib's font lacks.
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        with styled(LAPTOP):
-            wide = {view.name: laid_out(figure) for view, figure in charts_of(run, section)}
-            images = {name: _data_address(figure) for name, figure in wide.items()}
-        for name, figure in wide.items():
-            with styled(PHONE):
-                narrow = _data_address(laid_out(CHARTS[name](run)))
-            title, about = str(figure.get_label()), CHARTS[name].about
-            items[name] = _Item(
-                name, title, about, (images[name], narrow), finding=finding_of(figure)
-            )
+    for name, wide in _pictures(run, LAPTOP, section).items():
+        items[name] = _Item(name, wide.title, CHARTS[name].about, wide.image, finding=wide.finding)
     for view, table in tables_of(run, section):
         item = items.setdefault(view.name, _Item(view.name, table.attrs["title"]))
         item.table, item.about_table = table, view.about
         item.finding = item.finding or table.attrs.get("finding", "")
     return list(items.values())
+
+
+def _pictures(run: Run, style: Style, *sections: str) -> dict[str, _Picture]:
+    with warnings.catch_warnings(), styled(style):
+        # Text stays text, so the browser finds glyphs for any script that matplotlib's font lacks.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        return {
+            view.name: _Picture(
+                _data_address(laid_out(figure)), str(figure.get_label()), finding_of(figure)
+            )
+            for view, figure in charts_of(run, *sections)
+        }
 
 
 def _kinds(table: pd.DataFrame) -> list[str]:

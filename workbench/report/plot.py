@@ -271,7 +271,7 @@ def sizes(axes: "Axes", drawn: Iterable[float], parameter: str) -> None:
 
 
 def ticks(axis: "Axis", unit: str, log: bool) -> None:
-    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
     axes: Any = axis.axes
     if log:
@@ -281,7 +281,7 @@ def ticks(axis: "Axis", unit: str, log: bool) -> None:
             axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
         else:
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_minor_formatter(NullFormatter())
+        axis.set_minor_locator(NullLocator())  # minor ticks are slow to make and draw
     axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value, unit)))
 
 
