@@ -118,7 +118,8 @@ extern __attribute__((visibility("hidden"))) char between_calls[], leave_block[]
 /* Before the fork. NULL if the system allows no memory that is both written and run. */
 shared_memory *share_memory(int questions, int answers) {
     int everything = PROT_READ | PROT_WRITE | PROT_EXEC;
-    if (mmap(&shared, sizeof shared, everything, MAP_SHARED | MAP_ANON | MAP_FIXED, -1, 0) != &shared)
+    size_t bytes = offsetof(shared_memory, padding);
+    if (mmap(&shared, bytes, everything, MAP_SHARED | MAP_ANON | MAP_FIXED, -1, 0) != &shared)
         return NULL;
     to_parent = questions;
     from_parent = answers;

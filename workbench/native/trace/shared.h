@@ -24,4 +24,5 @@ typedef struct {
     uint64_t trace_words, trace[TRACE_WORDS];
     char gap[1 << 16]; /* a store near running code makes the core start again */
     char code[CODE_BYTES];
+    char padding[1 << 16]; /* a mapping is of whole pages, and must not reach the next variable */
 } shared_memory;
