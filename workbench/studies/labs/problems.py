@@ -30,7 +30,9 @@ def words(random: Generator, _: Array, count: int, spaces: float = 0.25) -> Arra
 
 def byte_merges(random: Generator) -> Array:
     """Most pairs make a token, and a space may seem to."""
-    return random.integers(256, 2**16, (256, 256), np.uint16) * (random.random((256, 256)) < 0.97)
+    tokens = random.integers(256, 2**16, (256, 256), np.uint16)
+    tokens[random.random(tokens.shape) < 0.03] = 0
+    return tokens
 
 
 def long_words(random: Generator, table: Array, count: int) -> Array:
