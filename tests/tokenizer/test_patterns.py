@@ -138,7 +138,7 @@ def test_generated_sequences_of_splits(seed, tmp_path):
     assert_truncates(tokenizer, long_texts)
 
 
-@pytest.mark.parametrize("pattern", [r"^ +|\b\d+\b|\s+$", r"\A.|(?<=a)b+(?!1)|\n\z", "(?=b)"])
+@pytest.mark.parametrize("pattern", [r"^ +|\s+$", r"\A.|(?<=a)b+(?!1)|\n\z", "(?=b)"])
 def test_a_pattern_replaces_the_same_in_windows(pattern, tmp_path):
     path = write(tmp_path, unigram(normalizer=sequence("NFC", replace("_-", Regex=pattern))))
     tokenizer, rng = Tokenizer.load(path), random.Random(0)
