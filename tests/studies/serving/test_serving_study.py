@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import serving_fixtures
 
 import workbench
 from workbench import WorkbenchError
@@ -9,6 +10,8 @@ from workbench.report import CHARTS, TABLES
 from workbench.studies.options import StudyOptions
 from workbench.studies.serving import load, study
 from workbench.studies.serving.load import Reply
+
+embedder, reranker = serving_fixtures.embedder, serving_fixtures.reranker
 
 
 def plan(model, **options):

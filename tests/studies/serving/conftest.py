@@ -1,1 +1,0 @@
-from serving_fixtures import embedder, reranker  # noqa: F401 (fixtures)
