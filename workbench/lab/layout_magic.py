@@ -1,6 +1,5 @@
 """The layout lab in a notebook: the `%%layout` cell, and sweeps."""
 
-import hashlib
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -12,12 +11,11 @@ from IPython.core.getipython import get_ipython
 from IPython.core.magic_arguments import MagicArgumentParser
 from IPython.display import DisplayHandle
 
-from workbench.cache import cache_folder
 from workbench.errors import WorkbenchError
 from workbench.harness.run import Run
 from workbench.lab import explaining, listings, runs, stopping, views
-from workbench.report.export import write
 from workbench.report.shown import Note
+from workbench.studies.builds import generated
 from workbench.studies.layouts import checking, trial
 from workbench.studies.layouts.layout import Defines, Layout, is_taken, parse_defines, variants
 from workbench.studies.tokenizing.model import Model
@@ -91,9 +89,7 @@ def sweep(
 
 def _as_file(name: str, cell: str) -> Path:
     """Its first line stands for the magic's, so that a compiler's line numbers are the cell's."""
-    text = f"/* %%layout {name} */\n{cell}"
-    digest = hashlib.sha256(text.encode()).hexdigest()[:16]
-    return write(cache_folder("layouts") / digest / f"{name}.c", text)
+    return generated(f"{name}.c", f"/* %%layout {name} */\n{cell}")
 
 
 def _passing(layouts: Sequence[Layout], model: str, timeout: int | None) -> list[Layout]:

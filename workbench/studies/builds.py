@@ -46,7 +46,7 @@ def read_file(file: Path) -> bytes:
 
 def generated(name: str, text: str) -> Path:
     """A source file that we write, in a folder named by its hash."""
-    contents = os.fsencode(text)
+    contents = text.encode(errors="surrogateescape")
     path = cache_folder("sources") / hashlib.sha256(contents).hexdigest()[:16] / name
     if not path.is_file():
         write_whole(path, contents)

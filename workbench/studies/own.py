@@ -26,20 +26,29 @@ def study_in(file: Path) -> Study:
     cloudpickle.register_pickle_by_value(module)
     _last_study.close()
     _last_study.enter_context(_importing_from(file.resolve().parent))
-    try:
+    with naming_the_line(file):
         # Not `exec_module`: it would leave a __pycache__, which goes stale within a second's edit.
         exec(compile(file.read_bytes(), file.absolute(), "exec"), vars(module))
-    except OSError as error:
-        raise WorkbenchError(f"{file}: cannot read {error.filename}: {error.strerror}.") from error
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {each.lineno}" for each in frames if each.filename == spec.origin]
-        kind = "" if isinstance(error, WorkbenchError) else f"{type(error).__name__}: "
-        raise WorkbenchError(f"{file}{''.join(lines[-1:])}: {kind}{error}") from error
     study = getattr(module, "STUDY", None)
     if not isinstance(study, Study):
         raise WorkbenchError(f"{file} must set STUDY to a Study, such as kernels.study(...) makes.")
     return study
+
+
+@contextmanager
+def naming_the_line(file: Path) -> Iterator[None]:
+    """A mistake in a user's Python file becomes a message that says where it is."""
+    try:
+        yield
+    except OSError as error:
+        raise WorkbenchError(f"{file}: cannot read {error.filename}: {error.strerror}.") from error
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [
+            f", line {each.lineno}" for each in frames if each.filename == str(file.absolute())
+        ]
+        kind = "" if isinstance(error, WorkbenchError) else f"{type(error).__name__}: "
+        raise WorkbenchError(f"{file}{''.join(lines[-1:])}: {kind}{error}") from error
 
 
 @contextmanager

@@ -6,7 +6,6 @@ It goes into a cache folder that is named by its hash, with a header that `layou
 import hashlib
 import os
 import re
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ from workbench.corpus.text import Corpus
 from workbench.errors import WorkbenchError
 from workbench.studies.builds import python_source, read_file
 from workbench.studies.layouts.trie import Corpora, Trie
+from workbench.studies.own import naming_the_line
 from workbench.studies.tokenizing.model import Model
 
 Place = Callable[[Trie], Any] | Path  # a function, or a Python file with one named `place`
@@ -104,16 +104,11 @@ def _tables(place: Place, trie: Trie) -> Tables:
 def _from_file(file: Path, trie: Trie) -> Any:
     variables: dict[str, Any] = {"__name__": file.stem, "__file__": str(file)}
     source = read_file(file)
-    try:
-        exec(compile(source, file, "exec"), variables)
+    with naming_the_line(file):
+        exec(compile(source, file.absolute(), "exec"), variables)
         if "place" not in variables:
             raise WorkbenchError("it must define place(trie).")
         return variables["place"](trie)
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {each.lineno}" for each in frames if each.filename == str(file)]
-        kind = "" if isinstance(error, WorkbenchError) else f"{type(error).__name__}: "
-        raise WorkbenchError(f"{file}{''.join(lines[-1:])}: {kind}{error}") from error
 
 
 def _as_in_c(name: str, table: NDArray[Any]) -> NDArray[Any]:
