@@ -36,7 +36,8 @@ def kernel_magic(line: str, cell: str) -> None:
             "Say what to call the functions on, as in: "
             "%%kernel lambda random, n: (random.random(n), n), n=sizes(1000, 10**6)"
         )
-    variables = get_ipython().user_ns  # type: ignore[no-untyped-call]
+    shell: Any = get_ipython()
+    variables = shell.user_ns
     variables.pop("kernel_run", None)  # a later cell must never show an earlier edit's run
     known = {"sizes": kernels.sizes, **variables, "_gather": lambda *args, **named: (args, named)}
     try:

@@ -50,7 +50,8 @@ def layout_magic(line: str, cell: str) -> None:
         raise WorkbenchError(f"Name the layout with one word, not {asked.name!r}.")
     if is_taken(asked.name):
         raise WorkbenchError(f"{asked.name!r} is a stage or a library here. Choose another name.")
-    place = asked.place and get_ipython().user_ns.get(asked.place)  # type: ignore[no-untyped-call]
+    shell: Any = get_ipython()
+    place = asked.place and shell.user_ns.get(asked.place)
     if asked.place and not callable(place):
         raise WorkbenchError(f"--place names a function of this notebook, not {asked.place!r}.")
     train, timed = tuple(asked.train), tuple(asked.corpus)
