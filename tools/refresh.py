@@ -113,6 +113,9 @@ def figures() -> None:
     drawings = {
         "cost-model": lab.cost_bars(model, shares=True),
         "cost-model-errors": lab.cost_errors(model),
+        "cycles": lab.cycles(run, "baseline", "darts", "packed", "symbols", "lanes", "fast"),
+        "data": lab.data(run, "darts", "packed"),
+        "timeline": lab.timeline(run, "baseline", "lanes"),
         "lattice": lab.lattice("unbelievably fast").chart(),
         "walk-darts": lab.draw_walk("darts", "tokens"),
         "walk-packed": lab.draw_walk("packed", "tokens"),

@@ -1,5 +1,8 @@
 """Every notebook runs from a clean kernel, and reads well without one."""
 
+import os
+from pathlib import Path
+
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
@@ -7,13 +10,17 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from workbench import WorkbenchError
 from workbench.lab import execution, notebook_files, reference
 
-# To save time these open the reference run, where it suits. Notebooks 3 and 11 measure as they do,
-# and so do their own solutions. The studies of 30 and 40 are measured by their own tests.
-OPENING = ("04", "05", "06", "07", "08", "09", "20", "30", "40")
+# To save time these open the reference run. Their studies are measured by their own tests.
+OPENING = ("20", "30", "40")
+# These must teach on a machine with only Python and a compiler, from what they measure there.
+ON_THEIR_OWN = ("03", "04", "05", "06", "07", "08", "09")
+SHORT_TRACES = """
+from workbench.harness.probes import trace
+trace.QUICK = trace.Budget(warm_up=1e6, replays=0, window=0)
+"""
 NEEDS = {
     "02": ["Noto fonts"],
     "05": ["Noto fonts", "objdump", "addr2line"],
-    "06": ["valgrind"],
     "10": ["objdump", "addr2line"],
 }
 
@@ -27,13 +34,26 @@ def with_its_needs(path):
     return pytest.param(path, id=path.stem, marks=pytest.mark.needs(*NEEDS.get(path.name[:2], ())))
 
 
+@pytest.fixture(scope="module")
+def bare_machine(tmp_path_factory):
+    """The environment of a kernel that finds every program but valgrind and perf."""
+    folder = tmp_path_factory.mktemp("bare")
+    (folder / "startup.py").write_text(SHORT_TRACES)
+    programs = {p.name: p for each in reversed(os.get_exec_path()) for p in Path(each).glob("*")}
+    for name, program in programs.items():
+        if not name.startswith(("valgrind", "perf")):
+            (folder / name).symlink_to(program.absolute())
+    return {"PATH": str(folder), "PYTHONSTARTUP": str(folder / "startup.py")}
+
+
 @pytest.mark.parametrize("path", list(map(with_its_needs, notebook_files.shipped())))
-def test_runs_with_its_solutions(path):
+def test_runs_with_its_solutions(path, bare_machine):
     saved = reference.NAME if path.name.startswith(OPENING) else ""
-    ran = execution.execute(
-        path, {notebook_files.SMALL: "1", notebook_files.SAVED_RUN: saved}, solutions=True
-    )
+    small = {notebook_files.SMALL: "1", notebook_files.SAVED_RUN: saved}
+    ran = execution.execute(path, bare_machine | small, solutions=True)
     assert pictures(ran) >= pictures(nbformat.read(path, 4))
+    if path.name.startswith(ON_THEIR_OWN):
+        assert "reference run" not in str([cell.get("outputs") for cell in ran.cells]).lower()
 
 
 @pytest.mark.parametrize("path", notebook_files.shipped(), ids=lambda path: path.stem)

@@ -22,7 +22,16 @@ _COUNTERS = (
     "tlb_walks",
     "allocations",
 )
-_METRICS = ("p50_us", "p99_us", "ipc", *_COUNTERS, "lines_touched", "pages_touched", "table_bytes")
+_METRICS = (
+    "p50_us",
+    "p99_us",
+    "predicted_us",
+    "ipc",
+    *_COUNTERS,
+    "lines_touched",
+    "pages_touched",
+    "table_bytes",
+)
 
 
 def change(

@@ -117,16 +117,25 @@ def cost_errors(model: CostModel) -> ShownChart:
 def cost_error_table(model: CostModel) -> ShownTable:
     errors = model.errors
     shown = errors[errors["workload"] == _headline(model)].itertuples(index=False)
+    traced = model.traced_errors
     rows = [
         [subject, formatting.number(measured), f"{formatting.number(predicted)}~", f"{error:+z.0%}"]
         for subject, _, measured, predicted, error in shown
     ]
     headings = ["subject", "measured p50 (µs)", "predicted (µs)", "error"]
-    frame = formatting.table(f"Left out of the fit: {_headline(model)}", headings, rows)
     finding = (
         f"Over all {len(errors)} times, the median error is {model.median_error:.0%} and the worst "
         f"is {errors['error'].abs().max():.0%}."
     )
+    if len(traced):
+        headings += ["model of the core (µs)", "its error"]
+        found = traced[traced["workload"] == _headline(model)].set_index("subject")
+        for row in rows:
+            us, error = (found[each].get(row[0]) for each in ("predicted_us", "error"))
+            row += [f"{formatting.number(us)}*", f"{error:+z.0%}"] if us else ["-", "-"]
+        sizes = traced["error"].abs()
+        finding += f" The model of the core's are {sizes.median():.0%} and {sizes.max():.0%}."
+    frame = formatting.table(f"Left out of the fit: {_headline(model)}", headings, rows)
     return views.table_of(model.run, frame, _LEFT_OUT, Note(finding))
 
 

@@ -87,6 +87,20 @@ class CostModel:
         table = cells[["subject", "workload", "p50_us"]].assign(predicted_us=predicted)
         return table.assign(error=predicted / cells["p50_us"] - 1)
 
+    @cached_property
+    def traced_errors(self) -> pd.DataFrame:
+        """As `errors`, for the trace probe's model of the core, where the run has that."""
+        predicted = [
+            (subject, select.column_name(column), select.value(found))
+            for column in self.run.record.workloads
+            for subject in self.run.subjects()
+            if (found := select.measurement(self.run, subject, column, "predicted_us"))
+        ]
+        table = self.cells[["subject", "workload", "p50_us"]].merge(
+            pd.DataFrame(predicted, columns=["subject", "workload", "predicted_us"])
+        )
+        return table.assign(error=table["predicted_us"] / table["p50_us"] - 1)
+
     @property
     def median_error(self) -> float:
         return float(self.errors["error"].abs().median())

@@ -30,7 +30,6 @@ LAYOUTS: dict[str, Layout] = {}  # those of this kernel that have passed their c
 _NEVER_SAVED = ("model", "corpus", "geometry", "rounds")  # a cell that names one means to measure
 _SELECTING = ("tokens", "document_bytes", "modes", "tasks")  # among a study's workloads
 _SMALLEST: dict[str, dict[str, Any]] = {
-    "unigram": {"probes": ["clock"]},
     "decoding": {"tokens": 12, "tasks": ["edit"], "subjects": "workbench"},
 }
 
@@ -278,7 +277,10 @@ def _has_the_workloads(run: Run, options: dict[str, Any]) -> bool:
 
 
 def _reduced(options: dict[str, Any]) -> dict[str, Any]:
-    """One process a subject and no slow probe: enough to show that a notebook works."""
-    asked = listed(options.get("probes") or ["allocations"])
-    probes = ["clock", *(each for each in ("allocations", "trace") if {"all", each} & set(asked))]
-    return options | {"quick": True, "protocol": None, "rounds": 1, "probes": probes}
+    """One process a subject, two sizes, and only the probes that need no other program: enough
+    to show that a notebook works.
+    """
+    asked = set(listed(options.get("probes") or ["allocations"]))
+    probes = ["clock", *(p for p in ("allocations", "phases", "trace") if {"all", p} & asked)]
+    sizes = {"tokens": options["tokens"][:2]} if isinstance(options.get("tokens"), list) else {}
+    return options | sizes | {"quick": True, "protocol": None, "rounds": 1, "probes": probes}

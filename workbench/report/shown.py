@@ -57,7 +57,9 @@ class ShownChart:
         self._chart, self._picture = chart, chart.render("png", style, dpi)
 
     def __repr__(self) -> str:
-        return f"<Chart: {self._picture.title}> {self._picture.finding}".strip()
+        run = self._chart.run
+        whose = ", of the reference run" if run and run.record.is_reference else ""
+        return f"<Chart: {self._picture.title}{whose}> {self._picture.finding}".strip()
 
     @property
     def data(self) -> pd.DataFrame:

@@ -6,12 +6,14 @@ import re
 import subprocess
 import sysconfig
 import warnings
+from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
 import pytest
 
 from workbench import Tokenizer, WorkbenchError, lab
+from workbench.harness.probes import trace as probe
 from workbench.native.build import NATIVE, SOURCES, Toolchain
 from workbench.studies.layouts.tracing import trace
 from workbench.studies.unigram.drawings.records import RECORDS
@@ -45,17 +47,21 @@ def test_a_trace_has_one_line_for_each_node_that_packed_visits(compiler):
         BY_NAME["packed"].path, "tokens", locate(MODEL), Toolchain(compiler=compiler)
     ).loads
     assert (loads["offset"] // 64).nunique() == len(nodes)
-    assert set(loads["file"]) == {"packed.c"}
+    assert {code.partition(":")[0] for code in loads["code"]} == {
+        f"nodes.{field}" for field in ("has", "base", "id", "score")
+    }
 
 
-def test_a_trace_has_every_load_or_is_refused():
+def test_a_trace_has_every_load_or_is_refused(monkeypatch):
+    monkeypatch.setattr(probe, "ONE_CALL", replace(probe.ONE_CALL, loads=2**17))
+
     def loads(words):
         return len(trace(BY_NAME["packed"].path, "tokens " * words, locate(MODEL)).loads)
 
     one, two = loads(1), loads(2)
-    assert loads(1000) == one + 999 * (two - one) > 2**16
-    with pytest.raises(WorkbenchError, match=r"shorter text|timed out"):
-        loads(20_000)
+    assert loads(100) == one + 99 * (two - one)
+    with pytest.raises(WorkbenchError, match="shorter text"):
+        loads(1000)
 
 
 def test_the_lattice_finds_the_tokenizers_path():
@@ -117,6 +123,15 @@ def test_the_pipeline_ends_in_the_librarys_ids():
     for unsuited in ("", "a <s> b", "x" * 40):
         with pytest.raises(WorkbenchError, match="Give a text"):
             lab.draw_pipeline(unsuited)
+
+
+@pytest.mark.parametrize("text", ["a 🤣😂", "你好 世界", "to be, or 7"])
+def test_each_character_stands_over_its_symbol(text):
+    steps = dict(list(lab.draw_pipeline(text).data.groupby("step")))
+    characters, symbols = (
+        steps[each][["start", "end", "text"]] for each in ("characters", "symbols")
+    )
+    assert characters.replace(" ", "▁").to_numpy().tolist() == symbols.to_numpy().tolist()[1:]
 
 
 def test_a_diff_marks_what_changed():

@@ -22,7 +22,7 @@ _PAGE, _HUGE_PAGE = 2**12, 2**21
 _ACROSS, _MOST_LINES = 6, 180
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#332288", "#999933")
 _OTHER = "#777777"
-_COUNTED = "Counted by tracing every load that the C makes from its tables."
+_COUNTED = "Counted by tracing every load that the timed machine code makes from its tables."
 
 
 def draw_walk(layout: Layout, text: str, model: str) -> ShownChart:

@@ -1,6 +1,5 @@
 """The worker's side of `isolated.py`. It imports little."""
 
-import ctypes
 import os
 import pickle
 import signal
@@ -8,12 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from workbench.harness.cell import Cell
 from workbench.harness.subject import Loaded
-from workbench.native.build import Toolchain
+from workbench.native.build import Toolchain, import_binary
 from workbench.studies.tokenizing.stages import load_in_worker
 from workbench.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from workbench.harness.trace.action import Job, Outcome
 
 _EVERY_SUBSTRING_UP_TO = 48  # characters
 LOG_BYTES = 1 << 16  # of what a layout prints, this much is kept, and all from the last text
@@ -103,11 +106,19 @@ def shrink(text: str, fails: Callable[[str], bool]) -> str:
     return next(filter(fails, parts), text)
 
 
-def trace_loads(cell: Cell, watch: Watch) -> tuple[list[list[int]], int]:
-    """The loads that `native/layouts/trace.h` noted, and the size of the tables."""
-    watch.encode(cell, cell.workload.inputs[0])
-    binary = ctypes.CDLL(str(cell.subject.binary))
-    count, span = (ctypes.c_uint64.in_dll(binary, f"traced_{n}").value for n in ("count", "span"))
-    return [
-        list(each) for each in (ctypes.c_uint64 * 3 * count).in_dll(binary, "traced_loads")
-    ], span
+def trace_loads(cell: Cell, watch: Watch, job: "Job") -> tuple["Outcome", list[range]]:
+    """A trace of the cell's one call, and where the layout's tables lie, the oldest first."""
+    from workbench.harness.trace.action import trace_calls
+
+    subject = cell.subject
+    assert subject.binary and subject.data
+    watch.encode(cell, cell.workload.inputs[0])  # a hang or a crash is better met untraced
+    signal.alarm(0)
+    module = import_binary(subject.binary, subject.binary.stem)
+    stage = module.ffi.cast("void *", subject.data()[0].address)
+    mapping, arena = module.lib.stage_memory(stage).mappings, []
+    while mapping:
+        start = int(module.ffi.cast("uintptr_t", mapping.start))
+        arena.append(range(start, start + mapping.used))
+        mapping = mapping.next
+    return trace_calls(cell, job), arena[::-1]

@@ -46,13 +46,17 @@ def follow(text: str, model: str = MODEL) -> pd.DataFrame:
 
     cuts = [at for at, symbol in enumerate(symbols) if symbol & ~SYMBOL_MASK]
     spans = list(pairwise(accumulate(map(len, pieces), initial=0)))
-    ends = [*(end for _, end in offsets.tolist()[:-1]), len(text)]
+    # A lone mark has the offsets of the character after it, which belongs to the next piece.
+    ends = [*(min(end, start) for (_, end), (start, _) in pairwise(offsets.tolist())), len(text)]
     rows: list[tuple[str, float, float, str, int | None]] = []
     for (start, end), (first, last) in zip(spans, pairwise([0, *ends]), strict=True):
-        width = (end - start) / max(last - first, 1)
-        for place, character in enumerate(text[first:last]):
-            left = start + place * width
-            rows.append(("characters", left, left + width, character, None))
+        characters = text[first:last]
+        word = characters.lstrip()
+        if normalized[start] == "▁" and word and end > start + 1:  # the spaces stand over the mark
+            rows += _spread(characters.removesuffix(word), start, start + 1)
+            rows += _spread(word, start + 1, end)
+        else:
+            rows += _spread(characters, start, end)
     for at, symbol in enumerate(symbols):
         rows.append(("symbols", at, at + 1, normalized[at], symbol & SYMBOL_MASK))
     for start, end in pairwise([*cuts, len(symbols)]):
@@ -61,6 +65,12 @@ def follow(text: str, model: str = MODEL) -> pd.DataFrame:
         rows.append(("ids", *span, piece, number))
     boxes = pd.DataFrame(rows, columns=["step", "start", "end", "text", "number"])
     return boxes.astype({"number": "Int64"})
+
+
+def _spread(text: str, start: int, end: int) -> list[tuple[str, float, float, str, int | None]]:
+    width = (end - start) / max(len(text), 1)
+    lefts = (start + place * width for place in range(len(text)))
+    return [("characters", x, x + width, each, None) for x, each in zip(lefts, text, strict=True)]
 
 
 @lru_cache(maxsize=1)
