@@ -22,13 +22,13 @@ _COSTS: dict[str, Callable[[Instruction], float]] = {
     "mispredictions": lambda it: it.mispredictions,
 }
 _TARGET = re.compile(r",? #?0x[0-9a-f]{10,12}$")  # of a jump: it differs in every process
-_HOT = 0.02  # of any cost
+_HOT_CYCLES, _HOT_COUNT = 0.03, 0.12  # the least shares that are listed
 _BRIDGED = 6  # hot instructions with no more than this between them are one passage
 
 
 @TABLES.add("code", "Why")
 def table(run: Run, subjects: Subjects = None, top: int = 8, **where: Any) -> pd.DataFrame:
-    """The costliest instructions and their neighbours, in the order of the binary. Counts are for
+    """The costliest instructions and their neighbours, the costliest passage first. Counts are for
     one call. An instruction's cycles are those that retirement waited for it, so the cost of a
     misprediction falls on the instruction after the branch.
     """
@@ -57,13 +57,14 @@ def listing(trace: Trace, top: int) -> Iterator[tuple[Instruction | None, str]]:
 
 
 def passages(trace: Trace, top: int) -> list[list[Instruction]]:
-    """The `top` instructions by cycles, the first few by each other cost, and what joins them."""
+    """The `top` instructions by cycles, the first two by each other cost, and what joins them."""
     code = trace.instructions
     hot = {max(range(len(code)), key=lambda at: code[at].cycles)}
     for name, cost in _COSTS.items():
-        least = max(_HOT * sum(map(cost, code)), 0.5)
+        most, part = (top, _HOT_CYCLES) if name == "cycles" else (2, _HOT_COUNT)
+        least = max(part * sum(map(cost, code)), 0.5)
         ranked = sorted(range(len(code)), key=lambda at: -cost(code[at]))
-        hot |= {at for at in ranked[: top if name == "cycles" else 3] if cost(code[at]) >= least}
+        hot |= {at for at in ranked[:most] if cost(code[at]) >= least}
     ordered = sorted(hot)
     spans = [[ordered[0], ordered[0]]]
     for last, at in pairwise(ordered):
@@ -72,7 +73,8 @@ def passages(trace: Trace, top: int) -> list[list[Instruction]]:
         else:
             spans.append([at, at])
     # The instruction before a hot one often explains it: a comparison, or an address.
-    return [code[start - bool(start and code[start].address) : end + 1] for start, end in spans]
+    found = [code[start - bool(start and code[start].address) : end + 1] for start, end in spans]
+    return sorted(found, key=lambda passage: -sum(it.cycles for it in passage))
 
 
 def margin(trace: Trace, it: Instruction) -> list[str]:

@@ -50,7 +50,7 @@ def chart(run: Run, subjects: Subjects = None, **where: Any) -> "Figure":
     the working set fits, and what is left are first uses, which no cache can save.
     """
     chosen = traces_of(run, subjects, _MOST_LINES, **where)
-    data = [
+    data: list[dict[str, Any]] = [
         {"subject": each.subject, "of": kind, "bytes": size, "misses": misses}
         for each in chosen.traces
         for kind in _LEVELS
@@ -71,7 +71,11 @@ def chart(run: Run, subjects: Subjects = None, **where: Any) -> "Figure":
         for place, level in enumerate(marked):
             axes.axvline(sizes[level], 0, 0.92, color="#999999", linewidth=0.8, linestyle="--")
             is_crowded = place and sizes[level] < 4 * sizes[marked[place - 1]]
-            top = {"va": "top", "ha": "left" if is_crowded else "center", "size": "small"}
+            top: dict[str, Any] = {
+                "va": "top",
+                "ha": "left" if is_crowded else "center",
+                "size": "small",
+            }
             axes.text(sizes[level], 1, level, transform=axes.get_xaxis_transform(), **top)
         axes.set_xscale("log", base=2)
         ticks = [2**power for power in range(12, 28, 4)]
@@ -80,9 +84,9 @@ def chart(run: Run, subjects: Subjects = None, **where: Any) -> "Figure":
         axes.grid(axis="y", alpha=0.25)
         if plot.is_leftmost(axes):
             axes.set_ylabel("misses in one call")
-    drawn = [max(each["misses"], _FLOOR) for each in data]  # type: ignore[type-var]
-    low, high = min(drawn) / 1.5, max(drawn)  # type: ignore[operator]
-    canvas.panels[0].set_ylim(low, high * max(high / low, 100) ** 0.13)  # type: ignore[operator]
+    drawn = [max(each["misses"], _FLOOR) for each in data]
+    low, high = min(drawn) / 1.5, max(drawn)
+    canvas.panels[0].set_ylim(low, high * max(high / low, 100) ** 0.13)
     plot.ticks(canvas.panels[0].yaxis, "", log=True)
     return canvas.finish()
 

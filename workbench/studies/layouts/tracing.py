@@ -48,7 +48,8 @@ def trace(stage: Path, text: str, model: Path, toolchain: Toolchain = NATIVE) ->
             f"For this text {stage.name} makes more loads than a trace holds "
             f"({job.budget.loads:,}). Take a shorter text."
         )
-    whole, offsets, span = source.with_source(outcome.trace, outcome.binaries), {}, 0
+    whole, span = source.with_source(outcome.trace, outcome.binaries), 0
+    offsets: dict[int, int] = {}
     for mapping in arena:  # they count as one range, each from a page of its own
         inside = (load.address for load in whole.timeline if load.address in mapping)
         offsets |= {address: span + address - mapping.start for address in inside}
