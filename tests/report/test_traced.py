@@ -113,7 +113,7 @@ def test_the_table_that_misses_is_named(run):
 
 @pytest.mark.needs("addr2line")
 def test_the_line_that_misses_is_named_and_stays_text(run):
-    assert ".c:8 has the most cycles" in finding(run, "code", "chain")
+    assert "chain at walks.c:8 has the most cycles" in finding(run, "code", "chain")
     for page in (lab.code(run, "chain").parts[0]._repr_html_(), html.as_html(run)):
         assert "&lt;waits&gt;" in page and "<waits>" not in page
     assert "chain waits most for nodes" in page

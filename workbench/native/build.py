@@ -35,7 +35,8 @@ if TYPE_CHECKING:
 SOURCES = Path(__file__).parent
 
 # Contraction into FMA would change f64 sums, and with them the ids.
-_FLAGS = ("-O3", "-g", "-Wall", "-Wextra", "-ffp-contract=off", "-fPIC", "-shared")
+# With DWARF 5, addr2line 2.40 names the wrong file for the first lines of code.
+_FLAGS = ("-O3", "-gdwarf-4", "-Wall", "-Wextra", "-ffp-contract=off", "-fPIC", "-shared")
 SANITIZERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
 _LOCAL_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*"([^"]+)"')
