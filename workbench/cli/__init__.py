@@ -46,7 +46,9 @@ def build_app() -> typer.Typer:
     return app
 
 
-def _printable(error: UnicodeError) -> tuple[str | bytes, int]:
+def _printable(
+    error: UnicodeEncodeError | UnicodeDecodeError | UnicodeTranslateError,
+) -> tuple[str | bytes, int]:
     """A path is printed as the bytes that name it, and what the terminal lacks as `?`."""
     try:
         return codecs.lookup_error("surrogateescape")(error)

@@ -77,7 +77,8 @@ def _install() -> None:
 
         @wraps(original)
         def method(self: Any, *positional: Any, **options: Any) -> Any:
-            is_ours = _MARK in vars(self) and is_usual(type(self))
+            kind: type = type(self)
+            is_ours = _MARK in vars(self) and is_usual(kind)
             result = ours(self, *positional, **options) if is_ours else None
             return original(self, *positional, **options) if result is None else result
 
