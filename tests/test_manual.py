@@ -62,7 +62,7 @@ def test_the_stated_limits_are_those_of_the_code():
         "tokenizer.models.bpe.MAX_MERGES": "BPE merges",
         "tokenizer.models.common.MAX_PIECE_LENGTH": "A piece",
         "tokenizer.schema.MAX_STEPS": "Normalizers",
-        "tokenizer.documents.MAX_LINE_BYTES": "A line",
+        "corpus.lines.MAX_LINE_BYTES": "A line",
         "drafter.ids.LARGEST_ID": "A token id",
         "corpus.text.USUAL_LIMIT": "Text taken",
         "studies.layouts.layout.MOST_VARIANTS": "A layout",
