@@ -1,4 +1,4 @@
-"""Print the timings of docs/limits.md: whole commands, as a user waits for them.
+"""Print how long whole commands take, as a user waits for them.
 
     python tools/timings.py [MEGABYTES]
 
