@@ -79,6 +79,12 @@ def test_copies_of_one_file_each_get_their_own_header(tmp_path):
         assert value(kernel, Toolchain()) == number
 
 
+def test_a_moved_file_gets_a_binary_that_names_its_new_place(tmp_path):
+    for place in ("old", "new"):
+        kernel = kernel_in(tmp_path / place, "#define VALUE 1")
+        assert str(kernel.files[0].parent).encode() in compile_kernel(kernel).read_bytes()
+
+
 def test_without_a_compiler_a_moved_cache_serves_only_unchanged_headers(tmp_path, monkeypatch):
     kernel, toolchain = kernel_in(tmp_path, "#include <value.h>"), Toolchain(flags=("-Ia",))
     header = write(tmp_path / "a/value.h", "#define VALUE 1")

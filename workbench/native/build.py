@@ -211,6 +211,7 @@ def _stem(kernel: Kernel, toolchain: Toolchain) -> str:
     identity = [kernel.declarations, toolchain.all_flags(), machine, platform.machine()]
     if kernel.user_paths():
         identity += map(os.environ.get, _INCLUDE_VARIABLES)
+        identity += kernel.user_paths()  # listings read the files that the debugging data names
     hashes = list(_read_with_includes(kernel.paths()).values())
     digest = _digest([*identity, EXTENSION_SUFFIXES[0], hashes])
     return f"{re.sub('[^A-Za-z0-9]', '_', kernel.name)[:40]}_{digest}"
