@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.tokenizer import schema, unicode
 from workbench.tokenizer.builder import Strings
-from workbench.tokenizer.records import U8, AddedTokens, NormalizerStep
+from workbench.tokenizer.records import U8, U32, AddedTokens, NormalizerStep
 
 MAX_LENGTH = 1024
 
@@ -69,7 +69,7 @@ def _order_matters(earlier: list[Added], later: list[Added]) -> bool:
 
 def _prefixes(texts: Strings, length: int) -> U8:
     """The set that `skip_by_prefix` reads, in native/tokenizer/text/added_tokens.h."""
-    recent = np.zeros(len(texts.lengths), np.uint32)
+    recent: U32 = np.zeros(len(texts.lengths), np.uint32)
     for at in range(length):
         recent <<= 8
         recent |= texts.codes[texts.starts[:-1] + at] & 0xFF

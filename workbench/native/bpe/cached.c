@@ -32,10 +32,12 @@ static inline word_key key_of(const uint8_t *word, size_t size) {
     return key;
 }
 
+HOT uint64_t multiply_hash(uint64_t value) { return value * 0x9E3779B97F4A7C15; }
+
 static inline size_t place_of(word_key key) {
     const uint64_t *q = key.quarters;
-    uint64_t mixed = hash_of_key(q[0]) ^ q[1] ^ hash_of_key(q[2] + q[3]) >> 7;
-    return hash_of_key(mixed ^ mixed >> 32) >> (64 - ENTRY_BITS);
+    uint64_t mixed = multiply_hash(q[0]) ^ q[1] ^ multiply_hash(q[2] + q[3]) >> 7;
+    return multiply_hash(mixed ^ mixed >> 32) >> (64 - ENTRY_BITS);
 }
 
 static inline void encode_missed(const bpe_model *model, merge_scratch *scratch,
