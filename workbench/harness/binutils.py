@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
+from workbench.native.build import SOURCES
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,16 @@ class Frame:
             return ""
         lines = self.file.read_text(encoding="utf-8-sig", errors="replace").split("\n")
         return lines[self.line - 1].strip() if 0 < self.line <= len(lines) else ""
+
+
+def our_copy(file: str) -> Path:
+    """Installs share their binaries, so one may name our C in an install that has changed or gone.
+
+    >>> our_copy("/gone/workbench/native/probes/loop.c") == SOURCES / "probes/loop.c"
+    True
+    """
+    _, is_ours, rest = file.rpartition("/workbench/native/")
+    return SOURCES / rest if is_ours and (SOURCES / rest).is_file() else Path(file)
 
 
 def instructions(binary: Path) -> dict[int, str]:
@@ -38,7 +49,7 @@ def frames(binary: Path, addresses: Iterable[int]) -> dict[int, list[Frame]]:
             chain = found[int(start[1], 16)] = []
         if place := re.match(r"(?:0x\w+:| \(inlined by\)) (.+?) at (.*):(\d+)", line):
             function = re.sub(r"(?<=\w)[(<].*", "", place[1])  # C++ adds its parameters' types
-            chain.append(Frame(function, Path(place[2]), int(place[3])))
+            chain.append(Frame(function, our_copy(place[2]), int(place[3])))
     return found
 
 

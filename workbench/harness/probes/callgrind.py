@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from workbench.harness.binutils import our_copy
+
 Costs = Counter[str]  # by callgrind's event names: Ir, Dr, D1mr, DLmr, Bcm, ...
 
 _UNKNOWN = "???"
@@ -65,6 +67,7 @@ def _place(library: str, file: str, function: str, line: int) -> Place:
         function = "(no symbol)"
     if file == _UNKNOWN:
         return Place(function, library, 0)
+    file = str(our_copy(file))
     return Place(_written_in(file, line) or function, file, line)
 
 
