@@ -17,6 +17,7 @@ import workbench
 from workbench.cli import build_app
 from workbench.corpus.text import open_corpora
 from workbench.errors import WorkbenchError
+from workbench.harness.results import LEAST_FOR_RATE
 from workbench.report import CHARTS, TABLES, charts_of, plot, tables_of
 from workbench.studies import find_study
 from workbench.studies.options import StudyOptions
@@ -87,7 +88,10 @@ def test_a_run_with_every_probe_fills_the_published_tables(tmp_path):
     options = {"quick": True, "tokens": 514, "modes": "replay", "html": False, "rounds": 2}
     run = workbench.run("unigram", subjects="hashmap,packed", probes="all", out=tmp_path, **options)
     table = TABLES["post-packed"](run)
-    assert not (table[table.figures == "here"] == "-").any().any()
+    gaps = table[table.figures == "here"].set_index("subject").eq("-").stack()
+    # Where a replay of `packed` fits in L2, nothing reaches L3, which then has no miss rate.
+    fits = values(run, "l2_misses", "replay")["packed"] < LEAST_FOR_RATE
+    assert list(gaps[gaps].index) == [("packed", "L3 miss rate")] * int(fits)
     assert {"hot-lines", "memory", "phases-replay"} < {view.name for view, _ in tables_of(run)}
     assert plot.data_of(CHARTS["post-2"](run)).metric.eq("l2_miss_rate").all()
 
