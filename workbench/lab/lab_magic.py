@@ -14,13 +14,6 @@ from workbench.studies.labs.verdict import TOO_SLOW, Verdict
 _attempts: list[Verdict] = []
 
 
-class _Aligned(Note):
-    """Jupyter can give a `pre` the font of the text around it, and a verdict has columns."""
-
-    def _repr_html_(self) -> str:
-        return super()._repr_html_().replace('style="', 'style="font-family:monospace;', 1)
-
-
 def lab_magic(line: str, cell: str) -> None:
     """%%lab NAME
 
@@ -34,7 +27,7 @@ def lab_magic(line: str, cell: str) -> None:
         verdict = grading.grade(lab, submissions.cell_as_file(lab.name, cell))
     _attempts.append(verdict)
     tone = "good" if verdict.passed else "warning" if verdict.status == TOO_SLOW else "bad"
-    DisplayHandle().display(_Aligned(str(verdict), tone, verbatim=True))
+    DisplayHandle().display(Note(str(verdict), tone, verbatim=True))
 
 
 def verdicts() -> dict[str, dict[str, Any]]:

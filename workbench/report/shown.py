@@ -38,6 +38,7 @@ class Note:
     def _repr_html_(self) -> str:
         tag = "pre" if self.verbatim else "div"
         look = f"border-left:4px solid {_EDGES[self.tone]};padding:4px 10px;margin:4px 0"
+        look += ";font-family:monospace" * self.verbatim  # Jupyter may give a `pre` the text's font
         return f'<{tag} style="{look};white-space:pre-wrap">{escape(self.text)}</{tag}>'
 
 
