@@ -104,7 +104,7 @@ def test_missing_paths(tmp_path):
     with pytest.raises(WorkbenchError, match=r"no file or folder missing\.json"):
         Tokenizer.load("missing.json")
     (tmp_path / "spiece.model").write_bytes(b"\n\x0e")
-    with pytest.raises(WorkbenchError, match="To convert it"):
+    with pytest.raises(WorkbenchError, match="`transformers` cannot convert"):
         Tokenizer.load(tmp_path / "spiece.model")
 
 

@@ -68,7 +68,7 @@ def test_the_notebook_and_the_manual_say_what_the_lab_does(lab):
     text = "".join(each.source for each in read(path, 4).cells)
     code = lab.solution().partition(" */\n")[2]
     assert all(each in text for each in (lab.prediction, lab.goal(), *lab.hints, code))
-    assert lab.goal() in (DOCS / "teaching.md").read_text("utf-8")
+    assert f"| `{lab.name}` |" in (DOCS / "teaching.md").read_text("utf-8")
 
 
 def test_a_file_gets_the_same_counts_again_and_with_other_line_ends(grader, monkeypatch):
