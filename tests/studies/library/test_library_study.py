@@ -11,6 +11,7 @@ from workbench.harness import cores
 from workbench.harness.runner import RunFailed
 from workbench.report import CHARTS, TABLES, formatting, plot, ratios
 from workbench.studies import find_study
+from workbench.studies.layouts.layout import TEMPLATE
 from workbench.studies.options import StudyOptions
 from workbench.studies.tokenizing import peers, repeats, tasks
 from workbench.studies.tokenizing.model import Model
@@ -141,7 +142,7 @@ def test_made_up_words_repeat_as_often_as_stated():
         ("bpe", {"model": [GPT2, T5]}, "takes one --model"),
         ("bpe", {"model": T5}, "use `workbench run unigram`"),
         ("unigram", {"model": BERT}, "use `workbench run wordpiece`"),
-        ("bpe", {"subjects": "mine.c"}, "needs a Unigram model"),
+        ("bpe", {"subjects": [TEMPLATE]}, "needs a Unigram model"),
         ("machine", {"tasks": "threads"}, "takes no --tasks"),
     ],
 )
@@ -161,4 +162,4 @@ def test_every_stage_is_checked_and_timed(study, corpus, tmp_path, monkeypatch):
     assert plot.data_of(CHARTS["cache-gain"](run)).subject.iloc[-1] == "cached"
     if study == "bpe":
         verdicts = TABLES["claims"](run).set_index("#").verdict
-        assert verdicts["2"] == "reproduced" and verdicts["4"].iloc[1] == "reproduced"
+        assert verdicts["2"] == "reproduced" and verdicts["4"] == "reproduced"
