@@ -48,7 +48,8 @@ def test_names_that_are_not_utf_8(folder, monkeypatch):
     folder = folder.rename(folder.with_name("donn\udce9es"))
     (folder / "keep.c").rename(folder / "k\udce9.c")
     (folder / "keep.py").write_text(STUDY.replace("keep.c", r"k\udce9.c"))
-    run = workbench.run(folder / "keep.py", subjects="branchy", out=folder / "run", **BRIEFLY)
+    traced = BRIEFLY | {"probes": "clock,trace"}
+    run = workbench.run(folder / "keep.py", subjects="branchy", out=folder / "run", **traced)
     assert run.record.subjects[0].about == r"branchy in k\xe9.c"
     assert workbench.load_run(folder / "run").frame.equals(run.frame)
 

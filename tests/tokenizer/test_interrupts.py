@@ -23,9 +23,14 @@ def signals(handler):
         signal.signal(signal.SIGVTALRM, before)
 
 
+def encode_in_a_frame(tokenizer, text):
+    """`encode` has no Python frame of its own for the handler to recognize."""
+    return tokenizer.encode(text)
+
+
 # Each ends in a bad character, so one that runs to its end raises ValueError.
 LONG_CALLS = {
-    "one text": lambda t, text: t.encode(text * 600 + "\ud800"),
+    "one text": lambda t, text: encode_in_a_frame(t, text * 600 + "\ud800"),
     "offsets": lambda t, text: t.encode_with_offsets((text * 100, "\ud800")),
     "a batch": lambda t, text: t.encode_batch([text, text[1:]] * 2000 + ["\ud800"], threads=2),
     "truncated": lambda t, text: t.encode_batch([text, text[1:]] * 10**4 + ["\ud800"], True, 2000),

@@ -56,7 +56,7 @@ def frames(binary: Path, addresses: Iterable[int]) -> dict[int, list[Frame]]:
 def _run(*command: str, input: str = "") -> str:
     try:
         result = subprocess.run(
-            command, input=input, capture_output=True, text=True, errors="replace", check=False
+            command, input=input, capture_output=True, errors="surrogateescape", check=False
         )
     except OSError as error:
         raise WorkbenchError(f"This needs {command[0]} (Debian: apt install binutils).") from error

@@ -1,5 +1,6 @@
 """Add functions, files and lines to a trace's instructions, from the debugging data."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -48,7 +49,8 @@ def short_name(file: Path) -> str:
     """Ours from `native/` on, and any other by its name alone."""
     whole, ours = file.resolve(), SOURCES.resolve()
     is_ours = file.is_absolute() and whole.is_relative_to(ours)
-    return str(whole.relative_to(ours)) if is_ours else file.name
+    name = os.fsencode(whole.relative_to(ours) if is_ours else file.name)
+    return name.decode(errors="backslashreplace")  # it is saved as JSON
 
 
 def hotspots(trace: Trace) -> Iterator[Hotspot]:
