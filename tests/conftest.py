@@ -9,6 +9,8 @@ from programs import pytest_configure, pytest_runtest_setup  # noqa: F401 (hooks
 from workbench.native.build import SANITIZERS, Toolchain
 from workbench.native.sanitizers import sanitizer_environment
 
+collect_ignore = ["report/recorded_perf.py"]  # a program, which runs when it is imported
+
 # A job in the background starts with Ctrl-C ignored, and would hand that on to the commands that
 # the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -5,8 +5,10 @@ C only has to join strings (native/tokenizer/library/decode.h). Those after it s
 import itertools
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated
 
+import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
@@ -163,11 +165,16 @@ def _wordpiece(step: _WordPiece) -> Step:
 def _replace(step: schema.Replace) -> Step:
     if (literal := step.pattern.String) is not None:
         return lambda tokens: [t.replace(literal, step.content) if literal else t for t in tokens]
+    return _replace_pattern(msgspec.json.encode(step))
+
+
+@lru_cache(maxsize=16)  # each stream asks again, and a pattern takes milliseconds to compile
+def _replace_pattern(step: bytes) -> Step:
     # Imported here: a load from the cache needs these for nothing else.
     from workbench.tokenizer.builder import Strings
     from workbench.tokenizer.normalizer import replace_step
 
-    replace = replace_step(step)
+    replace = replace_step(msgspec.json.decode(step, type=schema.Replace))
     return lambda tokens: Strings.of(tokens).after(replace, at_edges=True).texts()
 
 
