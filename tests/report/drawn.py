@@ -9,7 +9,8 @@ from matplotlib.text import Text
 from workbench.harness.run import Run, load_run, sample_name
 from workbench.lab import reference
 
-STUDIES = sorted(each.name.split(".")[0] for each in reference.FOLDER.glob("*.json.xz"))
+_SHIPPED = {each.name.split(".")[0] for each in reference.FOLDER.glob("*.json.xz")}
+STUDIES = sorted(_SHIPPED - {"library"})  # a run of several models has tables alone
 FLAGS = " -O3 -march=native -funroll-loops"
 CORPUS = "support_tickets_2026_exported_from_the_$old$_system_and_deduplicated_FINAL_v2.jsonl"
 

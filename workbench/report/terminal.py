@@ -16,6 +16,7 @@ _COLOURS = {
     "not reproduced": "yellow",
     "slower": "red",
 }
+_FEW_SUBJECTS = 12  # whoever names no more than this wants their results too
 _PIPE_WIDTH = 240  # whatever reads a pipe wants each row on one line
 
 
@@ -62,9 +63,8 @@ def show_run(run: Run, everything: bool = False) -> None:
     for paragraph in summary.findings(run):
         out.print(paragraph, end="\n\n", soft_wrap=not out.is_terminal)
     tables = list(tables_of(run) if everything else tables_of(run, "Answer"))
-    is_whole_ladder = not run.record.options.get("subjects") and any(
-        view.name == "steps" for view, _ in tables
-    )
+    are_few = run.record.options.get("subjects") and len(run.subjects()) <= _FEW_SUBJECTS
+    is_whole_ladder = not are_few and any(view.name == "steps" for view, _ in tables)
     if not (everything or run.is_trial or is_whole_ladder):
         tables += tables_of(run, "Results")
     for _, frame in tables:
