@@ -147,7 +147,8 @@ def test_an_empty_size_gets_no_tick(run):
 def test_the_posts_engines_are_drawn_apart_from_ours():
     run = reference.load("unigram")
     theirs, ours = (set(plot.data_of(CHARTS[n](run)).subject) for n in ("post-6", "post-6-ours"))
-    assert theirs == {each.subject for each in run.record.published} & set(run.subjects())
+    published = {each.subject for each in run.record.published} & set(run.subjects())
+    assert theirs == published | {"tokenizers-0.23"}  # today's release of the post's reference
     assert theirs & ours == {"hugepages"} and "fast" in ours
     assert all(len(axes.get_legend().texts) <= 8 for axes in CHARTS["latency-replay"](run).axes)
 
