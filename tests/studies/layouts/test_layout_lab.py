@@ -1,7 +1,6 @@
 """Users' layouts: every way to be wrong gets its verdict, and a right one gets timed."""
 
 import random
-import shutil
 import signal
 import subprocess
 import sys
@@ -136,7 +135,6 @@ def test_compiler_errors_point_at_the_users_line(verdicts):
 
 
 @pytest.mark.needs("clang")
-@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
 def test_the_examples_are_exact_and_build_clean_with_clang():
     strict = [variants(open_layout(name), None, ["-Werror"], ["clang"])[0] for name in EXAMPLES]
     assert [str(each) for each in check_unoptimized(strict) if not each.passed] == []
